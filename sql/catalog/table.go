@@ -1,0 +1,83 @@
+// Package catalog describes tables. Descriptors are plain data, stored by package cluster and never changed in place.
+package catalog
+
+import (
+	"slices"
+
+	"github.com/millrace-sql/millrace/sql/scalar"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// A TableID names a table for life. It is never reused, so it tells a table from a dropped one of the same name.
+type TableID uint64
+
+// A Kind says where a table's rows come from.
+type Kind string
+
+const (
+	// Stored tables are durable and take INSERT, UPDATE, DELETE and COPY.
+	Stored Kind = "stored"
+	// External tables name data behind a connector.
+	External Kind = "external"
+	// Sink tables hold the result of the streaming query of the same name.
+	Sink Kind = "sink"
+	// Virtual tables are computed by the server each time they are read, and cannot feed a streaming query.
+	Virtual Kind = "virtual"
+)
+
+// A Table describes one table.
+type Table struct {
+	ID      TableID  `json:"id"`
+	Name    string   `json:"name"`
+	Kind    Kind     `json:"kind"`
+	Columns []Column `json:"columns"`
+	// Key holds the positions of columns whose values no two rows share: a stored table's PRIMARY KEY,
+	// or what the planner derived for a sink table, where they may be NULL. External tables' keys are not enforced.
+	Key       []int      `json:"key,omitempty"`
+	Watermark *Watermark `json:"watermark,omitempty"`
+	// AppendOnly reports that no row is ever updated or deleted.
+	AppendOnly bool `json:"append_only,omitempty"`
+	// Options are the WITH options, keys in lower case. "connector" is among them for an external table.
+	Options map[string]string `json:"options,omitempty"`
+	// Definition is the statement that created the table.
+	Definition string `json:"definition,omitempty"`
+}
+
+// A Column describes one column of a table.
+type Column struct {
+	Name    string     `json:"name"`
+	Type    types.Type `json:"type"`
+	NotNull bool       `json:"not_null,omitempty"`
+	// Default reads no column and has the column's type. Without one the default is NULL.
+	Default *scalar.Expr `json:"default,omitempty"`
+}
+
+// A Watermark marks a timestamp or timestamptz column as event time.
+type Watermark struct {
+	Column int `json:"column"`
+	// Delay is how many microseconds the watermark trails the greatest time seen.
+	// It is unused for a sink table, which passes on its query's watermark.
+	Delay int64 `json:"delay"`
+}
+
+// ColumnIndex returns the position of the named column, or -1.
+func (t *Table) ColumnIndex(name string) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
+}
+
+// Types returns the type of each column.
+func (t *Table) Types() []types.Type {
+	columnTypes := make([]types.Type, len(t.Columns))
+	for i, c := range t.Columns {
+		columnTypes[i] = c.Type
+	}
+	return columnTypes
+}
+
+// A Catalog resolves table names for the binder.
+type Catalog interface {
+	// Table returns the table, or nil. The schema is "public" for users' tables and "millrace" for system tables.
+	Table(schema, name string) *Table
+	// Names lists the tables of a schema, for suggestions.
+	Names(schema string) []string
+}

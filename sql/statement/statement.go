@@ -1,0 +1,167 @@
+// Package statement defines bound statements: names resolved, types checked, queries as logical operators.
+// The binder makes them and the server runs them. Whether a name to create or drop exists is for the server to say.
+package statement
+
+import (
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/logical"
+)
+
+// A Statement is one of the pointer types of this package.
+type Statement interface{ statement() }
+
+// A Name is an object's name and where the statement gives it.
+type Name struct {
+	Text string
+	Pos  int
+}
+
+// An Option is one entry of a WITH list, in the order written. Keys are in lower case and do not repeat.
+type Option struct {
+	Key, Value string
+	Pos        int
+}
+
+// Select is an ad-hoc query. The plan's columns are the result's, and none has the Unknown kind.
+type Select struct{ Plan logical.Node }
+
+// Insert adds the rows of Plan, whose columns are the table's, with defaults, casts and NOT NULL checks applied.
+type Insert struct {
+	Table      *catalog.Table
+	Plan       logical.Node
+	OnConflict *OnConflict
+}
+
+// OnConflict says what becomes of a row whose primary key is taken.
+type OnConflict struct {
+	// Update is nil for DO NOTHING. Otherwise it is the plan of an Update that scans only the virtual table Pairs,
+	// whose rows are an existing row followed by the row proposed for its key.
+	Update logical.Node
+	Pairs  *catalog.Table
+}
+
+// Update replaces rows. Each row of Plan is a whole old row followed by the whole new row.
+type Update struct {
+	Table *catalog.Table
+	Plan  logical.Node
+}
+
+// Delete removes the whole rows that Plan returns.
+type Delete struct {
+	Table *catalog.Table
+	Plan  logical.Node
+}
+
+// CopyFrom is COPY FROM STDIN. The client's rows form the virtual table Input, with the listed columns,
+// and Insert reads it.
+type CopyFrom struct {
+	Input  *catalog.Table
+	Insert *Insert
+	// Options are as in COPY's WITH list, whichever syntax gave them. A key with no value has "true".
+	Options []Option
+}
+
+// CreateTable makes a stored or external table. Table lacks its ID. The binder does not check connector options.
+type CreateTable struct {
+	Name        Name
+	Table       *catalog.Table
+	Options     []Option
+	IfNotExists bool
+}
+
+// AlterTable is ALTER TABLE … SET (…).
+type AlterTable struct {
+	Table   *catalog.Table
+	Options []Option
+}
+
+// CreateQuery is CREATE STREAMING QUERY or CREATE MATERIALIZED VIEW.
+type CreateQuery struct {
+	Name Name
+	// Plan has distinct column names. If Into declares columns, the plan's are those, cast and checked as for Insert.
+	Plan logical.Node
+	// Into is nil if the query owns its sink table.
+	Into                   *catalog.Table
+	IntoPos                int
+	Options                []Option
+	OrReplace, IfNotExists bool
+	// Definition is the statement's text.
+	Definition string
+}
+
+// A QueryAction is what ALTER STREAMING QUERY does.
+type QueryAction string
+
+// The actions of AlterQuery.
+const (
+	Pause  QueryAction = "PAUSE"
+	Resume QueryAction = "RESUME"
+)
+
+// AlterQuery is ALTER STREAMING QUERY.
+type AlterQuery struct {
+	Name   Name
+	Action QueryAction
+}
+
+// An ObjectKind is the kind of object that a statement names, spelled as in its command tag.
+type ObjectKind string
+
+// The kinds of object. A materialized view is a streaming query.
+const (
+	Table            ObjectKind = "TABLE"
+	StreamingQuery   ObjectKind = "STREAMING QUERY"
+	MaterializedView ObjectKind = "MATERIALIZED VIEW"
+)
+
+// Drop removes tables or queries.
+type Drop struct {
+	Kind              ObjectKind
+	Names             []Name
+	IfExists, Cascade bool
+}
+
+// Flush waits for one query, or for all if Query is nil.
+type Flush struct{ Query *Name }
+
+// Explain describes the plan of a Select or a CreateQuery without running it.
+type Explain struct{ Statement Statement }
+
+// ShowObjects is SHOW TABLES or SHOW STREAMING QUERIES.
+type ShowObjects struct{ Kind ObjectKind }
+
+// ShowCreate is SHOW CREATE TABLE or SHOW CREATE STREAMING QUERY.
+type ShowCreate struct {
+	Kind ObjectKind
+	Name Name
+}
+
+// ShowSetting is SHOW name. The name is in lower case, and is "all" for SHOW ALL.
+type ShowSetting struct{ Name Name }
+
+// Set is SET name = value. Value is nil for RESET and for SET … TO DEFAULT. A list is joined with ", ".
+type Set struct {
+	Name  Name
+	Value *string
+}
+
+// Deallocate forgets a prepared statement, or all of them if Name is nil.
+type Deallocate struct{ Name *Name }
+
+func (*Select) statement()      {}
+func (*Insert) statement()      {}
+func (*Update) statement()      {}
+func (*Delete) statement()      {}
+func (*CopyFrom) statement()    {}
+func (*CreateTable) statement() {}
+func (*AlterTable) statement()  {}
+func (*CreateQuery) statement() {}
+func (*AlterQuery) statement()  {}
+func (*Drop) statement()        {}
+func (*Flush) statement()       {}
+func (*Explain) statement()     {}
+func (*ShowObjects) statement() {}
+func (*ShowCreate) statement()  {}
+func (*ShowSetting) statement() {}
+func (*Set) statement()         {}
+func (*Deallocate) statement()  {}
