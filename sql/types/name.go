@@ -1,0 +1,175 @@
+package types
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-sql/millrace/sql"
+)
+
+const (
+	maxVarcharLength      = 10 << 20
+	maxTimestampPrecision = 6
+)
+
+var kindNames = [...]string{
+	Unknown: "unknown", Bool: "boolean", Int2: "smallint", Int4: "integer", Int8: "bigint",
+	Float4: "real", Float8: "double precision", Numeric: "numeric", Text: "text", Varchar: "character varying",
+	Date: "date", Timestamp: "timestamp without time zone", Timestamptz: "timestamp with time zone",
+	Interval: "interval",
+}
+
+var spellings = map[string]Kind{
+	"boolean": Bool, "bool": Bool,
+	"smallint": Int2, "int2": Int2,
+	"integer": Int4, "int": Int4, "int4": Int4,
+	"bigint": Int8, "int8": Int8,
+	"real": Float4, "float4": Float4,
+	"double precision": Float8, "float8": Float8, "float": Float8, "double": Float8,
+	"numeric": Numeric, "decimal": Numeric, "dec": Numeric,
+	"text": Text, "string": Text,
+	"character varying": Varchar, "char varying": Varchar, "varchar": Varchar,
+	"national character varying": Varchar, "national char varying": Varchar, "nchar varying": Varchar,
+	"date":      Date,
+	"timestamp": Timestamp, "timestamp without time zone": Timestamp,
+	"timestamptz": Timestamptz, "timestamp with time zone": Timestamptz,
+	"timestamp_ltz": Timestamptz, "timestamp with local time zone": Timestamptz,
+	"interval": Interval,
+}
+
+// missingTypes are PostgreSQL's other built-in types.
+var missingTypes = []string{
+	"bigserial", "bit", "bit varying", "box", "bpchar", "bytea", "char", "character", "cid", "cidr", "circle",
+	"datemultirange", "daterange", "inet", "int2vector", "int4multirange", "int4range", "int8multirange", "int8range",
+	"json", "jsonb", "jsonpath", "line", "lseg", "macaddr", "macaddr8", "money", "name", "national char",
+	"national character", "nchar", "nummultirange", "numrange", "oid", "oidvector", "path", "pg_lsn", "pg_snapshot",
+	"point", "polygon", "record", "regclass", "regcollation", "regconfig", "regdictionary", "regnamespace", "regoper",
+	"regoperator", "regproc", "regprocedure", "regrole", "regtype", "serial", "serial2", "serial4", "serial8",
+	"smallserial", "tid", "time", "time with time zone", "time without time zone", "timetz", "tsmultirange", "tsquery",
+	"tsrange", "tstzmultirange", "tstzrange", "tsvector", "txid_snapshot", "uuid", "varbit", "xid", "xid8", "xml",
+}
+
+// String returns PostgreSQL's name for the kind.
+func (k Kind) String() string { return kindNames[k] }
+
+// String returns PostgreSQL's name for the type, such as "numeric(10,2)".
+func (t Type) String() string {
+	name := t.Kind.String()
+	switch {
+	case !t.Limited:
+		return name
+	case t.Kind == Numeric:
+		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
+	case t.Kind == Varchar:
+		return fmt.Sprintf("%s(%d)", name, t.Precision)
+	default:
+		return fmt.Sprintf("timestamp(%d)%s", t.Precision, strings.TrimPrefix(name, "timestamp"))
+	}
+}
+
+// MarshalText stores a type as its name.
+func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (t *Type) UnmarshalText(text []byte) error {
+	name, rest, limited := strings.Cut(string(text), "(")
+	if name == Unknown.String() {
+		*t = Of(Unknown)
+		return nil
+	}
+	var modifiers []int
+	if limited {
+		list, suffix, _ := strings.Cut(rest, ")")
+		name += suffix
+		for item := range strings.SplitSeq(list, ",") {
+			modifier, err := strconv.Atoi(item)
+			if err != nil {
+				return sql.Errorf(sql.SyntaxError, "invalid type name %q", text)
+			}
+			modifiers = append(modifiers, modifier)
+		}
+	}
+	found, err := Lookup(name, modifiers)
+	*t = found
+	return err
+}
+
+// Lookup finds a type by any of its spellings. The words of a name are separated by single spaces.
+func Lookup(name string, modifiers []int) (Type, error) {
+	name = strings.ToLower(name)
+	kind, ok := spellings[name]
+	switch {
+	case !ok:
+		return Type{}, missingType(name)
+	case len(modifiers) == 0:
+		return Of(kind), nil
+	case kind == Numeric && len(modifiers) <= 2:
+		return limitedNumeric(modifiers)
+	case len(modifiers) > 1:
+		return Type{}, sql.Errorf(sql.InvalidParameterValue, "invalid type modifier")
+	case name == "float":
+		return floatOfPrecision(modifiers[0])
+	default:
+		return limited(kind, modifiers[0])
+	}
+}
+
+func missingType(name string) error {
+	if slices.Contains(missingTypes, name) || strings.HasSuffix(name, "[]") {
+		return sql.Unsupported("type " + name)
+	}
+	err := sql.Errorf(sql.UndefinedObject, "type %q does not exist", name)
+	if nearest, ok := sql.Nearest(name, slices.Sorted(maps.Keys(spellings))); ok {
+		return err.WithHint("Did you mean %s?", nearest)
+	}
+	return err
+}
+
+func limitedNumeric(modifiers []int) (Type, error) {
+	t := Type{Kind: Numeric, Limited: true, Precision: modifiers[0]}
+	if len(modifiers) == 2 {
+		t.Scale = modifiers[1]
+	}
+	switch {
+	case t.Precision < 1:
+		return Type{}, sql.Errorf(sql.InvalidParameterValue, "NUMERIC precision %d must be between 1 and %d", t.Precision, MaxDigits)
+	case t.Precision > MaxDigits:
+		return Type{}, sql.Unsupported(fmt.Sprintf("NUMERIC precision above %d", MaxDigits))
+	case t.Scale < 0 || t.Scale > t.Precision:
+		return Type{}, sql.Unsupported("NUMERIC scale below 0 or above the precision")
+	}
+	return t, nil
+}
+
+func floatOfPrecision(bits int) (Type, error) {
+	switch {
+	case bits < 1 || bits > 53:
+		return Type{}, sql.Errorf(sql.InvalidParameterValue, "precision for type float must be between 1 and 53 bits")
+	case bits <= 24:
+		return Of(Float4), nil
+	default:
+		return Of(Float8), nil
+	}
+}
+
+func limited(kind Kind, precision int) (Type, error) {
+	switch kind {
+	case Varchar:
+		if precision < 1 || precision > maxVarcharLength {
+			return Type{}, sql.Errorf(sql.InvalidParameterValue, "length for type varchar must be between 1 and %d", maxVarcharLength)
+		}
+	case Timestamp, Timestamptz:
+		if precision < 0 {
+			return Type{}, sql.Errorf(sql.InvalidParameterValue, "TIMESTAMP(%d) precision must not be negative", precision)
+		}
+		precision = min(precision, maxTimestampPrecision)
+	case Interval:
+		return Type{}, sql.Unsupported("INTERVAL with a precision")
+	default:
+		return Type{}, sql.Errorf(sql.SyntaxError, "type modifier is not allowed for type %q", kind)
+	}
+	return Type{Kind: kind, Limited: true, Precision: precision}, nil
+}
