@@ -1,0 +1,87 @@
+// Package table declares what execution needs from storage. Packages cluster and server implement it.
+package table
+
+import (
+	"context"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// A Seq numbers a commit. One sequence runs across all tables, so a number names one state of the whole store.
+type Seq uint64
+
+// A Reader returns batches in order. One goroutine makes every call.
+type Reader interface {
+	// Next returns a batch that is not empty and stays valid until the next call, or io.EOF.
+	Next(ctx context.Context) (*batch.Batch, error)
+	Close() error
+}
+
+// A Scan asks for the present rows of a table.
+type Scan struct {
+	Table *catalog.Table
+	// Columns are the positions to return. With none, batches still count the rows.
+	Columns []int
+	// Key, if set, holds a value for each column of Table.Key. It is a hint: the caller also filters.
+	Key []types.Value
+}
+
+// A Scanner serves ad-hoc statements. Its batches have no weights: a row that occurs twice comes twice.
+type Scanner interface {
+	Scan(ctx context.Context, scan Scan) (Reader, error)
+}
+
+// Progress is how far the query that writes a sink table had come at some commit.
+type Progress struct {
+	// Watermark is batch.NoWatermark for a stored table, and batch.EndOfTime once the query has finished.
+	Watermark int64
+}
+
+// A Log serves streaming queries. It is safe for concurrent use. Each row's position is the commit that wrote it,
+// or a later one for a row of a snapshot.
+type Log interface {
+	// Snapshot returns the rows as of commit at, with no weights and no watermarks.
+	Snapshot(ctx context.Context, table catalog.TableID, columns []int, at Seq) (Reader, Progress, error)
+	// Changes returns the changes of the commits in (after, upTo] in the order written, with their weights
+	// and watermarks, and the progress as of upTo.
+	Changes(ctx context.Context, table catalog.TableID, columns []int, after, upTo Seq) (Reader, Progress, error)
+}
+
+// Objects is a store of immutable, named byte strings. It is safe for concurrent use.
+type Objects interface {
+	// Put stores data whole or not at all, and it is durable on return. Names are slash-separated and never reused.
+	Put(ctx context.Context, name string, data []byte) error
+	// Get returns bytes that the caller owns.
+	Get(ctx context.Context, name string) ([]byte, error)
+}
+
+// InlineBytes is the largest part that rides inside a commit. A larger one is worth an object and its sync.
+const InlineBytes = 16 << 10
+
+// A Part is one encoded piece of rows or of operator state: an object's name, or the bytes themselves.
+type Part struct {
+	Object string `json:"object,omitempty"`
+	Inline []byte `json:"inline,omitempty"`
+	Bytes  int64  `json:"bytes"`
+	// Inserts and Retractions add up the positive and the negative weights of a part that holds rows.
+	Inserts     int64 `json:"inserts,omitempty"`
+	Retractions int64 `json:"retractions,omitempty"`
+}
+
+// Save makes a part of data, which it keeps: inline if it is small, or else the object of the given name.
+func Save(ctx context.Context, objects Objects, name string, data []byte) (Part, error) {
+	if len(data) <= InlineBytes {
+		return Part{Inline: data, Bytes: int64(len(data))}, nil
+	}
+	return Part{Object: name, Bytes: int64(len(data))}, objects.Put(ctx, name, data)
+}
+
+// Load returns the part's bytes, which the caller must not change.
+func (p Part) Load(ctx context.Context, objects Objects) ([]byte, error) {
+	if p.Object == "" {
+		return p.Inline, nil
+	}
+	return objects.Get(ctx, p.Object)
+}

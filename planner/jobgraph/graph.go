@@ -1,0 +1,99 @@
+// Package jobgraph defines a job as plain, versioned data: tasks of chained operators, joined by exchanges.
+// A stored graph is run as it is and never planned again, so its operator ids keep naming the same saved state.
+package jobgraph
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// Version is the format of an encoded Graph.
+const Version = 1
+
+// KeyGroups is the number of buckets that keys hash into, and so the greatest parallelism.
+// State is saved by key group, and each subtask owns a range of them.
+const KeyGroups = 256
+
+// A Graph is one job.
+type Graph struct {
+	Version int `json:"version"`
+	// Tasks come after the tasks that feed them.
+	Tasks []Task `json:"tasks"`
+
+	CheckpointInterval time.Duration `json:"checkpoint_interval"`
+	// FailOnError fails the job on a row that it cannot parse or compute, instead of rejecting the row.
+	FailOnError bool `json:"fail_on_error,omitempty"`
+	// SlotSharing lets subtasks of different tasks share a slot.
+	SlotSharing bool `json:"slot_sharing"`
+	// BatchRows is the most rows that an operator gathers before passing them on.
+	BatchRows int `json:"batch_rows"`
+}
+
+// A Task is a chain of operators that one goroutine runs for each parallel index.
+// Only its first operator reads from other tasks. Each of the rest reads from an earlier one.
+type Task struct {
+	Name        string     `json:"name"`
+	Parallelism int        `json:"parallelism"`
+	Operators   []Operator `json:"operators"`
+}
+
+// An Exchange says how rows travel from one operator to the next.
+type Exchange string
+
+const (
+	// Chain is a function call within a task.
+	Chain Exchange = "chain"
+	// Forward sends each subtask's rows to the subtask of the same index.
+	Forward Exchange = "forward"
+	// Hash is keyBy: it sends a row to the subtask that owns its key's group.
+	Hash Exchange = "hash"
+	// Gather sends all rows to a task of parallelism 1.
+	Gather Exchange = "gather"
+)
+
+// An Input is an edge into an operator.
+type Input struct {
+	Operator int      `json:"operator"`
+	Exchange Exchange `json:"exchange"`
+	// Keys are the columns that a Hash exchange hashes.
+	Keys []int `json:"keys,omitempty"`
+}
+
+// Parallelism returns the greatest parallelism of any task.
+func (g *Graph) Parallelism() int {
+	greatest := 0
+	for _, task := range g.Tasks {
+		greatest = max(greatest, task.Parallelism)
+	}
+	return greatest
+}
+
+// Sources returns the job's source operators. Each is the first of its task.
+func (g *Graph) Sources() []*Source {
+	var sources []*Source
+	for _, task := range g.Tasks {
+		if source := task.Operators[0].Source; source != nil {
+			sources = append(sources, source)
+		}
+	}
+	return sources
+}
+
+// IsSource reports whether the task reads from no other task, and so takes its barriers from the JobMaster.
+func (t *Task) IsSource() bool { return len(t.Operators[0].Inputs) == 0 }
+
+// Encode returns the stored form of g.
+func (g *Graph) Encode() ([]byte, error) { return json.Marshal(g) }
+
+// Decode reads what Encode wrote.
+func Decode(data []byte) (*Graph, error) {
+	var g Graph
+	if err := json.Unmarshal(data, &g); err != nil {
+		return nil, fmt.Errorf("decoding job graph: %w", err)
+	}
+	if g.Version != Version {
+		return nil, fmt.Errorf("job graph has format version %d, but this release reads version %d", g.Version, Version)
+	}
+	return &g, nil
+}
