@@ -1,0 +1,164 @@
+package scalar
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// Call resolves a function or an operator by PostgreSQL's rules and casts the arguments to the overload that it finds.
+// Aliases resolve to one Op, so mod(a, b) and a % b are the same expression.
+func Call(name string, args ...Expr) (Expr, error) {
+	prepared, err := prepare(name, slices.Clone(args))
+	if err != nil {
+		return Expr{}, err
+	}
+	s, cast, err := bind(overloads[name], name, prepared)
+	if err != nil {
+		return Expr{}, err
+	}
+	call := Expr{Op: s.Name, Type: types.Of(s.Result), Args: cast}
+	switch name {
+	case "nullif":
+		if first := args[0].Type; comparesUnconverted(first.Kind, s.Result) {
+			return Cast(call, first, Explicit)
+		}
+	case "greatest", "least":
+		common, _ := CommonType(name, args...) // prepare has checked it.
+		return Cast(call, common, Implicit)
+	}
+	return call, nil
+}
+
+// comparesUnconverted reports whether PostgreSQL compares a value with one of a wider kind
+// by an operator for that pair, so that NULLIF keeps the value's type.
+func comparesUnconverted(value, wider types.Kind) bool {
+	return value == wider || slices.Contains(integers, value) && slices.Contains(integers, wider) ||
+		value == float4 || preferred(value) == timestamptz
+}
+
+// prepare converts the arguments of the calls that take more kinds than their signatures spell out.
+func prepare(name string, args []Expr) ([]Expr, error) {
+	isText := func(e Expr) bool { return castContext(e.Type.Kind, text) == Implicit }
+	switch {
+	case name == "greatest" || name == "least":
+		common, err := CommonType(strings.ToUpper(name), args...)
+		if err != nil {
+			return nil, err
+		}
+		return castAll(args, common.Kind)
+	case name == "concat":
+		for i, arg := range args {
+			if arg.Type.Kind == boolean {
+				// concat prints t and f, where a cast spells them out.
+				spelled := Expr{Op: OpCast, Type: types.Of(text), Args: []Expr{arg}}
+				args[i] = Expr{Op: "left", Type: types.Of(text), Args: []Expr{spelled, Const(types.Of(int4), types.Value{Int: 1})}}
+			}
+		}
+		return castAll(args, text)
+	case name == "||" && len(args) == 2 && slices.ContainsFunc(args, isText):
+		return castAll(args, text)
+	}
+	return args, nil
+}
+
+func castAll(args []Expr, to types.Kind) ([]Expr, error) {
+	return castEach(args, Signature{Args: kinds{to}})
+}
+
+// castEach gives each argument its parameter's kind. One that has that kind keeps its modifiers.
+func castEach(args []Expr, s Signature) (cast []Expr, err error) {
+	cast = slices.Clone(args)
+	for i, arg := range args {
+		if arg.Type.Kind == s.arg(i) {
+			continue
+		}
+		if cast[i], err = Cast(arg, types.Of(s.arg(i)), Explicit); err != nil {
+			return nil, err
+		}
+	}
+	return cast, nil
+}
+
+// bind picks one of the overloads and casts the arguments to it.
+func bind(all []Signature, name string, args []Expr) (Signature, []Expr, error) {
+	infix := len(args) == 2 && (isOperator(name) || name == "nullif")
+	typed := args
+	if infix && mixesReal(args[0].Type.Kind, args[1].Type.Kind) {
+		typed = []Expr{Null(types.Of(float8)), Null(types.Of(float8))}
+	}
+	switch found := resolve(all, typed, infix); {
+	case len(found) == 0:
+		return Signature{}, nil, undefined(all, name, args)
+	case len(found) > 1:
+		return Signature{}, nil, callError(sql.AmbiguousFunction, "is not unique", name, args).
+			WithHint("Could not choose a best candidate. You might need to add explicit type casts.")
+	case found[0].refusal != "":
+		return Signature{}, nil, sql.Unsupported("function "+describe(name, args)).WithHint("%s", found[0].refusal)
+	default:
+		cast, err := castEach(args, found[0])
+		return found[0], cast, err
+	}
+}
+
+// mixesReal reports whether a real meets another kind of number. PostgreSQL then works in double precision.
+func mixesReal(a, b types.Kind) bool {
+	return (a == float4) != (b == float4) && preferred(a) == preferred(b)
+}
+
+func undefined(all []Signature, name string, args []Expr) error {
+	err := callError(sql.UndefinedFunction, "does not exist", name, args)
+	switch {
+	case len(args) == 1 && len(all) == 1 && isOperator(name) && all[0].arg(0) == boolean:
+		return sql.Errorf(sql.DatatypeMismatch, "argument of %s must be type boolean, not type %s", spelling(name), args[0].Type.Kind)
+	case slices.Contains(missingFunctions, name) && isOperator(name):
+		return sql.Unsupported("operator " + name)
+	case slices.Contains(missingFunctions, name):
+		return sql.Unsupported("function " + name)
+	case isOperator(name):
+		return err.WithHint("No operator matches the given name and argument types. You might need to add explicit type casts.")
+	case len(all) > 0:
+		return err.WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+	}
+	names := slices.Concat(slices.Sorted(maps.Keys(aggregateOverloads)), slices.Sorted(maps.Keys(overloads)), []string{string(OpCoalesce)})
+	if nearest, ok := sql.Nearest(name, slices.DeleteFunc(names, isOperator)); ok {
+		return err.WithHint("Did you mean %s?", nearest)
+	}
+	return err
+}
+
+func callError(code sql.Code, problem, name string, args []Expr) *sql.Error {
+	if isOperator(name) {
+		return sql.Errorf(code, "operator %s: %s", problem, describe(name, args))
+	}
+	return sql.Errorf(code, "function %s %s", describe(name, args), problem)
+}
+
+// describe writes a call with kinds in place of its arguments.
+func describe(name string, args []Expr) string {
+	names := make([]string, len(args))
+	for i, arg := range args {
+		names[i] = arg.Type.Kind.String()
+	}
+	return formatCall(name, names)
+}
+
+var aggregateOverloads = index(aggregates)
+
+// IsAggregate reports whether name is one of PostgreSQL's aggregate functions, supported or not.
+func IsAggregate(name string) bool {
+	return aggregateOverloads[name] != nil || slices.Contains(missingAggregates, name)
+}
+
+// ResolveAggregate is like Call for an aggregate function. count(*) has no arguments.
+// The caller stores "every" as "bool_and".
+func ResolveAggregate(name string, args []Expr) (castArgs []Expr, result types.Type, err error) {
+	if slices.Contains(missingAggregates, name) {
+		return nil, types.Type{}, sql.Unsupported("aggregate function " + name)
+	}
+	s, castArgs, err := bind(aggregateOverloads[name], name, args)
+	return castArgs, types.Of(s.Result), err
+}

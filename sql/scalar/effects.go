@@ -1,0 +1,37 @@
+package scalar
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// Volatile reports whether e may give two results for the same row, as random() and now() do.
+func (e Expr) Volatile() bool {
+	s, _ := e.Signature()
+	return s.Volatile || slices.ContainsFunc(e.Args, Expr.Volatile)
+}
+
+// CanFail is false only if no row can make e raise an error.
+func (e Expr) CanFail() bool { return !e.infallible() || slices.ContainsFunc(e.Args, Expr.CanFail) }
+
+// infallible looks at e's own operation, and not at how its arguments are computed.
+func (e Expr) infallible() bool {
+	switch e.Op {
+	case OpColumn, OpConst, OpAnd, OpOr, OpIn, OpCase, OpCoalesce:
+		return true
+	case OpCast, OpAssign:
+		from := e.Args[0].Type
+		return widens(from, e.Type) || preferred(from.Kind) == timestamptz && preferred(e.Type.Kind) == timestamptz && !e.Type.Limited
+	case "/", "%":
+		divisor := e.Args[1].Literal
+		return e.Type.Layout() == types.IntLayout && divisor != nil && *divisor != "0" && *divisor != "-1"
+	case OpLike, OpNotLike, OpILike, OpNotILike:
+		pattern := e.Args[1].Literal
+		return len(e.Args) == 2 && pattern != nil && !strings.HasSuffix(*pattern, `\`)
+	default:
+		s, _ := e.Signature()
+		return s.infallible
+	}
+}

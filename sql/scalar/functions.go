@@ -1,0 +1,197 @@
+package scalar
+
+import (
+	"strings"
+
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// Short names keep each row of the registry on one line.
+const (
+	boolean     = types.Bool
+	int2        = types.Int2
+	int4        = types.Int4
+	int8        = types.Int8
+	float4      = types.Float4
+	float8      = types.Float8
+	numeric     = types.Numeric
+	text        = types.Text
+	date        = types.Date
+	timestamp   = types.Timestamp
+	timestamptz = types.Timestamptz
+	interval    = types.Interval
+)
+
+var (
+	integers   = kinds{int2, int4, int8}
+	exacts     = kinds{int2, int4, int8, numeric}
+	numbers    = kinds{int2, int4, int8, numeric, float4, float8}
+	fractions  = kinds{numeric, float8}
+	timestamps = kinds{timestamp, timestamptz}
+	ordered    = kinds{int2, int4, int8, numeric, float4, float8, text, date, timestamp, timestamptz, interval}
+	everyKind  = append(kinds{boolean}, ordered...)
+
+	oneT     = kinds{kindT}
+	twoTs    = kinds{kindT, kindT}
+	oneBool  = kinds{boolean}
+	oneText  = kinds{text}
+	twoTexts = kinds{text, text}
+)
+
+// functions is the registry, from which docs/functions.md is generated.
+var functions = []section{
+	{"Comparison and logic", []entry{
+		{"=", everyKind, twoTs, boolean, infallible, "Equal."},
+		{"<> !=", everyKind, twoTs, boolean, infallible, "Not equal."},
+		{"<", everyKind, twoTs, boolean, infallible, "Less than."},
+		{"<=", everyKind, twoTs, boolean, infallible, "Less than or equal."},
+		{">", everyKind, twoTs, boolean, infallible, "Greater than."},
+		{">=", everyKind, twoTs, boolean, infallible, "Greater than or equal."},
+		{"is_distinct_from", everyKind, twoTs, boolean, infallible, "Not equal, with NULL as an ordinary value."},
+		{"is_not_distinct_from", everyKind, twoTs, boolean, infallible, "Equal, with NULL as an ordinary value."},
+		{"is_null", everyKind, oneT, boolean, infallible, "Whether the value is NULL."},
+		{"is_not_null", everyKind, oneT, boolean, infallible, "Whether there is a value."},
+		{"is_true", nil, oneBool, boolean, infallible, "True for true; never NULL."},
+		{"is_not_true", nil, oneBool, boolean, infallible, "True for false and NULL."},
+		{"is_false", nil, oneBool, boolean, infallible, "True for false; never NULL."},
+		{"is_not_false", nil, oneBool, boolean, infallible, "True for true and NULL."},
+		{"not", nil, oneBool, boolean, infallible, "Negation."},
+		{"nullif", everyKind, twoTs, kindT, infallible, "NULL if the two are equal, or else the first."},
+		{"greatest", everyKind, oneT, kindT, infallible | variadic, "The greatest argument that is not NULL."},
+		{"least", everyKind, oneT, kindT, infallible | variadic, "The least argument that is not NULL."},
+	}},
+	{"Numbers", []entry{
+		{"+", numbers, twoTs, kindT, 0, "Sum."},
+		{"-", numbers, twoTs, kindT, 0, "Difference."},
+		{"*", numbers, twoTs, kindT, 0, "Product."},
+		{"/", numbers, twoTs, kindT, 0, "Quotient. Integers round toward zero."},
+		{"% mod", exacts, twoTs, kindT, 0, "Remainder, with the sign of the dividend."},
+		{"^ power pow", fractions, twoTs, kindT, 0, "The first raised to the second."},
+		{"+", numbers, oneT, kindT, infallible, "The number itself."},
+		{"-", numbers, oneT, kindT, 0, "Negation."},
+		{"&", integers, twoTs, kindT, infallible, "Bitwise AND."},
+		{"|", integers, twoTs, kindT, infallible, "Bitwise OR."},
+		{"#", integers, twoTs, kindT, infallible, "Bitwise exclusive OR."},
+		{"~", integers, oneT, kindT, infallible, "Bitwise NOT."},
+		{"<<", integers, kinds{kindT, int4}, kindT, infallible, "Shift left."},
+		{">>", integers, kinds{kindT, int4}, kindT, infallible, "Shift right, keeping the sign."},
+		{"abs @", numbers, oneT, kindT, 0, "Absolute value."},
+		{"sign", fractions, oneT, kindT, infallible, "-1, 0 or 1."},
+		{"ceil ceiling", fractions, oneT, kindT, infallible, "The nearest integer that is no less."},
+		{"floor", fractions, oneT, kindT, infallible, "The nearest integer that is no greater."},
+		{"round", fractions, oneT, kindT, infallible, "The nearest integer. A half goes away from zero for numeric, and to even for a float."},
+		{"round", nil, kinds{numeric, int4}, numeric, 0, "Rounds to a number of decimal places."},
+		{"trunc", fractions, oneT, kindT, infallible, "Drops the fraction."},
+		{"trunc", nil, kinds{numeric, int4}, numeric, infallible, "Cuts to a number of decimal places."},
+		{"sqrt", fractions, oneT, kindT, 0, "Square root."},
+		{"exp", fractions, oneT, kindT, 0, "e raised to the number."},
+		{"ln", fractions, oneT, kindT, 0, "Natural logarithm."},
+		{"log log10", fractions, oneT, kindT, 0, "Logarithm to base 10."},
+		{"log", nil, kinds{numeric, numeric}, numeric, 0, "Logarithm of the second to the base of the first."},
+		{"random", nil, nil, float8, infallible | volatile, "A random number from 0 up to, but not including, 1."},
+	}},
+	{"Text", []entry{
+		{"||", nil, twoTexts, text, 0, "Concatenation. One side may be of any type."},
+		{"concat", nil, oneText, text, variadic, "Concatenates values of any type, skipping NULLs."},
+		{"length char_length character_length", nil, oneText, int4, infallible, "The number of characters."},
+		{"octet_length", nil, oneText, int4, infallible, "The number of bytes."},
+		{"lower", nil, oneText, text, 0, "Lower case."},
+		{"upper", nil, oneText, text, 0, "Upper case."},
+		{"substring substr", nil, kinds{text, int4}, text, infallible, "The characters from a position, counted from 1."},
+		{"substring substr", nil, kinds{text, int4, int4}, text, 0, "A number of characters from a position."},
+		{"substring", nil, twoTexts, text, refused, "Use regexp_extract(text, pattern, group)."},
+		{"substring", nil, kinds{text, text, text}, text, refused, "Use regexp_extract(text, pattern, group)."},
+		{"left", nil, kinds{text, int4}, text, infallible, "The first n characters, or all but the last -n."},
+		{"right", nil, kinds{text, int4}, text, infallible, "The last n characters, or all but the first -n."},
+		{"btrim", nil, oneText, text, infallible, "Removes spaces from both ends. Also `TRIM(s)`."},
+		{"btrim", nil, twoTexts, text, infallible, "Removes any of the given characters from both ends."},
+		{"ltrim", nil, oneText, text, infallible, "Removes spaces from the start."},
+		{"ltrim", nil, twoTexts, text, infallible, "Removes any of the given characters from the start."},
+		{"rtrim", nil, oneText, text, infallible, "Removes spaces from the end."},
+		{"rtrim", nil, twoTexts, text, infallible, "Removes any of the given characters from the end."},
+		{"strpos position", nil, twoTexts, int4, infallible, "Where the second first occurs in the first, or 0. Also `POSITION(part IN whole)`."},
+		{"starts_with ^@", nil, twoTexts, boolean, infallible, "Whether the first begins with the second."},
+		{"replace", nil, kinds{text, text, text}, text, 0, "Replaces each occurrence of the second by the third."},
+		{"split_part", nil, kinds{text, text, int4}, text, 0, "The nth field between delimiters, counted from 1, or from the end if negative."},
+		{"split_index", nil, kinds{text, text, int4}, text, infallible, "The nth field, counted from 0, or NULL if there is none. From Flink."},
+		{"md5", nil, oneText, text, infallible, "The MD5 hash in hexadecimal."},
+	}},
+	{"Patterns", []entry{
+		{"like ~~", nil, twoTexts, boolean, 0, "Matches the whole text: `%` is any run of characters and `_` is one."},
+		{"not_like !~~", nil, twoTexts, boolean, 0, "The opposite of LIKE."},
+		{"ilike ~~*", nil, twoTexts, boolean, 0, "LIKE, ignoring case."},
+		{"not_ilike !~~*", nil, twoTexts, boolean, 0, "The opposite of ILIKE."},
+		{"like", nil, kinds{text, text, text}, boolean, 0, "LIKE with an escape character other than the backslash."},
+		{"not_like", nil, kinds{text, text, text}, boolean, 0, "The same for NOT LIKE."},
+		{"ilike", nil, kinds{text, text, text}, boolean, 0, "The same for ILIKE."},
+		{"not_ilike", nil, kinds{text, text, text}, boolean, 0, "The same for NOT ILIKE."},
+		{"~", nil, twoTexts, boolean, 0, "Whether a regular expression matches anywhere in the text."},
+		{"!~", nil, twoTexts, boolean, 0, "Whether it matches nowhere."},
+		{"~*", nil, twoTexts, boolean, 0, "Whether it matches anywhere, ignoring case."},
+		{"!~*", nil, twoTexts, boolean, 0, "Whether it matches nowhere, ignoring case."},
+		{"regexp_extract", nil, twoTexts, text, 0, "The first match of a regular expression, or NULL. From Flink."},
+		{"regexp_extract", nil, kinds{text, text, int4}, text, 0, "A numbered group of the first match, or NULL. From Flink."},
+	}},
+	{"Dates and times", []entry{
+		{"+", nil, kinds{date, int4}, date, 0, "Adds days."},
+		{"+", nil, kinds{int4, date}, date, 0, "Adds days."},
+		{"-", nil, kinds{date, int4}, date, 0, "Subtracts days."},
+		{"-", nil, kinds{date, date}, int4, infallible, "The days between two dates."},
+		{"+", nil, kinds{date, interval}, timestamp, 0, "Adds an interval to the date's midnight."},
+		{"+", nil, kinds{interval, date}, timestamp, 0, "Adds an interval to the date's midnight."},
+		{"-", nil, kinds{date, interval}, timestamp, 0, "Subtracts an interval from the date's midnight."},
+		{"+", timestamps, kinds{kindT, interval}, kindT, 0, "Adds an interval."},
+		{"+", timestamps, kinds{interval, kindT}, kindT, 0, "Adds an interval."},
+		{"-", timestamps, kinds{kindT, interval}, kindT, 0, "Subtracts an interval."},
+		{"-", timestamps, twoTs, interval, infallible, "The days and time between two timestamps."},
+		{"+", nil, kinds{interval, interval}, interval, 0, "Sum."},
+		{"-", nil, kinds{interval, interval}, interval, 0, "Difference."},
+		{"-", nil, kinds{interval}, interval, 0, "Negation."},
+		{"*", nil, kinds{interval, float8}, interval, 0, "Product."},
+		{"*", nil, kinds{float8, interval}, interval, 0, "Product."},
+		{"/", nil, kinds{interval, float8}, interval, 0, "Quotient."},
+		{"extract", kinds{date, timestamp, timestamptz, interval}, kinds{text, kindT}, numeric, 0, "A field such as year, dow or epoch. Written `EXTRACT(field FROM value)`."},
+		{"date_part", kinds{date, timestamp, timestamptz, interval}, kinds{text, kindT}, float8, 0, "The same field as a float."},
+		{"date_trunc", kinds{timestamp, timestamptz, interval}, kinds{text, kindT}, kindT, 0, "Cuts down to a unit, from microsecond to millennium."},
+		{"date_trunc", nil, kinds{text, timestamptz, text}, timestamptz, refused, "Use date_trunc(unit, value AT TIME ZONE zone) AT TIME ZONE zone."},
+		{"date_bin", timestamps, kinds{interval, kindT, kindT}, kindT, 0, "Cuts the second down to a whole number of strides from the third."},
+		{"timezone", kinds{text, interval}, kinds{kindT, timestamptz}, timestamp, 0, "What clocks in a zone show at an instant. Also `value AT TIME ZONE zone`."},
+		{"timezone", kinds{text, interval}, kinds{kindT, timestamp}, timestamptz, 0, "The instant at which clocks in a zone show a time."},
+		{"to_timestamp", nil, kinds{float8}, timestamptz, 0, "The instant a number of seconds after 1970 began."},
+		{"to_timestamp", nil, twoTexts, timestamptz, refused, "Cast text in ISO 8601 form to timestamptz."},
+		{"now current_timestamp transaction_timestamp statement_timestamp", nil, nil, timestamptz, infallible | volatile, "The time at which the statement began."},
+		{"localtimestamp", nil, nil, timestamp, infallible | volatile, "The same time, without a zone."},
+		{"current_date", nil, nil, date, infallible | volatile, "The date on which the statement began."},
+	}},
+}
+
+var aggregates = section{"Aggregates", []entry{
+	{"count", nil, nil, int8, 0, "The number of rows. Written `count(*)`."},
+	{"count", everyKind, oneT, int8, 0, "The number of values that are not NULL."},
+	{"sum", kinds{int2, int4}, oneT, int8, 0, "Sum."},
+	{"sum", kinds{int8, numeric}, oneT, numeric, 0, "Sum."},
+	{"sum", kinds{float4, float8, interval}, oneT, kindT, 0, "Sum."},
+	{"avg", exacts, oneT, numeric, 0, "Mean."},
+	{"avg", kinds{float8, interval}, oneT, kindT, 0, "Mean."},
+	{"min", ordered, oneT, kindT, 0, "The least value."},
+	{"max", ordered, oneT, kindT, 0, "The greatest value."},
+	{"bool_and every", nil, oneBool, boolean, 0, "Whether every value is true."},
+	{"bool_or", nil, oneBool, boolean, 0, "Whether any value is true."},
+}}
+
+// missingAggregates are PostgreSQL's other aggregates.
+var missingAggregates = strings.Fields(`
+	any_value array_agg bit_and bit_or bit_xor corr covar_pop covar_samp json_agg json_object_agg jsonb_agg
+	jsonb_object_agg mode percentile_cont percentile_disc range_agg range_intersect_agg regr_avgx regr_avgy
+	regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy stddev stddev_pop stddev_samp
+	string_agg var_pop var_samp variance xmlagg`)
+
+// missingFunctions are the best known of PostgreSQL's other functions and operators. Calling one is no typing mistake.
+var missingFunctions = strings.Fields(`
+	acos age array_length array_to_string ascii asin atan atan2 bit_length cardinality cbrt chr clock_timestamp
+	concat_ws cos cot current_time decode degrees div encode factorial format gcd gen_random_uuid generate_series
+	initcap isfinite json_build_object jsonb_build_object justify_days justify_hours justify_interval lcm localtime
+	lpad make_date make_interval make_timestamp make_timestamptz nextval overlay pi quote_ident quote_literal radians
+	regexp_match regexp_matches regexp_replace regexp_split_to_array repeat reverse rpad scale sha256 sin
+	string_to_array tan to_char to_date to_hex to_json to_jsonb to_number translate trim_scale unnest width_bucket
+	-> ->> #> #>> @> <@ && @@ |/ ||/`)
