@@ -1,0 +1,81 @@
+// Package pgwire speaks PostgreSQL's wire protocol, versions 3.0 and 3.2, in its simple and extended forms.
+// It owns prepared statements, portals, formats and cancellation, and sends rows as they are made.
+// What a statement means is left to a Handler.
+package pgwire
+
+import (
+	"context"
+	"io"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// A Handler opens the session of a connection, or refuses it. It is called from many goroutines.
+type Handler func(Startup, Client) (Session, error)
+
+// A Startup is what a client says about itself.
+type Startup struct {
+	User, Database string
+	// Settings holds the other parameters and the -c entries of "options", with names in lower case.
+	Settings map[string]string
+}
+
+// A Session is one connection's. Calls on it and on its statements never overlap,
+// though an Execute may stay parked inside Result.Rows while other calls are made.
+type Session interface {
+	// Parse splits valid UTF-8 into statements. The Pos of any error, then or later, is a byte offset in text.
+	Parse(text string) ([]Statement, error)
+}
+
+// A Statement may be executed many times.
+type Statement interface {
+	// Describe infers the parameter types that are missing or Unknown in declared. It changes nothing.
+	Describe(declared []types.Type) (Description, error)
+	// Execute returns the command tag. A statement that returns rows calls Result.Columns first.
+	// Once it returns, it has stopped using the Result and any reader from Client.CopyIn.
+	Execute(ctx context.Context, params Params, result Result) (tag string, err error)
+}
+
+// SelectTag is the command tag to which the connection adds the number of rows that it sent.
+const SelectTag = "SELECT"
+
+// A Description says what a statement takes and returns.
+type Description struct {
+	Params []types.Type
+	// Columns is nil if the statement returns no rows.
+	Columns []Column
+}
+
+// A Column is one column of a result.
+type Column struct {
+	Name string
+	Type types.Type
+}
+
+// Params are the values of $1, $2, … with their types.
+type Params struct {
+	Types  []types.Type
+	Values []types.Value
+}
+
+// A Result takes the rows of one execution, on the goroutine that called Execute. An error ends the statement.
+type Result interface {
+	Columns([]Column) error
+	// Rows borrows b, and blocks while the client is slow or has asked for no more.
+	Rows(b *batch.Batch) error
+}
+
+// A Client is the other end of a session. It is for use inside the Handler and inside Execute.
+type Client interface {
+	Notice(notice *sql.Error)
+	// Report tells the client the value of a setting that drivers track.
+	Report(name, value string)
+	// CopyIn returns the client's COPY data. The first Read asks for it, and io.EOF means that the client sent
+	// all of it and did not give up. Another goroutine may read, if the Client and Result are left alone meanwhile.
+	CopyIn(ctx context.Context, binary bool, columns int) io.Reader
+	// Deallocate forgets a prepared statement, and DeallocateAll every named one.
+	Deallocate(name string) error
+	DeallocateAll()
+}

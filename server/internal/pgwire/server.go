@@ -1,0 +1,104 @@
+package pgwire
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/millrace-sql/millrace/sql"
+)
+
+const (
+	// defaultMaxMessageBytes bounds what one message makes the server allocate. COPY takes any amount, in pieces.
+	defaultMaxMessageBytes = 64 << 20
+	defaultStartupTimeout  = 30 * time.Second
+	// acceptPause keeps a process that is out of file descriptors from spinning.
+	acceptPause = 100 * time.Millisecond
+)
+
+// A Config says how to serve. A zero limit means the default.
+type Config struct {
+	Handler         Handler
+	Logger          *slog.Logger
+	MaxMessageBytes int
+	StartupTimeout  time.Duration
+}
+
+// A Server runs one session for each connection.
+type Server struct {
+	config   Config
+	listener net.Listener
+	stop     context.CancelCauseFunc
+	running  sync.WaitGroup
+
+	mu     sync.Mutex
+	conns  map[uint32]*conn
+	lastID uint32
+}
+
+// Serve accepts connections in the background until Close. It takes over the listener.
+func Serve(listener net.Listener, config Config) *Server {
+	config.MaxMessageBytes = cmp.Or(config.MaxMessageBytes, defaultMaxMessageBytes)
+	config.StartupTimeout = cmp.Or(config.StartupTimeout, defaultStartupTimeout)
+	ctx, stop := context.WithCancelCause(context.Background())
+	s := &Server{config: config, listener: listener, stop: stop, conns: map[uint32]*conn{}}
+	s.running.Go(func() { s.accept(ctx) })
+	return s
+}
+
+// Close cancels every statement, tells each client why, and waits for the sessions to end.
+func (s *Server) Close() error {
+	s.stop(sql.Errorf(sql.AdminShutdown, "terminating connection due to administrator command"))
+	err := s.listener.Close()
+	s.running.Wait()
+	return err
+}
+
+func (s *Server) accept(ctx context.Context) {
+	for {
+		socket, err := s.listener.Accept()
+		switch {
+		case err == nil:
+			s.running.Go(func() { s.serve(ctx, socket) })
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			s.config.Logger.Warn("cannot accept a connection", "error", err)
+			time.Sleep(acceptPause)
+		}
+	}
+}
+
+// register gives c the process id by which cancel requests find it.
+func (s *Server) register(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c.id == 0 || s.conns[c.id] != nil {
+		s.lastID++
+		c.id = s.lastID
+	}
+	s.conns[c.id] = c
+}
+
+func (s *Server) unregister(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c.id)
+}
+
+func (s *Server) cancel(request *pgproto3.CancelRequest) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.conns[request.ProcessID]; c != nil && subtle.ConstantTimeCompare(c.secret, request.SecretKey) == 1 {
+		if running := c.running.Load(); running != nil {
+			running.cancel()
+		}
+	}
+}
