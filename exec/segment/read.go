@@ -1,0 +1,102 @@
+package segment
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/frame"
+	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// Read returns the batches of the segment in part. None is empty, and the caller must not change them.
+// An error names the object. Damage is SQLSTATE XX001, and no row of a damaged segment is returned.
+func Read(ctx context.Context, objects table.Objects, part table.Part, columnTypes []types.Type) ([]*batch.Batch, error) {
+	batches, err := read(ctx, objects, part, columnTypes)
+	switch {
+	case err == nil:
+		return batches, nil
+	case part.Object == "":
+		return nil, fmt.Errorf("inline segment: %w", err)
+	default:
+		return nil, fmt.Errorf("segment %q: %w", part.Object, err)
+	}
+}
+
+func read(ctx context.Context, objects table.Objects, part table.Part, columnTypes []types.Type) ([]*batch.Batch, error) {
+	data, err := part.Load(ctx, objects)
+	if err != nil {
+		return nil, err
+	}
+	payload, err := frame.Open(kind, version, data)
+	if err != nil {
+		return nil, err
+	}
+	var batches []*batch.Batch
+	for source := (&messages{rest: payload}); len(source.rest) > 0; {
+		if batches, err = appendStream(batches, source, columnTypes); err != nil {
+			return nil, sql.Errorf(sql.DataCorrupted, "its rows cannot be decoded: %v", err)
+		}
+	}
+	return batches, nil
+}
+
+func appendStream(batches []*batch.Batch, source *messages, columnTypes []types.Type) ([]*batch.Batch, error) {
+	stream, err := ipc.NewReaderFromMessageReader(source, ipc.WithAllocator(memory.NewGoAllocator()))
+	if err != nil {
+		return nil, err
+	}
+	for stream.Next() {
+		record := stream.Record()
+		record.Retain()
+		b, err := batch.FromRecord(record, columnTypes)
+		if err != nil {
+			return nil, err
+		}
+		batches = append(batches, b)
+	}
+	return batches, stream.Err()
+}
+
+// messages hands Arrow's reader each message where it lies. Arrow's own would copy every body a second time.
+type messages struct{ rest []byte }
+
+// Message returns the next message, or io.EOF at the end of a stream.
+func (m *messages) Message() (*ipc.Message, error) {
+	prefix, err := m.take(8) // a marker, then the length of the metadata
+	if err != nil {
+		return nil, err
+	}
+	length := binary.LittleEndian.Uint32(prefix.Bytes()[4:])
+	if length == 0 {
+		return nil, io.EOF
+	}
+	metadata, err := m.take(int64(length))
+	if err != nil {
+		return nil, err
+	}
+	body, err := m.take(ipc.NewMessage(metadata, memory.NewBufferBytes(nil)).BodyLen())
+	if err != nil {
+		return nil, err
+	}
+	return ipc.NewMessage(metadata, body), nil
+}
+
+func (m *messages) take(n int64) (*memory.Buffer, error) {
+	if n < 0 || n > int64(len(m.rest)) {
+		return nil, io.ErrUnexpectedEOF
+	}
+	taken := m.rest[:n]
+	m.rest = m.rest[n:]
+	return memory.NewBufferBytes(taken), nil
+}
+
+func (*messages) Retain()  {}
+func (*messages) Release() {}
