@@ -1,0 +1,113 @@
+package eval
+
+import (
+	"errors"
+	"regexp"
+	"regexp/syntax"
+
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/scalar"
+)
+
+func patternKernel(e scalar.Expr) kernel {
+	switch e.Op {
+	case scalar.OpLike, scalar.OpNotLike:
+		return like(false, e.Op == scalar.OpNotLike)
+	case scalar.OpILike, scalar.OpNotILike:
+		return like(true, e.Op == scalar.OpNotILike)
+	case "~", "!~":
+		if len(e.Args) == 2 {
+			return regexpMatch("(?s)", e.Op == "!~")
+		}
+	case "~*", "!~*":
+		return regexpMatch("(?si)", e.Op == "!~*")
+	case "regexp_extract":
+		return regexpExtract()
+	}
+	return nil
+}
+
+func regexpMatch(flags string, invert bool) kernel {
+	compile := remember(func(pattern string) (*regexp.Regexp, error) {
+		translated, err := fromPostgresRegexp(pattern)
+		if err != nil {
+			return nil, err
+		}
+		// Checked alone first, since a leading * would otherwise repeat the flags.
+		if _, err := compileRegexp(translated); err != nil {
+			return nil, err
+		}
+		return compileRegexp(flags + translated)
+	})
+	return binary(func(s, pattern string) (bool, error) {
+		re, err := compile(pattern)
+		return err == nil && re.MatchString(s) != invert, err
+	})
+}
+
+// regexpExtract reads its pattern as Go does, which for what both support is as Flink's Java does.
+func regexpExtract() kernel {
+	compile := remember(compileRegexp)
+	return each(func(c *call, row int) (string, error) {
+		re, err := compile(c.args[1].texts[row])
+		if err != nil {
+			return "", err
+		}
+		s, group := c.args[0].texts[row], 0
+		if len(c.args) == 3 {
+			group = int(c.args[2].ints[row])
+		}
+		match := re.FindStringSubmatchIndex(s)
+		if group < 0 || group >= len(match)/2 || match[2*group] < 0 {
+			return "", errNull
+		}
+		return s[match[2*group]:match[2*group+1]], nil
+	})
+}
+
+func compileRegexp(pattern string) (*regexp.Regexp, error) {
+	re, err := regexp.Compile(pattern)
+	var fault *syntax.Error
+	switch {
+	case !errors.As(err, &fault):
+		return re, err
+	case fault.Code == syntax.ErrInvalidPerlOp || fault.Code == syntax.ErrInvalidNamedCapture || fault.Code == syntax.ErrInvalidEscape:
+		return nil, unsupportedInRegexp(fault.Expr)
+	default:
+		return nil, sql.Errorf(sql.InvalidRegularExpression, "invalid regular expression: %s", fault.Code)
+	}
+}
+
+func unsupportedInRegexp(construct string) error {
+	return sql.Unsupported(construct + " in a regular expression")
+}
+
+var (
+	// postgresConstructs finds the pieces of a pattern that PostgreSQL and Go may read differently.
+	postgresConstructs = regexp.MustCompile(`(?s)\\u[[:xdigit:]]{4}|\\.|\(\?(?:i\)|:)?|\[\[[.=]|\[:[<>]:\]`)
+	// postgresEscapes has the letters that mean something after a backslash, and Go's spelling of each.
+	postgresEscapes = map[byte]string{
+		'a': `\a`, 'b': `\x08`, 'B': `\\`, 'e': `\x1b`, 'f': `\f`, 'n': `\n`, 'r': `\r`, 't': `\t`, 'v': `\v`,
+		'd': `\d`, 'D': `\D`, 's': `\s`, 'S': `\S`, 'w': `\w`, 'W': `\W`, 'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`,
+	}
+)
+
+// fromPostgresRegexp respells a pattern for Go, and refuses what Go would read as something else.
+func fromPostgresRegexp(pattern string) (translated string, err error) {
+	translated = postgresConstructs.ReplaceAllStringFunc(pattern, func(construct string) string {
+		isEscape, second := construct[0] == '\\', construct[1]
+		switch {
+		case construct == "(?:" || construct == "(?i)":
+			return construct
+		case isEscape && second == 'u' && len(construct) > 2:
+			return `\x{` + construct[2:] + `}`
+		case isEscape && postgresEscapes[second] != "":
+			return postgresEscapes[second]
+		case isEscape && second|0x20-'a' >= 26 && second-'0' >= 10:
+			return construct
+		}
+		err = unsupportedInRegexp(construct)
+		return ""
+	})
+	return translated, err
+}

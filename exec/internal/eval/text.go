@@ -1,0 +1,235 @@
+package eval
+
+import (
+	"crypto/md5"
+	"encoding/hex"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/scalar"
+)
+
+const (
+	// maxTextBytes bounds one computed value.
+	maxTextBytes = 64 << 20
+	// maxColumnBytes bounds the values of one batch together, well short of where 32-bit offsets wrap.
+	maxColumnBytes = 1 << 30
+)
+
+var (
+	errTextTooLong = sql.Errorf(sql.ProgramLimitExceeded, "text result is too long").
+			WithDetail("A computed value holds at most %d MiB, and those of one batch of rows %d MiB together.", maxTextBytes>>20, maxColumnBytes>>20)
+	errNegativeLength = sql.Errorf(sql.SubstringError, "negative substring length not allowed")
+	errFieldZero      = sql.Errorf(sql.InvalidParameterValue, "field position must not be zero")
+)
+
+func textKernel(e scalar.Expr) kernel {
+	switch e.Op {
+	case "||":
+		return concat()
+	case "length":
+		return total(countCharacters)
+	case "octet_length":
+		return total(func(s string) int64 { return int64(len(s)) })
+	case "lower":
+		return changeCase(unicode.ToLower)
+	case "upper":
+		return changeCase(unicode.ToUpper)
+	case "substring":
+		return each(substring)
+	case "left":
+		return total2(left)
+	case "right":
+		return total2(right)
+	case "btrim":
+		return trim(strings.Trim, len(e.Args))
+	case "ltrim":
+		return trim(strings.TrimLeft, len(e.Args))
+	case "rtrim":
+		return trim(strings.TrimRight, len(e.Args))
+	case "strpos":
+		return total2(position)
+	case "starts_with":
+		return total2(strings.HasPrefix)
+	case "replace":
+		return building(appendReplaced)
+	case "split_part":
+		return each(splitPart)
+	case "split_index":
+		return each(splitIndex)
+	case "md5":
+		return building(appendMD5)
+	default:
+		return nil
+	}
+}
+
+// building makes a kernel from a function that appends a row's text to an arena, which lasts until the next batch.
+func building(appendRow func(dst []byte, c *call, row int) ([]byte, error)) kernel {
+	var arena []byte
+	rows := each(func(c *call, row int) (string, error) {
+		grown, err := appendRow(arena, c, row)
+		switch {
+		case err != nil:
+			return "", err
+		case len(grown)-len(arena) > maxTextBytes || len(grown) > maxColumnBytes:
+			arena = grown[:len(arena)]
+			return "", errTextTooLong
+		}
+		text := view(grown[len(arena):])
+		arena = grown
+		return text, nil
+	})
+	return func(c *call) {
+		arena = arena[:0]
+		rows(c)
+	}
+}
+
+// concat joins the arguments that are not NULL.
+func concat() kernel {
+	return building(func(dst []byte, c *call, row int) ([]byte, error) {
+		limit := len(dst) + maxTextBytes
+		for _, arg := range c.args {
+			if !arg.valid.has(row) {
+				continue
+			}
+			if len(dst)+len(arg.texts[row]) > limit {
+				return nil, errTextTooLong
+			}
+			dst = append(dst, arg.texts[row]...)
+		}
+		return dst, nil
+	})
+}
+
+func changeCase(change func(rune) rune) kernel {
+	return building(func(dst []byte, c *call, row int) ([]byte, error) {
+		return appendMapped(dst, c.args[0].texts[row], change), nil
+	})
+}
+
+func appendMapped(dst []byte, s string, change func(rune) rune) []byte {
+	for _, r := range s {
+		dst = utf8.AppendRune(dst, change(r))
+	}
+	return dst
+}
+
+func appendReplaced(dst []byte, c *call, row int) ([]byte, error) {
+	s, from, to := c.args[0].texts[row], c.args[1].texts[row], c.args[2].texts[row]
+	if from == "" {
+		return append(dst, s...), nil
+	}
+	if len(to) > len(from) && len(s)+strings.Count(s, from)*(len(to)-len(from)) > maxTextBytes {
+		return nil, errTextTooLong
+	}
+	for {
+		before, after, found := strings.Cut(s, from)
+		if dst = append(dst, before...); !found {
+			return dst, nil
+		}
+		dst, s = append(dst, to...), after
+	}
+}
+
+func appendMD5(dst []byte, c *call, row int) ([]byte, error) {
+	// The free end of the arena holds the bytes to hash.
+	staged := append(dst, c.args[0].texts[row]...)
+	sum := md5.Sum(staged[len(dst):])
+	return hex.AppendEncode(staged[:len(dst)], sum[:]), nil
+}
+
+func countCharacters(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+
+// offsetAfter returns the bytes that the first n characters take.
+func offsetAfter(s string, n int64) int {
+	if n < int64(len(s)) {
+		for offset := range s {
+			if n--; n < 0 {
+				return offset
+			}
+		}
+	}
+	return len(s)
+}
+
+func substring(c *call, row int) (string, error) {
+	s, skipped := c.args[0].texts[row], c.args[1].ints[row]-1
+	s = s[offsetAfter(s, skipped):]
+	if len(c.args) == 2 {
+		return s, nil
+	}
+	count := c.args[2].ints[row]
+	if count < 0 {
+		return "", errNegativeLength
+	}
+	// Positions before the first still use up the count.
+	return s[:offsetAfter(s, count+min(skipped, 0))], nil
+}
+
+func left(s string, n int64) string {
+	if n < 0 {
+		n += countCharacters(s)
+	}
+	return s[:offsetAfter(s, n)]
+}
+
+func right(s string, n int64) string {
+	if n >= 0 {
+		n -= countCharacters(s)
+	}
+	return s[offsetAfter(s, -n):]
+}
+
+func trim(cut func(s, characters string) string, args int) kernel {
+	if args == 1 {
+		return total(func(s string) string { return cut(s, " ") })
+	}
+	return total2(cut)
+}
+
+func position(s, part string) int64 {
+	if offset := strings.Index(s, part); offset >= 0 {
+		return countCharacters(s[:offset]) + 1
+	}
+	return 0
+}
+
+// field returns the nth piece of s, counted from 0. An empty delimiter does not split.
+func field(s, delimiter string, n int64) (string, bool) {
+	for ; delimiter != "" && n >= 0; n-- {
+		piece, rest, more := strings.Cut(s, delimiter)
+		if n == 0 || !more {
+			return piece, n == 0
+		}
+		s = rest
+	}
+	return s, n == 0
+}
+
+func splitPart(c *call, row int) (string, error) {
+	s, delimiter, n := c.args[0].texts[row], c.args[1].texts[row], c.args[2].ints[row]
+	switch {
+	case n == 0:
+		return "", errFieldZero
+	case n < 0 && delimiter == "":
+		n += 2
+	case n < 0:
+		n += int64(strings.Count(s, delimiter)) + 2
+	}
+	if piece, ok := field(s, delimiter, n-1); ok {
+		return piece, nil
+	}
+	return "", nil
+}
+
+func splitIndex(c *call, row int) (string, error) {
+	s := c.args[0].texts[row]
+	if piece, ok := field(s, c.args[1].texts[row], c.args[2].ints[row]); ok && s != "" {
+		return piece, nil
+	}
+	return "", errNull
+}
