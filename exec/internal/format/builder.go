@@ -1,0 +1,252 @@
+// Package format turns the fields of text records into columns. Its subpackages find the fields.
+//
+// A decoder notes where each field of a few records lies, and a Builder then converts them a column at a time.
+// Every format therefore reads a value the same way, and a record's fate never depends on its neighbours.
+// Reading bytes, and the limit on a record's size, are left to the connector.
+package format
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+const (
+	// MaxRecordBytes is the longest record, its line end included.
+	MaxRecordBytes = 16 << 20
+	// Padding is how far past the end of its input a decoder may look, so that it can load whole words.
+	Padding = 128
+	// GroupBytes is how much input is split before it is converted. Both passes then run in the L1 cache.
+	GroupBytes = 16 << 10
+
+	groupRecords = 250
+	// maxRawBytes is how much of a bad record is reported.
+	maxRawBytes = 64 << 10
+)
+
+// A Decoder splits text into the records of a Builder. One goroutine makes every call.
+type Decoder interface {
+	// Decode takes records from the start of data while the Builder has room, and returns their length.
+	// It may stop early, but returns 0 only if the first record does not end within data.
+	// data ends with a newline, has Padding spare capacity, and lies at offset in its source.
+	Decode(data []byte, offset int64) int
+}
+
+// A Form says what is known of a field's bytes.
+type Form uint8
+
+const (
+	// Null has no bytes.
+	Null Form = iota
+	// Plain is valid UTF-8 without NUL.
+	Plain
+	// Number is a number in the format's own syntax, to which no Spelling applies.
+	Number
+	// Unchecked may be any bytes.
+	Unchecked
+	// Escaped is Unchecked once Builder.Unescape has decoded it.
+	Escaped
+)
+
+// A Cell is the place of one field in a decoder's input.
+type Cell struct {
+	From, To int32
+	Form     Form
+}
+
+// A BadRecord is a record that gave no row.
+type BadRecord struct {
+	Position int64
+	Raw      string
+	Err      *sql.Error
+}
+
+type record struct {
+	from, to int32
+	err      *sql.Error
+}
+
+// A Builder gathers one batch of rows, and the bad records among them.
+// A decoder calls Begin, then for each record Set and Accept or Reject, then Flush.
+type Builder struct {
+	Batch *batch.Batch
+	Bad   []BadRecord
+	// Unescape appends the meaning of an Escaped field. The decoder sets it.
+	Unescape func(dst, field []byte) []byte
+
+	spelling Spelling
+	columns  []column
+	// slots maps a table's column to its place in columns.
+	slots []int
+	// cells has an entry for each column, then one that takes the fields nobody reads.
+	cells   [][groupRecords]Cell
+	records [groupRecords]record
+	pending int
+	failed  bool
+	room    int
+
+	data      []byte
+	offset    int64
+	unescaped []byte
+}
+
+// NewBuilder returns a Builder of the given columns of a table.
+func NewBuilder(table *catalog.Table, read []int, spelling Spelling) *Builder {
+	b := &Builder{
+		Batch:    &batch.Batch{},
+		spelling: spelling,
+		slots:    slices.Repeat([]int{len(read)}, len(table.Columns)),
+		cells:    make([][groupRecords]Cell, len(read)+1),
+	}
+	for slot, position := range read {
+		b.slots[position] = slot
+		b.columns = append(b.columns, newColumn(&table.Columns[position], spelling))
+		b.Batch.Cols = append(b.Batch.Cols, b.columns[slot].vector)
+	}
+	return b
+}
+
+// Reset empties the batch and makes room for that many records, good or bad.
+func (b *Builder) Reset(records int) {
+	b.Batch.Reset()
+	b.Bad, b.room = b.Bad[:0], records
+}
+
+// HasRoom reports whether another record may be added.
+func (b *Builder) HasRoom() bool { return b.room > 0 }
+
+// Slot returns where to Set a column of the table. It may be one that is not read, or NoColumn.
+func (b *Builder) Slot(column int) int {
+	if column == NoColumn {
+		return len(b.columns)
+	}
+	return b.slots[column]
+}
+
+// Begin names the input that cells refer to until Flush.
+func (b *Builder) Begin(data []byte, offset int64) { b.data, b.offset = data, offset }
+
+// Set gives the next record a field. Fields that are not set are NULL.
+func (b *Builder) Set(slot int, cell Cell) { b.cells[slot][b.pending] = cell }
+
+// Unset forgets the fields of the next record.
+func (b *Builder) Unset() {
+	for slot := range b.columns {
+		b.Set(slot, Cell{})
+	}
+}
+
+// Accept ends the record that lies in [from, to).
+func (b *Builder) Accept(from, to int) {
+	r := &b.records[b.pending]
+	r.from, r.to = int32(from), int32(to)
+	b.room--
+	if b.pending++; b.pending == groupRecords {
+		b.Flush()
+	}
+}
+
+// Reject ends a malformed record.
+func (b *Builder) Reject(from, to int, err *sql.Error) {
+	b.Unset()
+	b.records[b.pending].err, b.failed = err, true
+	b.Accept(from, to)
+}
+
+// Flush moves the records so far into Batch and Bad.
+func (b *Builder) Flush() {
+	for slot := range b.columns {
+		c, cells := &b.columns[slot], b.cells[slot][:b.pending]
+		for i := 0; i < len(cells); i++ {
+			if i += c.appendCommon(b.data, cells[i:]); i < len(cells) {
+				b.appendAny(c, cells[i], &b.records[i])
+			}
+		}
+		clear(cells)
+	}
+	if b.failed {
+		b.dropFailed()
+	} else {
+		positions := b.Batch.Positions
+		for i := range b.records[:b.pending] {
+			positions = append(positions, b.offset+int64(b.records[i].from))
+		}
+		b.Batch.Positions = positions
+	}
+	b.Batch.Len, b.pending, b.failed = len(b.Batch.Positions), 0, false
+}
+
+// appendAny converts a field of any form. One that fails leaves a NULL, which dropFailed takes out.
+func (b *Builder) appendAny(c *column, cell Cell, r *record) {
+	value, err := types.Value{Null: true}, r.err
+	switch field := b.data[cell.From:cell.To]; {
+	case err != nil:
+	case cell.Form == Escaped:
+		b.unescaped = b.Unescape(b.unescaped[:0], field)
+		value, err = b.spelling.parse(c.Column, View(b.unescaped), Unchecked)
+	case cell.Form != Null:
+		value, err = b.spelling.parse(c.Column, View(field), cell.Form)
+	case c.NotNull:
+		err = sql.Errorf(sql.NotNullViolation, "null value in column %q violates not-null constraint", c.Name).
+			WithHint("Give the record a value, or declare the column without NOT NULL.")
+	}
+	if err != nil {
+		value, r.err, b.failed = types.Value{Null: true}, err, true
+	}
+	c.vector.AppendValue(value)
+}
+
+func (b *Builder) dropFailed() {
+	kept := make([]int32, 0, groupRecords)
+	for i := range b.pending {
+		r := &b.records[i]
+		position := b.offset + int64(r.from)
+		if r.err == nil {
+			kept = append(kept, int32(b.Batch.Len+i))
+			b.Batch.Positions = append(b.Batch.Positions, position)
+			continue
+		}
+		raw := strings.TrimRight(View(b.data[r.from:r.to]), "\r\n")
+		b.Bad = append(b.Bad, BadRecord{Position: position, Raw: Printable(raw, maxRawBytes), Err: r.err})
+		r.err = nil
+	}
+	for i := range b.columns {
+		c := &b.columns[i]
+		if c.spare == nil {
+			c.spare = batch.NewVector(c.Type)
+		}
+		c.spare.Reset()
+		c.spare.AppendRows(c.vector, kept)
+		c.vector.Truncate(b.Batch.Len)
+		c.vector.AppendRange(c.spare, 0, len(kept))
+	}
+}
+
+// View returns bytes as a string that is valid only while they do not change.
+func View(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// Printable returns a copy of about the first limit bytes of text. Bytes that text columns cannot hold become \xNN.
+func Printable(text string, limit int) string {
+	var out strings.Builder
+	for at := 0; at < len(text); {
+		if at >= limit {
+			out.WriteString("...")
+			break
+		}
+		r, size := utf8.DecodeRuneInString(text[at:])
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&out, `\x%02x`, text[at])
+		} else {
+			out.WriteString(text[at : at+size])
+		}
+		at += size
+	}
+	return out.String()
+}
