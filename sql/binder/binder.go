@@ -1,4 +1,9 @@
 // Package binder turns SQL text into bound statements: names resolved, types checked, queries as logical operators.
+// It follows PostgreSQL in how names resolve, in result types and names, and in the code and position of each error.
+// A construct that it cannot bind is refused with SQLSTATE 0A000, never ignored.
+//
+// Package scalar knows the functions and casts. The planner decides whether a query can be kept up to date,
+// and the server checks options, and whether a name to create or drop exists.
 package binder
 
 import (
@@ -8,6 +13,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/internal/parser"
+	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/statement"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -51,5 +57,84 @@ type Bound struct {
 
 // Bind resolves p against env. Every error is a *sql.Error.
 func Bind(p Parsed, env Env) (Bound, error) {
-	return Bound{}, sql.Unsupported(p.tree.Origin().Text)
+	source := p.tree.Origin()
+	b := &binder{env: env, params: newParameters(env, source.Params), budget: len(source.Text) + expansionBudget}
+	bound, err := b.statement(p.tree)
+	if err != nil {
+		return Bound{}, err
+	}
+	return Bound{Statement: bound, ParamTypes: b.params.settled()}, nil
 }
+
+// A binder binds one statement.
+type binder struct {
+	env    Env
+	params parameters
+	// lastID is the greatest column id given out.
+	lastID int
+	// budget is how much more the statement may grow, counted in expression nodes.
+	budget int
+	// streaming is set within a streaming query, and into is the table that it writes, if it names one.
+	streaming bool
+	into      *catalog.Table
+}
+
+func (b *binder) statement(tree ast.Statement) (statement.Statement, error) {
+	switch s := tree.(type) {
+	case *ast.QueryStatement:
+		result, err := b.query(s.Query, nil, nil)
+		return &statement.Select{Plan: result.node}, err
+	case *ast.Insert:
+		return b.insert(s)
+	case *ast.Update:
+		return b.update(s)
+	case *ast.Delete:
+		return b.delete(s)
+	case *ast.CopyFrom:
+		return b.copyFrom(s)
+	case *ast.CreateTable:
+		return b.createTable(s)
+	case *ast.AlterTable:
+		return b.alterTable(s)
+	case *ast.CreateQuery:
+		return b.createQuery(s)
+	case *ast.Explain:
+		return b.explain(s)
+	default:
+		return utility(tree)
+	}
+}
+
+func (b *binder) newColumn(name string, t types.Type) logical.Column {
+	b.lastID++
+	return logical.Column{ID: b.lastID, Name: name, Type: t}
+}
+
+const (
+	// expansionBudget is how many nodes a statement may have beyond one for each byte of its text. Nested forms
+	// that repeat an operand or a WITH query would otherwise let a short text grow exponentially.
+	expansionBudget = 250_000
+	// queryCost is what each query counts for. It also bounds the depth of a plan.
+	queryCost = 100
+)
+
+// spend charges the statement for nodes that it gains at pos.
+func (b *binder) spend(nodes, pos int) error {
+	if b.budget -= nodes; b.budget < 0 {
+		return sql.Errorf(sql.StatementTooComplex, "statement is too complex").At(pos).
+			WithDetail("BETWEEN, IN and CASE repeat their operand, and each use of a WITH query repeats that query.").
+			WithHint("Compute a repeated operand once, in a subquery.")
+	}
+	return nil
+}
+
+// at points an error from another package at pos.
+func at(err error, pos int) error {
+	if err == nil {
+		return nil
+	}
+	return sql.AsError(err).At(pos)
+}
+
+// refuse is the error for a construct at pos that is not supported.
+func refuse(construct string, pos int) *sql.Error { return sql.Unsupported(construct).At(pos) }

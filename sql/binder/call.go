@@ -1,0 +1,172 @@
+package binder
+
+import (
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/scalar"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+func (c *clause) operator(name string, pos int, args ...ast.Expr) (scalar.Expr, error) {
+	operands, err := c.exprs(args...)
+	if err != nil {
+		return scalar.Expr{}, err
+	}
+	return c.call(name, pos, operands...)
+}
+
+// call resolves a function or an operator that stands at pos.
+func (c *clause) call(name string, pos int, operands ...operand) (scalar.Expr, error) {
+	result, err := scalar.Call(name, exprsOf(operands)...)
+	if err != nil {
+		return scalar.Expr{}, locateCallFault(err, name, pos, operands)
+	}
+	return result, c.params.infer(operands, result)
+}
+
+// locateCallFault points at the operand that a call failed on, if there is one, or else at the call.
+func locateCallFault(err error, name string, pos int, operands []operand) error {
+	if hasCode(err, sql.DatatypeMismatch) {
+		return at(err, firstMisfit(operands).start())
+	}
+	// Quoted literals are read from the left, so the culprit ends the shortest prefix that still fails this way.
+	failsWithin := func(n int) bool {
+		args := exprsOf(operands)
+		for i := n; i < len(args); i++ {
+			if args[i].Type.Kind == types.Unknown {
+				args[i].Literal = nil
+			}
+		}
+		_, again := scalar.Call(name, args...)
+		return again != nil
+	}
+	if n := sort.Search(len(operands), failsWithin); n > 0 {
+		return at(err, operands[n-1].start())
+	}
+	return at(err, pos)
+}
+
+func (c *clause) function(e *ast.Call) (scalar.Expr, error) {
+	if err := checkFunction(e); err != nil {
+		return scalar.Expr{}, err
+	}
+	if scalar.IsAggregate(e.Name.Name) {
+		return c.aggregateCall(e)
+	}
+	call, err := c.scalarFunction(e)
+	if err != nil {
+		return scalar.Expr{}, err
+	}
+	if word := aggregateSyntax(e); word != "" {
+		return scalar.Expr{}, sql.Errorf(sql.WrongObjectType, "%s specified, but %s is not an aggregate function", word, e.Name.Name).At(e.Pos)
+	}
+	return call, nil
+}
+
+func checkFunction(e *ast.Call) error {
+	switch name := e.Name.Name; {
+	case e.Over != nil:
+		return refuse("a window function (OVER)", e.Pos)
+	case name == "grouping":
+		return refuse("GROUPING", e.Pos)
+	case strings.HasPrefix(name, "pg_") || name == "current_setting" || name == "set_config":
+		return refuse("function "+name, e.Pos)
+	case e.Name.Schema == userSchema || e.Name.Schema == systemSchema:
+		return sql.Errorf(sql.UndefinedFunction, "function %s.%s does not exist", e.Name.Schema, name).At(e.Pos)
+	case e.Name.Schema != "" && e.Name.Schema != "pg_catalog":
+		return missingSchema(e.Name)
+	default:
+		return nil
+	}
+}
+
+// aggregateSyntax names a part of a call that only an aggregate may have, if there is one.
+func aggregateSyntax(e *ast.Call) string {
+	switch {
+	case e.Star:
+		return e.Name.Name + "(*)"
+	case e.Distinct:
+		return "DISTINCT"
+	case e.WithinGroup:
+		return "WITHIN GROUP"
+	case len(e.OrderBy) > 0:
+		return "ORDER BY"
+	case e.Filter != nil:
+		return "FILTER"
+	default:
+		return ""
+	}
+}
+
+func (c *clause) scalarFunction(e *ast.Call) (scalar.Expr, error) {
+	name := e.Name.Name
+	if op, ok := sessionFunctions[name]; ok && len(e.Args) == 0 {
+		return c.fixed(scalar.Expr{Op: op, Type: textType}, e)
+	}
+	if (name == "current_timestamp" || name == "localtimestamp") && len(e.Args) == 1 {
+		return c.roundedClock(e)
+	}
+	operands, err := c.exprs(e.Args...)
+	if err != nil {
+		return scalar.Expr{}, err
+	}
+	if name == string(scalar.OpCoalesce) && len(operands) > 0 {
+		args, common, err := c.unify("COALESCE", operands)
+		return scalar.Expr{Op: scalar.OpCoalesce, Type: common, Args: args}, err
+	}
+	call, err := c.call(name, e.Pos, operands...)
+	if err != nil {
+		return scalar.Expr{}, err
+	}
+	return c.fixed(call, e)
+}
+
+// roundedClock binds CURRENT_TIMESTAMP(p) and LOCALTIMESTAMP(p).
+func (c *clause) roundedClock(e *ast.Call) (scalar.Expr, error) {
+	precision, ok := integerLiteral(e.Args[0])
+	if !ok {
+		return scalar.Expr{}, sql.Errorf(sql.SyntaxError, "the precision of %s must be an integer", e.Name.Name).At(start(e.Args[0]))
+	}
+	clock, err := c.scalarFunction(&ast.Call{Pos: e.Pos, Name: e.Name})
+	if err != nil {
+		return scalar.Expr{}, err
+	}
+	rounded, err := types.Lookup(catalogTypeNames[clock.Type.Kind], []int{precision})
+	if err != nil {
+		return scalar.Expr{}, at(err, e.Pos)
+	}
+	return c.cast(operand{clock, e}, rounded, scalar.Explicit)
+}
+
+func integerLiteral(e ast.Expr) (int, bool) {
+	number, ok := e.(*ast.Literal)
+	if !ok || number.Kind != ast.Integer {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(number.Text, 10, 32)
+	return int(n), err == nil
+}
+
+// fixed makes a constant of a call that reads the clock or the session. In a column's default it stays a call.
+func (c *clause) fixed(call scalar.Expr, e *ast.Call) (scalar.Expr, error) {
+	if signature, _ := call.Signature(); signature.Volatile && c.streaming {
+		return scalar.Expr{}, volatileInStream("function "+e.Name.Name, e.Pos)
+	}
+	if c.name == defaultClause {
+		return call, nil
+	}
+	return c.env.evaluate(call), nil
+}
+
+func volatileInStream(what string, pos int) *sql.Error {
+	return sql.Errorf(sql.FeatureNotSupported, "a streaming query cannot use the volatile %s", what).At(pos).
+		WithDetail("Its value varies, so a row that is retracted, or read again after a restart, would give another result.").
+		WithHint("Store the value in a column of the input.")
+}
+
+// settle makes a constant of each call in e that reads the clock or the session.
+func (b *binder) settle(e scalar.Expr) scalar.Expr { return e.Rewrite(b.env.evaluate) }

@@ -1,0 +1,44 @@
+package binder
+
+import (
+	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// catalogTypeNames are the names that PostgreSQL's catalog has for the types.
+var catalogTypeNames = map[types.Kind]string{
+	types.Bool: "bool", types.Int2: "int2", types.Int4: "int4", types.Int8: "int8",
+	types.Float4: "float4", types.Float8: "float8", types.Numeric: "numeric", types.Text: "text", types.Varchar: "varchar",
+	types.Date: "date", types.Timestamp: "timestamp", types.Timestamptz: "timestamptz", types.Interval: "interval",
+}
+
+// resultName returns PostgreSQL's name for a result column that has no alias.
+func resultName(o operand) string {
+	if name := ownName(o.source); name != "" {
+		return name
+	}
+	switch o.source.(type) {
+	case *ast.Cast:
+		return catalogTypeNames[o.Type.Kind]
+	case *ast.Case:
+		return "case"
+	default:
+		return "?column?"
+	}
+}
+
+// ownName returns the name of a column or a function, which shows through casts and the ELSE of a CASE.
+func ownName(e ast.Expr) string {
+	switch e := e.(type) {
+	case *ast.ColumnRef:
+		return e.Parts[len(e.Parts)-1]
+	case *ast.Call:
+		return e.Name.Name
+	case *ast.Cast:
+		return ownName(e.Operand)
+	case *ast.Case:
+		return ownName(e.Else)
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,151 @@
+package binder
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/statement"
+)
+
+const (
+	// maxTableColumns is PostgreSQL's limit.
+	maxTableColumns = 1600
+	connectorOption = "connector"
+)
+
+func checkTableWidth(columns, pos int) error {
+	if columns > maxTableColumns {
+		return sql.Errorf(sql.TooManyColumns, "tables can have at most %d columns", maxTableColumns).At(pos)
+	}
+	return nil
+}
+
+func (b *binder) createTable(s *ast.CreateTable) (statement.Statement, error) {
+	name, err := objectName(s.Name)
+	if err := cmp.Or(err, checkTableWidth(len(s.Columns), s.Name.Pos)); err != nil {
+		return nil, err
+	}
+	table := &catalog.Table{Name: name.Text, Kind: catalog.Stored, Options: optionMap(s.Options), Definition: s.Text}
+	if _, external := table.Options[connectorOption]; external {
+		table.Kind = catalog.External
+	} else if len(s.Columns) == 0 {
+		return nil, refuse("a stored table with no columns", s.Name.Pos).WithHint("Only a table with a connector may leave them out.")
+	}
+	for _, definition := range s.Columns {
+		if table.ColumnIndex(definition.Name.Name) >= 0 {
+			return nil, duplicateColumn(definition.Name.Name, definition.Name.Pos)
+		}
+		column, err := b.columnDefinition(definition)
+		if err != nil {
+			return nil, err
+		}
+		table.Columns = append(table.Columns, column)
+	}
+	if err := setPrimaryKey(table, s.PrimaryKey); err != nil {
+		return nil, err
+	}
+	if table.Watermark, err = b.watermark(table, s.Watermark); err != nil {
+		return nil, err
+	}
+	table.AppendOnly = table.Kind == catalog.Stored && table.Watermark != nil && len(table.Key) == 0
+	return &statement.CreateTable{Name: name, Table: table, Options: slices.Clone(s.Options), IfNotExists: s.IfNotExists}, nil
+}
+
+func optionMap(options []statement.Option) map[string]string {
+	if len(options) == 0 {
+		return nil
+	}
+	values := make(map[string]string, len(options))
+	for _, option := range options {
+		values[option.Key] = option.Value
+	}
+	return values
+}
+
+func (b *binder) columnDefinition(definition ast.ColumnDef) (column catalog.Column, err error) {
+	switch {
+	case definition.Computed != nil:
+		return column, refuse("a computed column", definition.Name.Pos)
+	case definition.Type.Fields != "":
+		return column, refuse("a column of type INTERVAL "+strings.ToUpper(definition.Type.Fields), definition.Type.Pos)
+	}
+	column = catalog.Column{Name: definition.Name.Name, NotNull: definition.NotNull}
+	if column.Type, err = lookupType(*definition.Type); err != nil || definition.Default == nil {
+		return column, err
+	}
+	o, err := b.in(defaultClause, nil).exprFor(definition.Default, column.Type)
+	if err != nil {
+		return column, err
+	}
+	value, err := b.assign(o, column, "default expression")
+	column.Default = &value
+	return column, err
+}
+
+// setPrimaryKey takes no notice of NOT ENFORCED, which Flink demands: a stored table's key is always enforced,
+// and an external table's never is.
+func setPrimaryKey(table *catalog.Table, key *ast.PrimaryKey) error {
+	if key == nil {
+		return nil
+	}
+	for _, name := range key.Columns {
+		position := table.ColumnIndex(name.Name)
+		switch {
+		case position < 0:
+			err := sql.Errorf(sql.UndefinedColumn, "column %q named in key does not exist", name.Name).At(key.Pos)
+			return suggest(err, "column", name.Name, columnNames(table))
+		case slices.Contains(table.Key, position):
+			return sql.Errorf(sql.DuplicateColumn, "column %q appears twice in primary key constraint", name.Name).At(key.Pos)
+		}
+		table.Key = append(table.Key, position)
+		table.Columns[position].NotNull = true
+	}
+	return nil
+}
+
+func (b *binder) watermark(table *catalog.Table, w *ast.Watermark) (*catalog.Watermark, error) {
+	if w == nil {
+		return nil, nil
+	}
+	position, err := columnPosition(table, w.Column)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkEventTime(w.Column.Name, table.Columns[position].Type, w.Column.Pos); err != nil {
+		return nil, err
+	}
+	if bareName(w.Expr) == w.Column.Name {
+		return &catalog.Watermark{Column: position}, nil
+	}
+	difference, ok := w.Expr.(*ast.Binary)
+	if !ok || difference.Op != "-" || bareName(difference.Left) != w.Column.Name {
+		return nil, refuse("a watermark other than its column minus a constant interval", start(w.Expr)).
+			WithHint("Write WATERMARK FOR %[1]s AS %[1]s - INTERVAL '5' SECOND.", w.Column.Name)
+	}
+	columns := &scope{items: []*fromItem{{name: table.Name, columns: b.scan(table, w.Pos).Output}}}
+	delay, err := b.in(watermarkClause, columns).duration("a watermark's delay", difference.Right)
+	if err == nil && delay < 0 {
+		err = sql.Errorf(sql.InvalidParameterValue, "a watermark's delay must not be negative").At(start(difference.Right))
+	}
+	return &catalog.Watermark{Column: position, Delay: delay}, err
+}
+
+func (b *binder) alterTable(s *ast.AlterTable) (statement.Statement, error) {
+	table, err := b.table(s.Name, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkOwnedByUser(table, "alter", s.Name.Pos); err != nil {
+		return nil, err
+	}
+	for _, option := range s.Options {
+		if option.Key == connectorOption && (table.Kind == catalog.Stored || option.Value != table.Options[connectorOption]) {
+			return nil, refuse("changing a table's connector", option.Pos).WithHint("Drop the table and create it again.")
+		}
+	}
+	return &statement.AlterTable{Table: table, Options: slices.Clone(s.Options)}, nil
+}

@@ -1,0 +1,221 @@
+package binder
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/logical"
+	"github.com/millrace-sql/millrace/sql/scalar"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// maxResultColumns is PostgreSQL's limit, which keeps a row within what the wire protocol can describe.
+const maxResultColumns = 1664
+
+// A relation is a bound query.
+type relation struct {
+	node logical.Node
+	// sources has the syntax behind each column.
+	sources []ast.Expr
+}
+
+// query binds a query. A result that is a bare literal or parameter takes its kind from the same position of wanted,
+// and is text if there is none.
+func (b *binder) query(q *ast.Query, outer *scope, wanted []types.Type) (relation, error) {
+	if err := b.spend(queryCost, q.Pos); err != nil {
+		return relation{}, err
+	}
+	q, err := unwrap(q)
+	if err != nil {
+		return relation{}, err
+	}
+	if outer, err = b.with(q.With, outer); err != nil {
+		return relation{}, err
+	}
+	var s *selection
+	switch body := q.Body.(type) {
+	case *ast.Select:
+		s, err = b.selectBody(body, outer)
+	case *ast.Values:
+		s, err = b.valuesBody(body, outer)
+	case *ast.SetOp:
+		err = refuse(string(body.Kind), body.Pos)
+	default:
+		err = refuse("this form of query", body.Position())
+	}
+	if err != nil {
+		return relation{}, err
+	}
+	return s.finish(q, wanted)
+}
+
+// unwrap joins the clauses inside parentheses with those outside. As in PostgreSQL they are one query's,
+// so (SELECT … LIMIT 1) ORDER BY a sorts first.
+func unwrap(q *ast.Query) (*ast.Query, error) {
+	inner, ok := q.Body.(*ast.Query)
+	if !ok {
+		return q, nil
+	}
+	twice := func(clause string, pos int) error {
+		return sql.Errorf(sql.SyntaxError, "multiple %s clauses not allowed", clause).At(pos)
+	}
+	switch {
+	case len(q.OrderBy) > 0 && len(inner.OrderBy) > 0:
+		return nil, twice("ORDER BY", start(q.OrderBy[0].Expr))
+	case q.Offset != nil && inner.Offset != nil:
+		return nil, twice("OFFSET", start(q.Offset))
+	case q.Limit != nil && inner.Limit != nil:
+		return nil, twice("LIMIT", start(q.Limit))
+	case q.With != nil && inner.With != nil:
+		return nil, twice("WITH", q.With.Pos)
+	}
+	return unwrap(&ast.Query{
+		Pos: q.Pos, With: cmp.Or(q.With, inner.With), Body: inner.Body, OrderBy: slices.Concat(q.OrderBy, inner.OrderBy),
+		Limit: cmp.Or(q.Limit, inner.Limit), Offset: cmp.Or(q.Offset, inner.Offset), WithTies: q.WithTies || inner.WithTies,
+	})
+}
+
+// A commonTable is an entry of a WITH clause.
+type commonTable struct {
+	ast.CTE
+	outer *scope
+	// unused is the plan that was bound to check the entry, until the first use takes it.
+	unused logical.Node
+}
+
+// with returns outer with the entries of a WITH clause, if there is one.
+func (b *binder) with(with *ast.With, outer *scope) (*scope, error) {
+	if with == nil {
+		return outer, nil
+	}
+	if with.Recursive {
+		return nil, refuse("WITH RECURSIVE", with.Pos)
+	}
+	seen := map[string]bool{}
+	for _, entry := range with.CTEs {
+		if seen[entry.Name.Name] {
+			return nil, sql.Errorf(sql.DuplicateAlias, "WITH query name %q specified more than once", entry.Name.Name).At(entry.Name.Pos)
+		}
+		seen[entry.Name.Name] = true
+		cte := &commonTable{CTE: entry, outer: outer}
+		plan, _, err := b.use(cte)
+		if err != nil {
+			return nil, err
+		}
+		cte.unused = plan
+		outer = &scope{outer: outer, cte: cte}
+	}
+	return outer, nil
+}
+
+// use returns a plan of a WITH query that shares no column id with any other use, and its columns by their names.
+func (b *binder) use(cte *commonTable) (logical.Node, []logical.Column, error) {
+	plan := cte.unused
+	cte.unused = nil
+	if plan == nil {
+		bound, err := b.query(cte.Query, cte.outer, nil)
+		if err != nil {
+			return nil, nil, err
+		}
+		plan = bound.node
+	}
+	columns, err := renamed(plan.Columns(), cte.Columns, fmt.Sprintf("WITH query %q", cte.Name.Name), cte.Name.Pos)
+	return plan, columns, err
+}
+
+// valuesBody binds VALUES as a SELECT * from its rows, which ORDER BY can then name.
+func (b *binder) valuesBody(body *ast.Values, outer *scope) (*selection, error) {
+	values, err := b.values(body, outer)
+	if err != nil {
+		return nil, err
+	}
+	s := b.newSelection(values, outer.with(&fromItem{name: "*VALUES*", columns: values.Output}))
+	for i, column := range values.Output {
+		s.show(target{operand: operand{column.Ref(), body.Rows[0][i]}, name: column.Name})
+	}
+	return s, nil
+}
+
+func (b *binder) values(body *ast.Values, outer *scope) (*logical.Values, error) {
+	if err := checkRowLengths(body); err != nil {
+		return nil, err
+	}
+	c := b.in("VALUES", outer)
+	values := &logical.Values{Rows: make([][]scalar.Expr, len(body.Rows))}
+	columns := make([][]operand, len(body.Rows[0]))
+	for _, row := range body.Rows {
+		cells, err := c.exprs(row...)
+		if err != nil {
+			return nil, err
+		}
+		for i, cell := range cells {
+			columns[i] = append(columns[i], cell)
+		}
+	}
+	for i, column := range columns {
+		cells, common, err := b.unify("VALUES", column)
+		if err != nil {
+			return nil, err
+		}
+		values.Output = append(values.Output, b.newColumn("column"+strconv.Itoa(i+1), common))
+		for row, cell := range cells {
+			values.Rows[row] = append(values.Rows[row], cell)
+		}
+	}
+	return values, nil
+}
+
+func checkRowLengths(values *ast.Values) error {
+	for _, row := range values.Rows {
+		if len(row) != len(values.Rows[0]) {
+			return sql.Errorf(sql.SyntaxError, "VALUES lists must all be the same length").At(start(row[0]))
+		}
+	}
+	return checkWidth(len(values.Rows[0]))
+}
+
+func checkWidth(columns int) error {
+	if columns > maxResultColumns {
+		return sql.Errorf(sql.TooManyColumns, "target lists can have at most %d entries", maxResultColumns)
+	}
+	return nil
+}
+
+// limit returns the query's Limit, still without its input, or nil if it needs none.
+func (b *binder) limit(q *ast.Query, s *scope) (*logical.Limit, error) {
+	first := cmp.Or(q.Limit, q.Offset)
+	switch {
+	case first == nil:
+		return nil, nil
+	case q.WithTies:
+		return nil, refuse("FETCH … WITH TIES", start(first))
+	}
+	offset, err := b.rowCount("OFFSET", q.Offset, s)
+	if err != nil {
+		return nil, err
+	}
+	count, err := b.rowCount("LIMIT", q.Limit, s)
+	if none := scalar.Null(bigintType); err != nil || offset.Equal(none) && count.Equal(none) {
+		return nil, err
+	}
+	return &logical.Limit{Offset: offset, Count: count, Pos: start(first)}, nil
+}
+
+func (b *binder) rowCount(clause string, e ast.Expr, s *scope) (scalar.Expr, error) {
+	if e == nil {
+		return scalar.Null(bigintType), nil
+	}
+	o, err := b.in(clause, s).expr(e)
+	if err != nil {
+		return scalar.Expr{}, err
+	}
+	count, err := b.argumentOf(clause, o, bigintType)
+	if err == nil && len(count.Columns()) > 0 {
+		err = sql.Errorf(sql.InvalidColumnReference, "argument of %s must not contain variables", clause).At(o.start())
+	}
+	return count, err
+}
