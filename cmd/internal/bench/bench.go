@@ -1,0 +1,158 @@
+// Package bench times Nexmark queries through SQL. Every run has a server process and a data folder of its own,
+// and a query is timed only after it has given the true answer.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/millrace-sql/millrace/cmd/internal/nexmark"
+	"github.com/millrace-sql/millrace/sql"
+)
+
+// A Benchmark says what to measure.
+type Benchmark struct {
+	Set nexmark.Set
+	// DataDir holds the set, or is given it. If it is empty, a temporary folder serves.
+	DataDir string
+	// Queries are names. With none, all are tried, and those that the engine refuses are only listed.
+	Queries            []string
+	Parallelism, Runs  int
+	CheckpointInterval time.Duration
+	// Check compares each result with the answers in the file Expected, or else with the set's own.
+	Check    bool
+	Expected string
+}
+
+const tableRow = "%-6s %8s %10s %8s %8s  %s\n"
+
+// Run prints a line for each query as it ends. A query that fails does not stop the others, but is an error.
+func (b Benchmark) Run(ctx context.Context, out io.Writer) error {
+	if b.Runs < 1 {
+		return errors.New("--runs must be at least 1")
+	}
+	queries, err := nexmark.Queries(b.Queries...)
+	if err != nil {
+		return err
+	}
+	answers, err := b.answers(queries)
+	if err != nil {
+		return err
+	}
+	if b.DataDir == "" {
+		if b.DataDir, err = os.MkdirTemp("", "millrace-nexmark-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(b.DataDir)
+	}
+	if err := b.Set.Ensure(b.DataDir); err != nil {
+		return err
+	}
+
+	fmt.Fprintf(out, "# %d events, parallelism %d, checkpoints every %v, median of %d\n",
+		b.Set.Events, b.Parallelism, b.CheckpointInterval, b.Runs)
+	fmt.Fprintf(out, tableRow, "query", "seconds", "events/s", "CPU_s", "peak_MB", "answer")
+	var failures []error
+	for _, q := range queries {
+		err := b.report(ctx, out, q, answers[q.Name])
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err == nil {
+			continue
+		}
+		reason, refused := refusal(err)
+		if refused {
+			fmt.Fprintf(out, "%-6s refused: %s\n", q.Name, reason)
+		} else {
+			fmt.Fprintf(out, "%-6s failed\n", q.Name)
+		}
+		if !refused || len(b.Queries) > 0 {
+			failures = append(failures, fmt.Errorf("%s: %w", q.Name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// answers fails unless every query that is to be checked has a true answer.
+func (b Benchmark) answers(queries []nexmark.Query) (nexmark.Answers, error) {
+	if !b.Check {
+		return nexmark.Answers{}, nil
+	}
+	answers, err := b.Set.Answers()
+	if b.Expected != "" {
+		answers, err = readAnswers(b.Expected)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, q := range queries {
+		if _, known := answers[q.Name]; !known {
+			return nil, fmt.Errorf("no true answer is known for %s with %v: give it with --expected FILE, or pass --check=false",
+				q.Name, b.Set)
+		}
+	}
+	return answers, nil
+}
+
+func readAnswers(path string) (nexmark.Answers, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	answers, err := nexmark.ParseAnswers(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return answers, nil
+}
+
+// refusal reports whether err says that the engine lacks a construct or a function.
+func refusal(err error) (reason string, refused bool) {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return "", false
+	}
+	code := sql.Code(pgErr.Code)
+	return pgErr.Message, code == sql.FeatureNotSupported || code == sql.UndefinedFunction
+}
+
+// report checks and times q, and prints the run of median length.
+func (b Benchmark) report(ctx context.Context, out io.Writer, q nexmark.Query, want nexmark.Digest) error {
+	verdict := "unchecked"
+	if b.Check {
+		got, err := b.digest(ctx, q)
+		if err != nil {
+			return err
+		}
+		if got != want {
+			return fmt.Errorf("wrong answer: got %v, want %v", got, want)
+		}
+		verdict = "correct"
+	}
+	runs := make([]measurement, b.Runs)
+	for i := range runs {
+		var err error
+		if runs[i], err = b.measure(ctx, q); err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(runs, func(x, y measurement) int { return cmp.Compare(x.elapsed, y.elapsed) })
+	median := runs[len(runs)/2]
+	seconds, peak := median.elapsed.Seconds(), "-"
+	if median.PeakMemory > 0 {
+		peak = strconv.FormatInt(median.PeakMemory/1e6, 10)
+	}
+	_, err := fmt.Fprintf(out, tableRow, q.Name, fmt.Sprintf("%.3f", seconds), fmt.Sprintf("%.0f", float64(b.Set.Events)/seconds),
+		fmt.Sprintf("%.2f", median.CPU.Seconds()), peak, verdict)
+	return err
+}
