@@ -126,3 +126,13 @@ func And(conditions ...Expr) Expr {
 	}
 	return Expr{Op: OpAnd, Type: types.Of(types.Bool), Args: conditions}
 }
+
+// Renumber returns e with each column replaced by the one that to names.
+func (e Expr) Renumber(to func(column int) int) Expr {
+	return e.Rewrite(func(part Expr) Expr {
+		if part.Op == OpColumn {
+			part.Column = to(part.Column)
+		}
+		return part
+	})
+}

@@ -111,7 +111,7 @@ func dateBin(c *call, row int) (int64, error) {
 		return 0, errStrideInMonths
 	case days < 0 || days == 0 && micros == 0:
 		return 0, errEmptyStride
-	case days >= math.MaxInt64/types.MicrosPerDay:
+	case days > (math.MaxInt64-micros)/types.MicrosPerDay:
 		return 0, errHugeStride
 	}
 	// A stride of many millennia could wrap the sum.

@@ -3,7 +3,7 @@ package eval
 import "math"
 
 // A wide is the sum of two floats, which together carry about 100 bits.
-// Logarithms and powers are computed in it so that they round as PostgreSQL's C library does, on every processor.
+// Logarithms and powers are computed in it so that they round correctly, and alike on every processor.
 // Go's own are often off in the last digit: math.Log10(1000) is less than 3.
 type wide struct{ hi, lo float64 }
 
