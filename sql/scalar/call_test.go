@@ -44,7 +44,7 @@ func TestCall(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	if _, err := Call("lenght", seven); sql.AsError(err).Hint != "Did you mean length?" {
+	if _, err := Call("lengthh", seven); sql.AsError(err).Hint != "Did you mean length?" {
 		t.Errorf("got %+v, want a spelling hint", err)
 	}
 }
