@@ -1,0 +1,121 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sort"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/rowcode"
+	"github.com/millrace-sql/millrace/exec/table"
+)
+
+// fetch calls use with the row of each ordinal, and the ordinal's position. They ascend, so no piece is read twice.
+func (s *Store) fetch(ctx context.Context, t *tableState, ordinals []int64, use func(i int, b *batch.Batch, row int)) error {
+	for i := 0; i < len(ordinals); {
+		at := t.layout[sort.Search(len(t.layout), func(p int) bool { return t.layout[p].first > ordinals[i] })-1]
+		d, err := s.decode(ctx, t.Desc, at.piece, true)
+		if err != nil {
+			return err
+		}
+		first, before := at.first, i
+		for n, b := range d.batches {
+			// passed is the ordinal of row, in a batch that has weights.
+			for row, passed := 0, first; i < len(ordinals) && ordinals[i] < first+d.inserts[n]; i++ {
+				if len(b.Weights) == 0 {
+					row = int(ordinals[i] - first)
+				}
+				for len(b.Weights) > 0 && passed+max(b.Weights[row], 0) <= ordinals[i] {
+					row, passed = row+1, passed+max(b.Weights[row], 0)
+				}
+				use(i, b, row)
+			}
+			first += d.inserts[n]
+		}
+		if i == before {
+			return fmt.Errorf("a segment of table %q holds fewer rows than its commit said", t.Desc.Name)
+		}
+	}
+	return nil
+}
+
+// withHashes calls use with each row of t whose key has one of the given hashes, and the position of that hash.
+func (s *Store) withHashes(ctx context.Context, t *tableState, hashes []uint64, use func(i int, b *batch.Batch, row int)) error {
+	type candidate struct {
+		asked   int
+		ordinal int64
+	}
+	var found []candidate
+	err := s.candidates(ctx, t, hashes, func(i int, ordinal int64) { found = append(found, candidate{i, ordinal}) })
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(found, func(a, b candidate) int { return cmp.Compare(a.ordinal, b.ordinal) })
+	ordinals := make([]int64, len(found))
+	for i, c := range found {
+		ordinals[i] = c.ordinal
+	}
+	return s.fetch(ctx, t, ordinals, func(i int, b *batch.Batch, row int) { use(found[i].asked, b, row) })
+}
+
+// lookup is View.Lookup for a batch of the key's columns alone.
+func (s *Store) lookup(ctx context.Context, t *tableState, keys *batch.Batch) (*batch.Batch, []int32, error) {
+	h, hashes := s.newHasher(), make([]uint64, keys.Len)
+	for row := range hashes {
+		hashes[row] = h.key(keys.Cols, row)
+	}
+	// found gathers the rows in the table's order. where[i] is one more than the row found for key i.
+	found, where := batch.New(t.Desc.Types()), make([]int32, keys.Len)
+	var asked, held []byte
+	var source *batch.Batch
+	var keyCols []*batch.Vector
+	err := s.withHashes(ctx, t, hashes, func(i int, b *batch.Batch, row int) {
+		if b != source {
+			source, keyCols = b, b.Select(t.Desc.Key).Cols
+		}
+		asked, held = rowcode.AppendKey(asked[:0], keys.Cols, i), rowcode.AppendKey(held[:0], keyCols, row)
+		if bytes.Equal(asked, held) {
+			found.AppendRows(&batch.Batch{Cols: b.Cols}, []int32{int32(row)})
+			where[i] = int32(found.Len)
+		}
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	var matched, order []int32
+	for i, row := range where {
+		if row > 0 {
+			matched, order = append(matched, int32(i)), append(order, row-1)
+		}
+	}
+	existing := batch.New(t.Desc.Types())
+	existing.AppendRows(found, order)
+	return existing, matched, nil
+}
+
+func (s *Store) scanKey(ctx context.Context, t *tableState, scan table.Scan) (table.Reader, error) {
+	key := batch.New(t.Desc.Types()).Select(t.Desc.Key)
+	key.AppendValues(scan.Key...)
+	found, _, err := s.lookup(ctx, t, key)
+	if err != nil {
+		return nil, err
+	}
+	return &batchReader{found.Select(scan.Columns)}, nil
+}
+
+// A batchReader is the table.Reader of one batch, which may be empty.
+type batchReader struct{ batch *batch.Batch }
+
+func (r *batchReader) Next(context.Context) (*batch.Batch, error) {
+	b := r.batch
+	if r.batch = nil; b == nil || b.Len == 0 {
+		return nil, io.EOF
+	}
+	return b, nil
+}
+
+func (*batchReader) Close() error { return nil }
