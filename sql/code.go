@@ -62,6 +62,7 @@ const (
 	InvalidTableDefinition       Code = "42P16"
 	InvalidObjectDefinition      Code = "42P17"
 	IndeterminateDatatype        Code = "42P18"
+	WindowingError               Code = "42P20"
 	InsufficientResources        Code = "53000"
 	DiskFull                     Code = "53100"
 	ProgramLimitExceeded         Code = "54000"

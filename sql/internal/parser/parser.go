@@ -1,13 +1,122 @@
-// Package parser turns the text that a client sent into syntax trees.
+// Package parser turns the text that a client sent into syntax trees. It reads definitions and session commands
+// itself, as MySQL has nothing like most of them, and leaves queries, expressions and writes to package dialect.
+//
+// Text that PostgreSQL would take and the tree cannot hold is refused with SQLSTATE 0A000 and the construct's name.
+// Parsing takes time linear in the text, and nesting past ast.MaxDepth is refused with SQLSTATE 54001.
 package parser
 
 import (
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/internal/dialect"
+	"github.com/millrace-sql/millrace/sql/internal/lexer"
+	"github.com/millrace-sql/millrace/sql/statement"
 )
 
 // Parse returns the statements of text, which semicolons separate. Empty text has none.
 // Every error is a *sql.Error. Parse is safe for concurrent use.
 func Parse(text string) ([]ast.Statement, error) {
-	return nil, sql.Unsupported(text)
+	statements, err := lexer.New(text)
+	if err != nil {
+		return nil, err
+	}
+	var trees []ast.Statement
+	for statements.More() {
+		cursor, err := statements.Statement()
+		if err != nil {
+			return nil, err
+		}
+		if cursor.Peek().Kind == lexer.End {
+			continue
+		}
+		tree := parser{cursor}.statement()
+		cursor.ExpectKind(lexer.End)
+		if err := cursor.Err(); err != nil {
+			return nil, err
+		}
+		trees = append(trees, tree)
+	}
+	return trees, nil
+}
+
+// A parser reads one statement. Once its cursor has failed, what its methods return means nothing.
+type parser struct{ *lexer.Cursor }
+
+func (p parser) statement() ast.Statement {
+	pos := p.Pos()
+	tree := p.statementBody()
+	if p.Err() == nil {
+		*tree.Origin() = ast.Source{Pos: pos, Text: p.TextSince(pos), Params: p.Params()}
+	}
+	return tree
+}
+
+func (p parser) statementBody() ast.Statement {
+	switch first := p.Peek(); {
+	case dialect.AtStatement(p.Cursor):
+		return dialect.Statement(p.Cursor)
+	case p.Accept("create"):
+		return p.create(first)
+	case p.Accept("alter"):
+		return p.alter(first)
+	case p.Accept("drop"):
+		return p.drop(first)
+	case p.Accept("copy"):
+		return p.copy()
+	case p.Accept("flush"):
+		return p.flush()
+	case p.Accept("explain"):
+		return p.explain()
+	case p.Accept("show"):
+		return p.show()
+	case p.Accept("set"):
+		return p.set()
+	case p.Accept("reset"):
+		return &ast.Set{Name: p.settingName()}
+	case p.Accept("deallocate"):
+		return p.deallocate()
+	}
+	p.refuse(otherStatements, "", p.Pos())
+	p.Unexpected()
+	return nil
+}
+
+// objectKind reads TABLE, STREAMING QUERY or MATERIALIZED VIEW, and refuses whatever else can follow verb.
+func (p parser) objectKind(verb *lexer.Token) statement.ObjectKind {
+	switch {
+	case p.Accept("table"):
+		return statement.Table
+	case p.Accept("streaming"):
+		p.Expect("query")
+		return statement.StreamingQuery
+	case p.Accept("materialized"):
+		p.Expect("view")
+		return statement.MaterializedView
+	}
+	p.refuse(otherObjects, verb.Text, verb.Pos)
+	p.Unexpected()
+	return ""
+}
+
+func (p parser) flush() *ast.Flush {
+	if p.Peek().Kind == lexer.End {
+		return &ast.Flush{}
+	}
+	return &ast.Flush{Query: new(p.Name())}
+}
+
+func (p parser) explain() *ast.Explain {
+	p.refuse(explainForms, "explain", p.Pos())
+	if p.At("(") && p.Ahead(1).In(explainOptions) {
+		p.Refuse("EXPLAIN with options")
+	}
+	if !dialect.AtStatement(p.Cursor) && !p.At("create") {
+		p.Unexpected()
+		return nil
+	}
+	inner := p.statement()
+	if table, ok := inner.(*ast.CreateTable); ok {
+		p.Fail(sql.Unsupported("EXPLAIN CREATE TABLE").At(table.Pos))
+	}
+	return &ast.Explain{Statement: inner}
 }

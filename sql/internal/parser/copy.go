@@ -1,0 +1,110 @@
+package parser
+
+import (
+	"strings"
+
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/internal/lexer"
+	"github.com/millrace-sql/millrace/sql/statement"
+)
+
+var copyStringOptions = lexer.Words("delimiter null quote escape encoding")
+
+func (p parser) copy() *ast.CopyFrom {
+	s := &ast.CopyFrom{}
+	p.RefuseAt("COPY of a query", "(")
+	if pos := p.Pos(); p.Accept("binary") {
+		s.Options = append(s.Options, statement.Option{Key: "format", Value: "binary", Pos: pos})
+	}
+	s.Table = p.Name()
+	if p.At("(") {
+		s.Columns = p.Idents()
+	}
+	p.RefuseAt("COPY TO", "to")
+	p.Expect("from")
+	if p.Peek().Kind == lexer.String || p.At("program") {
+		p.Fail(sql.Unsupported("COPY from a file or program on the server").At(p.Pos()).
+			WithHint(`Use psql's \copy, or a table with the file connector.`))
+	}
+	p.Expect("stdin")
+	s.Options = append(s.Options, p.copyOptions()...)
+	if repeat := firstRepeat(s.Options); repeat != nil {
+		p.Fail(sql.Errorf(sql.SyntaxError, "conflicting or redundant options").At(repeat.Pos))
+	}
+	p.RefuseAt("COPY with WHERE", "where")
+	return s
+}
+
+func (p parser) copyOptions() []statement.Option {
+	var options []statement.Option
+	if pos := p.Pos(); p.Accept("using", "delimiters") || p.Accept("delimiters") {
+		options = append(options, statement.Option{Key: "delimiter", Value: p.ExpectKind(lexer.String).Text, Pos: pos})
+	}
+	p.Accept("with")
+	if !p.Accept("(") {
+		for p.Peek().Kind == lexer.Word && !p.At("where") {
+			options = append(options, p.keywordCopyOption())
+		}
+		return options
+	}
+	for more := true; more; more = p.Accept(",") {
+		options = append(options, p.listedCopyOption())
+	}
+	p.Expect(")")
+	return options
+}
+
+// listedCopyOption reads an option of the list in parentheses.
+func (p parser) listedCopyOption() statement.Option {
+	option := statement.Option{Pos: p.Pos(), Key: strings.ToLower(p.Label().Name), Value: "true"}
+	switch {
+	case p.At(","), p.At(")"):
+	case p.Accept("("):
+		option.Value = p.copyColumns()
+		p.Expect(")")
+	case p.At("*"):
+		option.Value = p.copyColumns()
+	default:
+		option.Value = p.value()
+	}
+	return option
+}
+
+// keywordCopyOption reads an option in the older syntax, which has no parentheses.
+func (p parser) keywordCopyOption() statement.Option {
+	first := p.Peek()
+	option := statement.Option{Pos: first.Pos, Key: first.Text, Value: "true"}
+	switch {
+	case p.Accept("csv"), p.Accept("binary"):
+		option.Key, option.Value = "format", first.Text
+	case p.Accept("header"), p.Accept("freeze"):
+	case first.In(copyStringOptions):
+		p.Next()
+		p.Accept("as")
+		option.Value = p.ExpectKind(lexer.String).Text
+	case p.Accept("force", "quote"):
+		option.Key, option.Value = "force_quote", p.copyColumns()
+	case p.Accept("force", "null"):
+		option.Key, option.Value = "force_null", p.copyColumns()
+	default:
+		p.Expect("force", "not", "null")
+		option.Key, option.Value = "force_not_null", p.copyColumns()
+	}
+	return option
+}
+
+func (p parser) copyColumns() string {
+	if p.Accept("*") {
+		return "*"
+	}
+	var names []string
+	for more := true; more; more = p.Accept(",") {
+		if p.Peek().Kind == lexer.String {
+			names = append(names, p.Next().Text)
+		} else {
+			names = append(names, p.Ident().Name)
+		}
+	}
+	return strings.Join(names, ",")
+}

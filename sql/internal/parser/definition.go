@@ -1,0 +1,78 @@
+package parser
+
+import (
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/internal/dialect"
+	"github.com/millrace-sql/millrace/sql/internal/lexer"
+	"github.com/millrace-sql/millrace/sql/statement"
+)
+
+func (p parser) create(verb *lexer.Token) ast.Statement {
+	orReplace := p.Accept("or")
+	if orReplace {
+		p.Expect("replace")
+		p.RefuseAt("CREATE OR REPLACE TABLE", "table")
+	}
+	kind := p.objectKind(verb)
+	ifNotExists := p.Accept("if", "not")
+	if ifNotExists {
+		p.Expect("exists")
+	}
+	if kind == statement.Table {
+		return p.createTable(&ast.CreateTable{IfNotExists: ifNotExists, Name: p.Name()})
+	}
+	return p.createQuery(&ast.CreateQuery{Kind: kind, OrReplace: orReplace, IfNotExists: ifNotExists, Name: p.Name()})
+}
+
+func (p parser) createQuery(s *ast.CreateQuery) *ast.CreateQuery {
+	if p.At("(") {
+		p.Fail(sql.Unsupported("a column list for a " + string(s.Kind)).At(p.Pos()).
+			WithHint("Name the columns with AS in the select list."))
+	}
+	if p.Accept("into") {
+		s.Into = new(p.Name())
+	}
+	p.RefuseAt("USING", "using")
+	if p.Accept("with") {
+		s.Options = p.options()
+	}
+	p.RefuseAt("TABLESPACE", "tablespace")
+	p.Expect("as")
+	s.Query = dialect.Query(p.Cursor)
+	p.RefuseAt("WITH NO DATA", "with", "no", "data")
+	p.Accept("with", "data")
+	return s
+}
+
+func (p parser) alter(verb *lexer.Token) ast.Statement {
+	kind := p.objectKind(verb)
+	lead := "ALTER " + string(kind)
+	p.RefuseAt(lead+" IF EXISTS", "if", "exists")
+	if kind == statement.Table {
+		p.Accept("only")
+	}
+	name := p.Name()
+	p.refuse(otherAlterations, lead, p.Pos())
+	if kind == statement.Table {
+		p.Expect("set")
+		s := &ast.AlterTable{Name: name, Options: p.options()}
+		p.RefuseAt("ALTER TABLE with several actions", ",")
+		return s
+	}
+	p.RefuseAt(lead+" SET", "set")
+	if p.Accept("pause") {
+		return &ast.AlterQuery{Name: name, Action: statement.Pause}
+	}
+	p.Expect("resume")
+	return &ast.AlterQuery{Name: name, Action: statement.Resume}
+}
+
+func (p parser) drop(verb *lexer.Token) *ast.Drop {
+	s := &ast.Drop{Kind: p.objectKind(verb), IfExists: p.Accept("if", "exists")}
+	for more := true; more; more = p.Accept(",") {
+		s.Names = append(s.Names, p.Name())
+	}
+	s.Cascade = !p.Accept("restrict") && p.Accept("cascade")
+	return s
+}
