@@ -114,7 +114,10 @@ func (c *clause) scalarFunction(e *ast.Call) (scalar.Expr, error) {
 	if err != nil {
 		return scalar.Expr{}, err
 	}
-	if name == string(scalar.OpCoalesce) && len(operands) > 0 {
+	if name == string(scalar.OpCoalesce) {
+		if len(operands) == 0 {
+			return scalar.Expr{}, sql.Errorf(sql.SyntaxError, "COALESCE needs at least one argument").At(e.Pos)
+		}
 		args, common, err := c.unify("COALESCE", operands)
 		return scalar.Expr{Op: scalar.OpCoalesce, Type: common, Args: args}, err
 	}

@@ -51,8 +51,17 @@ func (b *binder) createTable(s *ast.CreateTable) (statement.Statement, error) {
 	if table.Watermark, err = b.watermark(table, s.Watermark); err != nil {
 		return nil, err
 	}
-	table.AppendOnly = table.Kind == catalog.Stored && table.Watermark != nil && len(table.Key) == 0
+	table.AppendOnly = appendOnly(table)
 	return &statement.CreateTable{Name: name, Table: table, Options: slices.Clone(s.Options), IfNotExists: s.IfNotExists}, nil
+}
+
+// appendOnly reports whether those who read a table only ever see rows arrive.
+// Of the connectors, only change data capture updates and deletes.
+func appendOnly(table *catalog.Table) bool {
+	if table.Kind == catalog.External {
+		return !strings.HasSuffix(table.Options[connectorOption], "-cdc")
+	}
+	return table.Watermark != nil && len(table.Key) == 0
 }
 
 func optionMap(options []statement.Option) map[string]string {

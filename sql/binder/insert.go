@@ -79,11 +79,7 @@ func (b *binder) onConflict(s *ast.Insert, table *catalog.Table, outer *scope) (
 
 func checkConflictTarget(conflict *ast.OnConflict, table *catalog.Table) error {
 	if len(conflict.Columns) == 0 {
-		if conflict.Set == nil {
-			return nil
-		}
-		return sql.Errorf(sql.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
-			At(conflict.Pos).WithHint("For example, ON CONFLICT (column_name).")
+		return nil
 	}
 	var positions []int
 	for _, name := range conflict.Columns {

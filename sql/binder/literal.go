@@ -28,8 +28,7 @@ func literal(e *ast.Literal) (scalar.Expr, error) {
 	}
 	number, err := parseConstant(types.Of(types.Numeric), e.Text)
 	if err != nil {
-		return scalar.Expr{}, sql.AsError(err).At(e.Pos).
-			WithHint("A numeric holds %d digits. For an approximate value, cast the number to double precision.", types.MaxDigits)
+		return scalar.Expr{}, sql.AsError(err).At(e.Pos).WithHint("For an approximate value, cast the number to double precision.")
 	}
 	return number, nil
 }
