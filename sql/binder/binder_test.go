@@ -42,7 +42,7 @@ func runGolden(t *testing.T, path string, env binder.Env) {
 			_, text, _ = strings.Cut(text, "\n")
 		}
 		bound, err := bind(t, text, env)
-		got := ""
+		var got string
 		if err != nil {
 			got = printError(text, err)
 		} else {
