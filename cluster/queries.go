@@ -51,8 +51,8 @@ func (c *Cluster) ResumeQuery(name string) (table.Seq, error) { return c.dispatc
 // It does not wait for external sources, except that those of a query just created get half a second to end.
 // Nor does it wait for a query that is paused, failed, finished, short of slots or failing again and again.
 //
-// It returns each query upstream of the table once, for NOTICEs: those that write the table itself are the ones
-// whose Output has its ID. One that is RESTARTING may not have been waited for.
+// For NOTICEs it returns each query upstream of the table once, but none behind a paused, failed, finished or
+// slotless one. Those whose Output has the table's ID write it. One that is RESTARTING may not have been waited for.
 func (c *Cluster) AwaitTable(ctx context.Context, id catalog.TableID, seq table.Seq) ([]Query, error) {
 	chain, err := c.dispatcher.AwaitTable(ctx, id, seq)
 	return c.describe(chain), err

@@ -1,0 +1,217 @@
+package dispatcher
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
+	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
+	"github.com/millrace-sql/millrace/cluster/internal/store"
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
+)
+
+// A job is these records of the store, which checksums them. Each is recordVersion in one byte, then JSON.
+//
+//	spec/ID            specRecord        written once
+//	job/ID/checkpoint  checkpointRecord  absent before the first checkpoint
+//	job/ID/state/N     []table.Part      the state of subtask N; absent if it never had any
+//	job/ID/halt        haltRecord        absent unless the job was ever paused or failed
+const (
+	recordVersion = 1
+	specPrefix    = "spec/"
+)
+
+type specRecord struct {
+	*Spec
+	JobGraph json.RawMessage `json:"job_graph"`
+}
+
+type checkpointRecord struct {
+	jobmaster.Checkpoint
+	Restarts int `json:"restarts,omitempty"`
+}
+
+type haltRecord struct {
+	Paused   bool       `json:"paused,omitempty"`
+	Failure  *sql.Error `json:"failure,omitempty"`
+	Restarts int        `json:"restarts,omitempty"`
+}
+
+// key is the job's name in the store. Its fixed width makes keys sort by age.
+func (s *Spec) key() string           { return fmt.Sprintf("%016x", s.id()) }
+func (s *Spec) specKey() string       { return specPrefix + s.key() }
+func (s *Spec) recordPrefix() string  { return "job/" + s.key() + "/" }
+func (s *Spec) checkpointKey() string { return s.recordPrefix() + "checkpoint" }
+func (s *Spec) haltKey() string       { return s.recordPrefix() + "halt" }
+func (s *Spec) stateKey(subtask int) string {
+	return fmt.Sprintf("%sstate/%d", s.recordPrefix(), subtask)
+}
+
+func putRecord(tx *store.Tx, key string, value any, objects []string) error {
+	encoded := bytes.NewBuffer([]byte{recordVersion})
+	if err := json.NewEncoder(encoded).Encode(value); err != nil {
+		return fmt.Errorf("encoding record %s: %w", key, err)
+	}
+	tx.PutRecord(store.Record{Key: key, Value: encoded.Bytes(), Objects: objects})
+	return nil
+}
+
+// getRecord leaves value as it is if there is no such record.
+func getRecord(view *store.View, key string, value any) error {
+	record, found := view.Record(key)
+	if !found {
+		return nil
+	}
+	encoded, known := bytes.CutPrefix(record.Value, []byte{recordVersion})
+	if !known {
+		return fmt.Errorf("record %s is not in format version %d, which this release reads", key, recordVersion)
+	}
+	if err := json.Unmarshal(encoded, value); err != nil {
+		return sql.Errorf(sql.DataCorrupted, "record %s is damaged: %v", key, err)
+	}
+	return nil
+}
+
+func (d *Dispatcher) load(view *store.View, record store.Record) (*job, error) {
+	stored := specRecord{Spec: &Spec{}}
+	err := getRecord(view, record.Key, &stored)
+	if err != nil {
+		return nil, err
+	}
+	var saved jobmaster.Saved
+	if stored.Graph, err = jobgraph.Decode(stored.JobGraph); err == nil {
+		saved, err = loadSaved(view, stored.Spec)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("streaming query %q: %w", stored.Name, err)
+	}
+	return d.newJob(stored.Spec, stored.JobGraph, saved, view.Seq()), nil
+}
+
+func loadSaved(view *store.View, spec *Spec) (jobmaster.Saved, error) {
+	var checkpoint checkpointRecord
+	var halt haltRecord
+	err := errors.Join(getRecord(view, spec.checkpointKey(), &checkpoint), getRecord(view, spec.haltKey(), &halt))
+	saved := jobmaster.Saved{
+		Checkpoint: checkpoint.Checkpoint, Paused: halt.Paused, Failure: halt.Failure,
+		Restarts: max(checkpoint.Restarts, halt.Restarts),
+	}
+	if checkpoint.ID > 0 {
+		saved.States = make([][]table.Part, len(executiongraph.New(spec.Graph).Subtasks))
+		for subtask := range saved.States {
+			err = cmp.Or(err, getRecord(view, spec.stateKey(subtask), &saved.States[subtask]))
+		}
+	} else if len(spec.Logs) > 0 {
+		// A record cannot name the commit that writes it, but the job's readers start at that commit.
+		for _, reader := range view.Readers(spec.Logs[0]) {
+			if reader.Name == spec.key() {
+				saved.Checkpoint.Seq = reader.Seq
+			}
+		}
+	}
+	return saved, err
+}
+
+// storage is the jobmaster.Storage of one job.
+type storage struct {
+	*Spec
+	dispatcher *Dispatcher
+
+	// mu is held over each commit, and over that of a DROP, so that nothing is written for a job that is gone.
+	mu      sync.Mutex
+	dropped bool
+}
+
+func (s *storage) write(fill func(*store.Tx) error) (table.Seq, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dropped {
+		return 0, jobmaster.ErrDropped
+	}
+	tx := s.dispatcher.store.Begin()
+	defer tx.Abort()
+	if err := fill(tx); err != nil {
+		return 0, err
+	}
+	return tx.Commit(s.dispatcher.life)
+}
+
+func (s *storage) Save(save jobmaster.Save) error {
+	_, err := s.write(func(tx *store.Tx) error { return putRecord(tx, s.haltKey(), haltRecord(save), nil) })
+	return err
+}
+
+func (s *storage) Commit(c jobmaster.Commit) (table.Seq, error) {
+	return s.write(func(tx *store.Tx) error {
+		s.appendRows(tx, c)
+		if c.Next.Watermark == batch.EndOfTime {
+			tx.RemoveReader(s.key())
+		} else {
+			for _, id := range s.Logs {
+				tx.AdvanceReader(s.key(), id, c.Next.Seq)
+			}
+		}
+		return errors.Join(s.putStates(tx, c), putRecord(tx, s.checkpointKey(), checkpointRecord{c.Next, c.Restarts}, nil))
+	})
+}
+
+// appendRows leaves alone a table that the checkpoint does not change, so that its readers stay idle.
+func (s *storage) appendRows(tx *store.Tx, c jobmaster.Commit) {
+	none := table.Progress{Watermark: batch.NoWatermark}
+	switch {
+	case s.OutputKind == catalog.Sink && (len(c.Rows) > 0 || c.Next.Watermark != c.Previous.Watermark):
+		tx.Append(s.Output, c.Rows, table.Progress{Watermark: c.Next.Watermark})
+	case s.OutputKind == catalog.Stored && len(c.Rows) > 0:
+		tx.Append(s.Output, c.Rows, none)
+	}
+	if len(c.Rejected) > 0 {
+		tx.Append(s.Rejected, c.Rejected, none)
+	}
+}
+
+// putStates writes only the states that changed.
+func (s *storage) putStates(tx *store.Tx, c jobmaster.Commit) error {
+	samePart := func(a, b table.Part) bool { return a.Object == b.Object && bytes.Equal(a.Inline, b.Inline) }
+	for subtask, state := range c.States {
+		var previous []table.Part
+		if c.PreviousStates != nil {
+			previous = c.PreviousStates[subtask]
+		}
+		if slices.EqualFunc(state, previous, samePart) {
+			continue
+		}
+		var objects []string
+		for _, part := range state {
+			if part.Object != "" {
+				objects = append(objects, part.Object)
+			}
+		}
+		if err := putRecord(tx, s.stateKey(subtask), state, objects); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *storage) Reserve(attempt executiongraph.Attempt) (prefix string, release func()) {
+	prefix = fmt.Sprintf("jobs/%x/%x/", attempt.Job, attempt.Number)
+	return prefix, s.dispatcher.store.Hold(prefix)
+}
+
+// erase removes from the store all that belongs to the job, but for its tables.
+func (s *storage) erase(tx *store.Tx, view *store.View) {
+	tx.RemoveReader(s.key())
+	tx.DeleteRecord(s.specKey())
+	for _, record := range view.Records(s.recordPrefix()) {
+		tx.DeleteRecord(record.Key)
+	}
+}

@@ -1,0 +1,122 @@
+package jobmaster
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace-sql/millrace/cluster/internal/resourcemanager"
+	"github.com/millrace-sql/millrace/sql"
+)
+
+const (
+	// The wait before a restart doubles from firstBackoff, which a passing fault costs a reader, to maxBackoff.
+	firstBackoff = 50 * time.Millisecond
+	maxBackoff   = 30 * time.Second
+	// stableAfter is how long an attempt must last for its failure not to count as one in a row.
+	stableAfter = time.Minute
+	// grace is how long readers wait for the bounded sources of a fresh job, so that a small file shows whole.
+	grace = 500 * time.Millisecond
+)
+
+func (Start) happen(s *step) {
+	if s.Phase == Created {
+		s.schedule()
+	}
+}
+
+// schedule begins an attempt. A job keeps its slots through a restart, so it is then offered them at once.
+func (s *step) schedule() {
+	s.attempt.Number++
+	s.Phase, s.Cause, s.Placement = Created, nil, resourcemanager.Placement{}
+	s.emit(Negotiate{resourcemanager.Requested{Attempt: s.attempt, Slots: s.graph.Slots}})
+}
+
+func (e SlotsLacking) happen(s *step) {
+	if s.Phase == Created {
+		s.Lack = &e.Lack
+	}
+}
+
+func (e SlotsOffered) happen(s *step) {
+	if s.Phase != Created {
+		return
+	}
+	s.Phase, s.Lack, s.Placement = Running, nil, e.Placement
+	s.run = run{deployedAt: s.now, granted: s.Checkpoint.Seq, nextPeriodic: s.now, ended: make([]bool, len(s.graph.Subtasks))}
+	if !s.Checkpoint.Drained {
+		// Sources that end within the interval then cost one checkpoint, and never show a part of their answer.
+		s.run.nextPeriodic = s.now.Add(s.interval)
+		if s.Checkpoint.ID == 0 && s.Restarts == 0 {
+			s.graceUntil = s.now.Add(grace)
+		}
+	}
+	s.emit(Deploy{s.target(), e.Placement.Slots, s.Checkpoint.Seq, s.states})
+}
+
+func (e Broke) happen(s *step) {
+	// Slots can be revoked before their offer has arrived.
+	if s.Phase != Running && s.Phase != Created {
+		return
+	}
+	if permanent(e.Cause.Code) {
+		s.emit(Save{Failure: e.Cause, Restarts: s.Restarts})
+		s.halt(Failed)
+		s.Cause = e.Cause
+		return
+	}
+	// While someone waits every failure counts, or slow attempts could keep them waiting for ever.
+	if s.Phase == Running && s.now.Sub(s.run.deployedAt) >= stableAfter && len(s.waiters) == 0 {
+		s.failures = 0
+	}
+	s.cancel()
+	s.Phase, s.Cause, s.retryAt = Restarting, e.Cause, s.now.Add(backoff(s.failures))
+	s.failures++
+	s.Restarts++
+}
+
+// permanent reports whether the same query over the same input would only fail again.
+func permanent(code sql.Code) bool {
+	return slices.ContainsFunc([]sql.Code{"0A", "22", "23", "42", "54", sql.UndefinedFile, sql.DataCorrupted},
+		func(prefix sql.Code) bool { return strings.HasPrefix(string(code), string(prefix)) })
+}
+
+func backoff(earlierFailures int) time.Duration {
+	const enoughDoublings = 20
+	return min(firstBackoff<<min(earlierFailures, enoughDoublings), maxBackoff)
+}
+
+func (Pause) happen(s *step) {
+	if s.Phase != Paused && s.Phase != Finished && s.Phase != Stopped {
+		s.emit(Save{Paused: true, Restarts: s.Restarts})
+		s.halt(Paused)
+	}
+}
+
+func (Resume) happen(s *step) {
+	if s.Phase == Paused || s.Phase == Failed {
+		s.emit(Save{Restarts: s.Restarts})
+	} else if s.Phase != Restarting {
+		return
+	}
+	s.failures = 0
+	s.schedule()
+}
+
+func (Stop) happen(s *step) { s.halt(Stopped) }
+
+// halt ends the attempt, if there is one, and gives up its slots.
+func (s *step) halt(phase Phase) {
+	s.cancel()
+	if s.Phase == Created || s.Phase == Running || s.Phase == Restarting {
+		s.emit(Negotiate{resourcemanager.Released{Attempt: s.attempt}})
+	}
+	s.Phase, s.Cause, s.Placement, s.graceUntil = phase, nil, resourcemanager.Placement{}, time.Time{}
+}
+
+func (s *step) cancel() {
+	if s.Phase == Running {
+		s.emit(Cancel{s.target()})
+	}
+	s.run, s.Lack = run{}, nil
+}

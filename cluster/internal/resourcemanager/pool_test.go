@@ -1,0 +1,83 @@
+package resourcemanager
+
+import (
+	"fmt"
+	"reflect"
+	"testing"
+
+	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
+)
+
+func attempt(job executiongraph.JobID, number uint64) executiongraph.Attempt {
+	return executiongraph.Attempt{Job: job, Number: number}
+}
+
+func register(id string, slots int) Event { return Registered{TaskManager{ID: id, Slots: slots}} }
+
+func offer(to executiongraph.Attempt, taskManager string, slots ...int) Effect {
+	return Offer{to, Placement{taskManager, slots}}
+}
+
+func TestScripts(t *testing.T) {
+	a, b, c := attempt(1, 1), attempt(2, 1), attempt(3, 1)
+	type line struct {
+		event Event
+		want  []Effect
+	}
+	for name, script := range map[string][]line{
+		"a job waits until slots come": {
+			{Requested{a, 2}, []Effect{Lack{a, 2, 0}}},
+			{register("x", 1), []Effect{Lack{a, 2, 1}}},
+			{register("y", 2), []Effect{offer(a, "y", 0, 1)}},
+		},
+		"a small job passes a large one, and the first to ask is served first": {
+			{register("x", 3), nil},
+			{Requested{a, 2}, []Effect{offer(a, "x", 0, 1)}},
+			{Requested{b, 2}, []Effect{Lack{b, 2, 1}}},
+			{Requested{c, 1}, []Effect{offer(c, "x", 2), Lack{b, 2, 0}}},
+			{Requested{attempt(4, 1), 2}, []Effect{Lack{attempt(4, 1), 2, 0}}},
+			{Released{a}, []Effect{offer(b, "x", 0, 1)}},
+		},
+		"slots on demand are never short, and are reused": {
+			{register("x", 0), nil},
+			{Requested{a, 2}, []Effect{offer(a, "x", 0, 1)}},
+			{Requested{b, 1}, []Effect{offer(b, "x", 2)}},
+			{Released{a}, nil},
+			{Requested{c, 3}, []Effect{offer(c, "x", 0, 1, 3)}},
+		},
+		"a restart keeps its slots, and stale messages do nothing": {
+			{register("x", 1), nil},
+			{register("x", 1), nil},
+			{Requested{a, 1}, []Effect{offer(a, "x", 0)}},
+			{Requested{b, 1}, []Effect{Lack{b, 1, 0}}},
+			{Requested{attempt(1, 2), 1}, []Effect{offer(attempt(1, 2), "x", 0)}},
+			{Requested{a, 1}, nil},
+			{Released{a}, nil},
+			{Released{attempt(1, 2)}, []Effect{offer(b, "x", 0)}},
+		},
+		"jobs spread out, and a loss touches only those that were there": {
+			{register("x", 2), nil},
+			{register("y", 2), nil},
+			{Requested{a, 1}, []Effect{offer(a, "x", 0)}},
+			{Requested{b, 1}, []Effect{offer(b, "y", 0)}},
+			{Lost{"x"}, []Effect{Revoke{a, "x"}}},
+			{Lost{"x"}, nil},
+			{Requested{attempt(1, 2), 1}, []Effect{offer(attempt(1, 2), "y", 1)}},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var pool Pool
+			for i, line := range script {
+				before := fmt.Sprint(pool)
+				next, got := Step(pool, line.event)
+				if !reflect.DeepEqual(got, line.want) {
+					t.Fatalf("line %d, %T%+v: got %+v, want %+v", i+1, line.event, line.event, got, line.want)
+				}
+				if fmt.Sprint(pool) != before {
+					t.Fatalf("line %d changed the pool that it was given", i+1)
+				}
+				pool = next
+			}
+		})
+	}
+}

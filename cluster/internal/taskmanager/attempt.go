@@ -1,0 +1,122 @@
+package taskmanager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+
+	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
+	"github.com/millrace-sql/millrace/cluster/internal/rpc"
+	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/exec/task"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql"
+)
+
+// An attempt is the subtasks of one run of a job.
+type attempt struct {
+	connection  *connection
+	job, number uint64
+	slots       []uint32
+
+	ctx      context.Context
+	cancel   context.CancelFunc
+	failed   sync.Once
+	subtasks sync.WaitGroup
+
+	// The rest belongs to the goroutine that receives commands.
+	sources        []*task.Subtask
+	granted        table.Seq
+	lastCheckpoint uint64
+}
+
+func (a *attempt) start(deploy *rpc.Deploy) error {
+	graph, err := jobgraph.Decode(deploy.JobGraph)
+	if err != nil {
+		return err
+	}
+	subtasks := executiongraph.New(graph).Subtasks
+	restored := len(deploy.States) > 0
+	if restored && len(deploy.States) != len(subtasks) {
+		return sql.Errorf(sql.DataCorrupted, "the checkpoint holds %d subtasks, but the job has %d", len(deploy.States), len(subtasks))
+	}
+	a.granted = table.Seq(deploy.Seq)
+	shared := task.Config{
+		Graph: graph, Network: task.NewNetwork(graph), Seq: a.granted, Restored: restored,
+		Tables: a.connection.config.Tables, Objects: a.connection.config.Objects, ObjectPrefix: deploy.ObjectPrefix,
+	}
+	for position, vertex := range subtasks {
+		config := shared
+		config.Task, config.Index = vertex.Task, vertex.Index
+		if restored {
+			config.State = rpc.DecodeParts(deploy.States[position].Parts)
+		}
+		config.OnAck = func(ack task.Ack) {
+			a.report(&rpc.Report{Body: &rpc.Report_Ack{Ack: rpc.EncodeAck(position, ack)}})
+		}
+		config.OnSourceEnd = func() {
+			a.report(&rpc.Report{Body: &rpc.Report_SourceEnd{SourceEnd: &rpc.SourceEnd{Subtask: uint32(position)}}})
+		}
+		subtask := task.New(config)
+		if vertex.Feed != executiongraph.Exchange {
+			a.sources = append(a.sources, subtask)
+		}
+		a.subtasks.Go(func() {
+			a.guard(func() error {
+				if err := subtask.Run(a.ctx); err != nil {
+					return err
+				}
+				return errors.New("a subtask stopped without a cause")
+			})
+		})
+	}
+	return nil
+}
+
+func (a *attempt) grant(seq table.Seq) {
+	if seq > a.granted {
+		a.granted = seq
+		for _, source := range a.sources {
+			source.Grant(seq)
+		}
+	}
+}
+
+func (a *attempt) trigger(trigger *rpc.Trigger) {
+	if trigger.Checkpoint > a.lastCheckpoint {
+		a.lastCheckpoint = trigger.Checkpoint
+		for _, source := range a.sources {
+			source.Trigger(task.Barrier{Checkpoint: trigger.Checkpoint, Seq: table.Seq(trigger.Seq)})
+		}
+	}
+}
+
+// guard runs work, and fails the attempt if it returns an error or panics.
+func (a *attempt) guard(work func() error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			a.connection.config.Logger.Error("subtask panicked", "job", a.job, "panic", fault, "stack", string(debug.Stack()))
+			a.fail(fmt.Errorf("a subtask panicked: %v", fault))
+		}
+	}()
+	if err := work(); err != nil {
+		a.fail(err)
+	}
+}
+
+// fail reports only the first error, since the others come of cancelling the attempt.
+func (a *attempt) fail(err error) {
+	a.failed.Do(func() {
+		a.report(&rpc.Report{Body: &rpc.Report_Failure{Failure: rpc.EncodeFailure(err)}})
+		a.cancel()
+	})
+}
+
+func (a *attempt) report(report *rpc.Report) {
+	if a.ctx.Err() == nil {
+		report.Job, report.Attempt = a.job, a.number
+		a.connection.send(report)
+	}
+}
