@@ -69,7 +69,7 @@ func (c *Config) inspect(name string) (*Range, error) {
 			r.Start, r.Encoding = int64(len(bom.mark)), bom.encoding
 		}
 	}
-	r.BareCR = endsLinesWithCR(first)
+	r.BareCR = r.endsLinesWithCR(first)
 	if r.Format = cmp.Or(c.Format, formatsByExtension[strings.ToLower(filepath.Ext(name))]); r.Format == "" {
 		return nil, sql.Errorf(sql.InvalidParameterValue, `the name of file "%s" does not tell its format`, name).
 			WithHint("Set format = 'json' or format = 'csv', or leave the file out with a pattern such as 'data/*.csv'.")
@@ -83,12 +83,13 @@ func (r *Range) first(f io.ReaderAt) ([]byte, error) {
 }
 
 // endsLinesWithCR reports whether the first line ends in a carriage return alone, as a Mac's spreadsheet may write.
-func endsLinesWithCR(first []byte) bool {
-	end := bytes.IndexAny(first, "\r\n")
-	if end < 0 {
+func (r *Range) endsLinesWithCR(first []byte) bool {
+	either := Range{Encoding: r.Encoding, BareCR: true}
+	end := either.lineLength(first)
+	// The zeros are the other halves of UTF-16's characters.
+	if end == 0 || !bytes.HasSuffix(bytes.TrimRight(first[:end], "\x00"), []byte("\r")) {
 		return false
 	}
-	// The zeros are the other halves of UTF-16's characters.
 	after := bytes.TrimLeft(first[end:], "\r\x00")
 	return len(after) > 0 && after[0] != '\n'
 }

@@ -12,7 +12,8 @@ import (
 // A Dialect says how fields are written. A quote is special only at the start of a field, and is doubled within it.
 type Dialect struct {
 	Delimiter byte `json:"delimiter"`
-	Quote     byte `json:"quote"`
+	// Quote is 0 if no field is quoted.
+	Quote byte `json:"quote"`
 	// Padded reports that the spaces around a field are not part of it.
 	Padded bool `json:"padded,omitempty"`
 }
@@ -51,7 +52,7 @@ func (d Dialect) split(fields []field, data []byte, at int) (_ []field, next int
 			at = skipSpaces(data, at)
 		}
 		var f field
-		if data[at] != d.Quote {
+		if data[at] != d.Quote || d.Quote == 0 {
 			f, at = d.bare(data[:stop], at)
 		} else {
 			if f, at = d.quoted(data, at+1); at < 0 {
