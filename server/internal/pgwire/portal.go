@@ -22,6 +22,7 @@ type portal struct {
 	source  *prepared
 	values  []types.Value
 	formats formats
+	columns []Column
 	// simple reports that the client expects a RowDescription, as it has not asked for one.
 	simple bool
 
@@ -106,6 +107,7 @@ func (p *portal) Columns(columns []Column) error {
 		// A table was made again since Parse. Drivers know these words, and prepare the statement anew.
 		return sql.Errorf(sql.FeatureNotSupported, "cached plan must not change result type")
 	}
+	p.columns = columns
 	return nil
 }
 
@@ -113,7 +115,7 @@ func (p *portal) Columns(columns []Column) error {
 func (p *portal) Rows(b *batch.Batch) error {
 	c := p.conn
 	for row := range b.Len {
-		c.output = appendDataRow(c.output, b.Cols, row, p.formats)
+		c.output = p.appendDataRow(c.output, b, row)
 		if p.sent++; p.sent == p.limit && !p.park(struct{}{}) {
 			return context.Canceled
 		}
@@ -127,20 +129,21 @@ func (p *portal) Rows(b *batch.Batch) error {
 }
 
 // appendDataRow writes values straight from their columns into a DataRow message, and fills in lengths afterwards.
-func appendDataRow(dst []byte, cols []*batch.Vector, row int, formats formats) []byte {
+func (p *portal) appendDataRow(dst []byte, b *batch.Batch, row int) []byte {
 	const null = math.MaxUint32
 	start := len(dst) + 1
-	dst = binary.BigEndian.AppendUint16(append(dst, 'D', 0, 0, 0, 0), uint16(len(cols)))
-	for i, v := range cols {
+	dst = binary.BigEndian.AppendUint16(append(dst, 'D', 0, 0, 0, 0), uint16(len(p.columns)))
+	for i := range p.columns {
+		v, t := b.Cols[i], p.columns[i].Type
 		dst = binary.BigEndian.AppendUint32(dst, null)
 		if v.IsNull(row) {
 			continue
 		}
 		value := len(dst)
-		if kind := v.Type.Kind; formats.at(i) == pgproto3.TextFormat || kind == types.Text || kind == types.Varchar {
+		if p.formats.at(i) == pgproto3.TextFormat || t.Kind == types.Text || t.Kind == types.Varchar {
 			dst = v.AppendText(dst, row)
 		} else {
-			dst = types.AppendBinary(dst, v.Type, v.Value(row))
+			dst = types.AppendBinary(dst, t, v.Value(row))
 		}
 		binary.BigEndian.PutUint32(dst[value-4:], uint32(len(dst)-value))
 	}

@@ -1,0 +1,116 @@
+package setting
+
+import (
+	"slices"
+	"strings"
+)
+
+// ServerVersion is the PostgreSQL release whose behaviour drivers may assume.
+const ServerVersion = "15.0"
+
+// A definition describes one setting.
+type definition struct {
+	name, initial, description string
+	// reported settings are sent to the client at the start and whenever they change.
+	reported bool
+	// accept returns the form to keep of a value, and whether the server honours it. Without it the setting is fixed.
+	accept func(value string) (string, bool)
+	hint   string
+}
+
+// definitions are in the order of SHOW ALL.
+var definitions = []definition{
+	{name: "application_name", reported: true, description: "The name of the client's application.",
+		accept: func(value string) (string, bool) { return value, true }},
+	{name: "bytea_output", initial: "hex", description: "The output format of bytea.", accept: oneOf("hex")},
+	{name: "client_encoding", initial: "UTF8", reported: true, description: "The client's character set.",
+		accept: acceptEncoding, hint: "Text is always UTF8. With psql, set PGCLIENTENCODING=UTF8."},
+	{name: "client_min_messages", initial: "notice", description: "The least severe message that the client is sent.",
+		accept: oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error"),
+		hint:   "Use notice, warning or error."},
+	{name: "DateStyle", initial: "ISO, MDY", reported: true, description: "The format of dates and times.",
+		accept: acceptDateStyle, hint: "Dates are always in ISO form. Use to_char for another."},
+	{name: "default_transaction_isolation", initial: "read committed", description: "The isolation level of each statement.",
+		accept: oneOf("read committed")},
+	{name: "default_transaction_read_only", initial: "off", reported: true, description: "Whether sessions refuse writes.",
+		accept: spellings("off", "false", "no", "0")},
+	{name: "extra_float_digits", initial: "1", description: "Floats are shown in their shortest exact form.",
+		accept: oneOf("1", "2", "3"), hint: "Use 1, 2 or 3, which all show floats exactly."},
+	{name: "idle_in_transaction_session_timeout", initial: "0", description: "How long a transaction may be idle; 0 is no limit.",
+		accept: oneOf("0")},
+	{name: "in_hot_standby", initial: "off", reported: true, description: "Whether the server is a read-only standby."},
+	{name: "integer_datetimes", initial: "on", reported: true, description: "Whether binary times are integers."},
+	{name: "IntervalStyle", initial: "postgres", reported: true, description: "The format of intervals.", accept: oneOf("postgres")},
+	{name: "is_superuser", initial: "on", reported: true, description: "Whether the user may do everything."},
+	{name: "lock_timeout", initial: "0", description: "How long a statement may wait for a table; 0 is no limit.", accept: oneOf("0")},
+	{name: "max_identifier_length", initial: "63", description: "The most bytes in a name."},
+	{name: "search_path", initial: "public", description: "The schemas in which names are looked up.",
+		accept: acceptSearchPath, hint: "Tables are in the schema public. Name system tables in full, as in millrace.queries."},
+	{name: "server_encoding", initial: "UTF8", reported: true, description: "The server's character set."},
+	{name: "server_version", initial: ServerVersion, reported: true, description: "The PostgreSQL release that the server follows."},
+	{name: "server_version_num", initial: "150000", description: "The same release as a number."},
+	{name: "session_authorization", reported: true, description: "The session's user."},
+	{name: "standard_conforming_strings", initial: "on", reported: true, description: "Whether a backslash in '…' is an ordinary character.",
+		accept: spellings("on", "true", "yes", "1")},
+	{name: "statement_timeout", initial: "0", description: "How long a statement may run; 0 is no limit.", accept: acceptTimeout,
+		hint: "Give milliseconds, or a number with one of the units ms, s, min and h."},
+	{name: "TimeZone", initial: "UTC", reported: true, description: "The zone in which times are read and shown.",
+		accept: spellings("UTC", "Etc/UTC", "GMT", "Etc/GMT", "UCT", "Etc/UCT", "Universal", "Zulu", "Z", "0", "+00", "+00:00", "local"),
+		hint:   "Sessions run in UTC. Convert with AT TIME ZONE. For JDBC, start Java with -Duser.timezone=UTC."},
+	{name: "transaction_isolation", initial: "read committed", description: "The isolation level of this statement.",
+		accept: oneOf("read committed")},
+	{name: "transaction_read_only", initial: "off", description: "Whether this statement refuses writes.",
+		accept: spellings("off", "false", "no", "0")},
+}
+
+// oneOf accepts the given values, in any case.
+func oneOf(values ...string) func(string) (string, bool) {
+	return func(value string) (string, bool) {
+		value = strings.ToLower(value)
+		return value, slices.Contains(values, value)
+	}
+}
+
+// spellings accepts one value under several names, and keeps the first.
+func spellings(names ...string) func(string) (string, bool) {
+	return func(value string) (string, bool) {
+		return names[0], slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, value) })
+	}
+}
+
+// acceptEncoding takes SQL_ASCII too, which asks for no conversion. psql sends it in the C locale.
+func acceptEncoding(value string) (string, bool) {
+	switch strings.ToUpper(strings.NewReplacer("-", "", "_", "", "'", "").Replace(value)) {
+	case "UTF8", "UNICODE":
+		return "UTF8", true
+	case "SQLASCII":
+		return "SQL_ASCII", true
+	}
+	return "", false
+}
+
+// acceptDateStyle takes any order of fields, since a date whose meaning would depend on it is refused.
+func acceptDateStyle(value string) (string, bool) {
+	order := "MDY"
+	for word := range strings.SplitSeq(strings.ToUpper(value), ",") {
+		switch word = strings.TrimSpace(word); word {
+		case "ISO":
+		case "MDY", "DMY", "YMD":
+			order = word
+		default:
+			return "", false
+		}
+	}
+	return "ISO, " + order, true
+}
+
+func acceptSearchPath(value string) (string, bool) {
+	schemas := strings.Split(strings.NewReplacer(`"`, "", " ", "").Replace(value), ",")
+	others := slices.DeleteFunc(schemas, func(schema string) bool { return schema == "$user" || schema == "pg_catalog" })
+	return value, slices.Equal(others, []string{"public"})
+}
+
+func acceptTimeout(value string) (string, bool) {
+	_, ok := parseTimeout(value)
+	return value, ok
+}

@@ -1,0 +1,151 @@
+// Package setting keeps a session's settings: those of PostgreSQL's that drivers send or ask for.
+// It refuses any value that the server would not honour.
+package setting
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// Values are the settings of one session. Names may be in any case.
+type Values struct {
+	current, initial map[string]string
+	report           func(name, value string)
+}
+
+// An Entry is one setting, with its name as PostgreSQL spells it.
+type Entry struct{ Name, Value, Description string }
+
+// New applies what a client asked for on connecting. It passes to report each value that drivers track,
+// at once and after every change.
+func New(user string, asked map[string]string, report func(name, value string)) (*Values, error) {
+	v := &Values{initial: map[string]string{}, current: map[string]string{}, report: report}
+	for _, d := range definitions {
+		v.initial[d.name] = d.initial
+	}
+	v.initial["session_authorization"] = user
+	for _, name := range slices.Sorted(maps.Keys(asked)) {
+		d, value, err := check(name, asked[name])
+		if err != nil {
+			return nil, err
+		}
+		v.initial[d.name] = value
+	}
+	v.ResetAll()
+	return v, nil
+}
+
+// Set changes one setting.
+func (v *Values) Set(name, value string) error {
+	d, value, err := check(name, value)
+	if err == nil {
+		v.store(d, value)
+	}
+	return err
+}
+
+// Reset returns one setting to the value that the session began with.
+func (v *Values) Reset(name string) error {
+	d, err := findChangeable(name)
+	if err == nil {
+		v.store(d, v.initial[d.name])
+	}
+	return err
+}
+
+// ResetAll resets every setting.
+func (v *Values) ResetAll() {
+	for _, d := range definitions {
+		v.store(d, v.initial[d.name])
+	}
+}
+
+func (v *Values) store(d definition, value string) {
+	if old, known := v.current[d.name]; d.reported && (!known || old != value) {
+		v.report(d.name, value)
+	}
+	v.current[d.name] = value
+}
+
+// Get returns one setting.
+func (v *Values) Get(name string) (Entry, error) {
+	d, err := find(name)
+	return Entry{d.name, v.current[d.name], d.description}, err
+}
+
+// All returns every setting, by name.
+func (v *Values) All() []Entry {
+	entries := make([]Entry, len(definitions))
+	for i, d := range definitions {
+		entries[i] = Entry{d.name, v.current[d.name], d.description}
+	}
+	return entries
+}
+
+// WantsNotices reports whether client_min_messages lets a NOTICE through.
+func (v *Values) WantsNotices() bool {
+	least := v.current["client_min_messages"]
+	return least != "warning" && least != "error"
+}
+
+// StatementTimeout returns 0 if there is none.
+func (v *Values) StatementTimeout() time.Duration {
+	timeout, _ := parseTimeout(v.current["statement_timeout"])
+	return timeout
+}
+
+func parseTimeout(value string) (time.Duration, bool) {
+	if millis, err := strconv.ParseUint(value, 10, 31); err == nil {
+		return time.Duration(millis) * time.Millisecond, true
+	}
+	timeout, err := time.ParseDuration(strings.NewReplacer(" ", "", "min", "m").Replace(value))
+	return timeout, err == nil && timeout >= 0
+}
+
+func find(name string) (definition, error) {
+	var names []string
+	for _, d := range definitions {
+		if strings.EqualFold(d.name, name) {
+			return d, nil
+		}
+		names = append(names, d.name)
+	}
+	err := sql.Errorf(sql.UndefinedObject, "unrecognized configuration parameter %q", name)
+	if nearest, ok := sql.Nearest(name, names); ok {
+		return definition{}, err.WithHint("Did you mean %s?", nearest)
+	}
+	return definition{}, err.WithHint("SHOW ALL lists the settings. A streaming query takes its options in WITH (…).")
+}
+
+func findChangeable(name string) (definition, error) {
+	d, err := find(name)
+	if err == nil && d.accept == nil {
+		err = sql.Errorf(sql.CantChangeRuntimeParam, "parameter %q cannot be changed", d.name)
+	}
+	return d, err
+}
+
+func check(name, value string) (definition, string, error) {
+	d, err := findChangeable(name)
+	if err != nil {
+		return d, "", err
+	}
+	if _, err := types.Parse(types.Of(types.Text), value); err != nil {
+		return d, "", err
+	}
+	kept, ok := d.accept(value)
+	if ok {
+		return d, kept, nil
+	}
+	refusal := sql.Unsupported("setting " + d.name + " to " + strconv.Quote(value))
+	if refusal.Hint = d.hint; d.hint == "" {
+		refusal.Hint = "The only value is " + d.initial + "."
+	}
+	return d, "", refusal
+}
