@@ -2,6 +2,7 @@ package batch
 
 import (
 	"math"
+	"slices"
 
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -155,4 +156,13 @@ func fill(side []int64, length int, value int64) []int64 {
 		side = append(side, value)
 	}
 	return side
+}
+
+// AllRows returns the selection 0, 1, …, count-1, reusing the memory of rows.
+func AllRows(rows []int32, count int) []int32 {
+	rows = slices.Grow(rows[:0], count)[:count]
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
 }

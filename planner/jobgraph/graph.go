@@ -97,3 +97,15 @@ func Decode(data []byte) (*Graph, error) {
 	}
 	return &g, nil
 }
+
+// Operator returns the operator with the given id, or nil.
+func (g *Graph) Operator(id int) *Operator {
+	for _, task := range g.Tasks {
+		for i := range task.Operators {
+			if task.Operators[i].ID == id {
+				return &task.Operators[i]
+			}
+		}
+	}
+	return nil
+}

@@ -98,6 +98,9 @@ type Window struct {
 	DropsLate bool `json:"drops_late,omitempty"`
 }
 
+// WindowTimeLag is how far window_time is before window_end, in microseconds.
+const WindowTimeLag = 1000
+
 // A Phase is an aggregate's part in the work.
 type Phase string
 
@@ -122,14 +125,25 @@ type Aggregate struct {
 	Retracts bool `json:"retracts,omitempty"`
 	// Closing is set if a watermark ends each group.
 	Closing *Closing `json:"closing,omitempty"`
+	// Once emits each group only when it closes, or else when the input ends. Otherwise results are updated.
+	Once bool `json:"once,omitempty"`
+}
+
+// CanSplit reports whether every call has a state of fixed size, so that a Partial phase can compute some of it.
+func (a *Aggregate) CanSplit() bool {
+	for i, call := range a.Calls {
+		isExtreme := call.Func == "min" || call.Func == "max"
+		if call.Distinct || isExtreme && (a.Retracts || a.ArgTypes[i].Layout() == types.BytesLayout) {
+			return false
+		}
+	}
+	return true
 }
 
 // Closing says that a group is final, and its state freed, once the watermark reaches Keys[Key] plus After.
 type Closing struct {
 	Key   int   `json:"key"`
 	After int64 `json:"after,omitempty"`
-	// EmitUpdates shows the group before that, too.
-	EmitUpdates bool `json:"emit_updates,omitempty"`
 }
 
 // A Sort orders a bounded input.

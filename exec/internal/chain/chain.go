@@ -1,0 +1,191 @@
+// Package chain joins operators by function calls. A subtask builds one chain for its task,
+// and an ad-hoc statement builds one for its whole graph.
+package chain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/aggregate"
+	"github.com/millrace-sql/millrace/exec/internal/operator"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+)
+
+// A Chain is a set of operators, each added after those that feed it. One goroutine makes every call.
+type Chain struct {
+	graph *jobgraph.Graph
+	env   operator.Env
+	nodes []*Node
+}
+
+// A Node is an operator in a chain.
+type Node struct {
+	spec    *jobgraph.Operator
+	op      operator.Operator
+	outputs []output
+	// watermarks holds one for each input. The node's own is the least of them.
+	watermarks []int64
+	watermark  int64
+}
+
+type output struct {
+	node  *Node
+	input int
+	// satisfied is set once the node has said that it wants no more rows.
+	satisfied bool
+}
+
+// New returns an empty chain. Env holds what all its operators share.
+func New(graph *jobgraph.Graph, env operator.Env) *Chain {
+	env.BatchRows = graph.BatchRows
+	return &Chain{graph: graph, env: env}
+}
+
+// Add builds an operator and feeds it from those of its inputs that are in the chain.
+// A source becomes a node that passes on whatever its driver pushes. A sink is built by newSink.
+func (c *Chain) Add(spec *jobgraph.Operator, newSink func(operator.Env) operator.Operator) (*Node, error) {
+	n := newNode(spec, max(1, len(spec.Inputs)))
+	env := c.env
+	env.Spec, env.Emit = spec, n.emit
+	for i, input := range spec.Inputs {
+		env.Inputs = append(env.Inputs, c.graph.Operator(input.Operator).Columns)
+		if from := c.Node(input.Operator); from != nil {
+			from.outputs = append(from.outputs, output{node: n, input: i})
+		}
+	}
+	var err error
+	switch {
+	case spec.Source != nil || spec.Values != nil:
+		n.op = relay{emit: n.emit}
+	case spec.Calc != nil:
+		n.op, err = operator.NewCalc(env)
+	case spec.Window != nil:
+		n.op = operator.NewWindow(env)
+	case spec.Aggregate != nil:
+		n.op, err = aggregate.New(env)
+	case spec.Sort != nil:
+		n.op, err = operator.NewSort(env)
+	case spec.Limit != nil:
+		n.op, err = operator.NewLimit(env)
+	case spec.Sink != nil:
+		n.op = newSink(env)
+	default:
+		err = fmt.Errorf("operator %d is of a kind that this release does not know", spec.ID)
+	}
+	c.nodes = append(c.nodes, n)
+	return n, err
+}
+
+// Attach feeds op, which is not in the graph and emits nothing, from a node.
+func (c *Chain) Attach(from *Node, op operator.Operator) {
+	n := newNode(nil, 1)
+	n.op = op
+	from.outputs = append(from.outputs, output{node: n})
+	c.nodes = append(c.nodes, n)
+}
+
+func newNode(spec *jobgraph.Operator, inputs int) *Node {
+	return &Node{spec: spec, watermark: batch.NoWatermark, watermarks: slices.Repeat([]int64{batch.NoWatermark}, inputs)}
+}
+
+// Node returns the node of an operator, or nil if it is not in the chain.
+func (c *Chain) Node(id int) *Node {
+	for _, n := range c.nodes {
+		if n.spec != nil && n.spec.ID == id {
+			return n
+		}
+	}
+	return nil
+}
+
+// Restored tells the operators that their state is loaded.
+func (c *Chain) Restored() {
+	for _, n := range c.nodes {
+		if restorer, ok := n.op.(operator.Restorer); ok {
+			restorer.Restored()
+		}
+	}
+}
+
+// Flush flushes each operator after those that feed it.
+func (c *Chain) Flush() error {
+	for _, n := range c.nodes {
+		if err := n.op.Flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Held adds up what the operators hold back for the watermark.
+func (c *Chain) Held() (groups, nextClose int64) {
+	for _, n := range c.nodes {
+		if holder, ok := n.op.(operator.Holder); ok {
+			if held, closes := holder.Held(); held > 0 {
+				if groups == 0 || closes < nextClose {
+					nextClose = closes
+				}
+				groups += held
+			}
+		}
+	}
+	return groups, nextClose
+}
+
+// Process lends a batch to the node. It returns operator.ErrEnough once nothing after the node wants more.
+func (n *Node) Process(input int, b *batch.Batch) error {
+	if b.Len == 0 {
+		return nil
+	}
+	return n.op.Process(input, b)
+}
+
+// Advance moves the watermark of one input, and passes the node's own on if that moved.
+func (n *Node) Advance(input int, watermark int64) error {
+	n.watermarks[input] = max(n.watermarks[input], watermark)
+	least := slices.Min(n.watermarks)
+	if least == n.watermark {
+		return nil
+	}
+	n.watermark = least
+	if err := n.op.Advance(least); err != nil && !errors.Is(err, operator.ErrEnough) {
+		return err
+	}
+	for _, out := range n.outputs {
+		if err := out.node.Advance(out.input, least); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Watermark returns the node's watermark.
+func (n *Node) Watermark() int64 { return n.watermark }
+
+func (n *Node) emit(b *batch.Batch) error {
+	result := operator.ErrEnough
+	for i := range n.outputs {
+		out := &n.outputs[i]
+		if out.satisfied {
+			continue
+		}
+		switch err := out.node.Process(out.input, b); {
+		case errors.Is(err, operator.ErrEnough):
+			out.satisfied = true
+		case err != nil:
+			return err
+		default:
+			result = nil
+		}
+	}
+	return result
+}
+
+type relay struct {
+	operator.Streamlined
+	emit func(*batch.Batch) error
+}
+
+func (r relay) Process(_ int, b *batch.Batch) error { return r.emit(b) }

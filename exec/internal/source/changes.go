@@ -1,0 +1,133 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/sql/catalog"
+)
+
+// changes reads a stored or sink table: its rows as of the job's start, then each commit that is granted.
+// A barrier falls only between commits, and never inside the snapshot, so no transaction straddles one.
+// The commit reached is saved by the JobMaster, not here.
+type changes struct {
+	Config
+	table *catalog.Table
+	// clock is nil for a sink table, which brings its query's watermarks with it.
+	clock *clock
+
+	// saved has one entry, whose word is mark.
+	saved *state.Table
+	// mark is a stored table's greatest time, or a sink table's watermark.
+	mark int64
+
+	// reader, if open, ends at the commit upTo.
+	reader   table.Reader
+	upTo     table.Seq
+	progress table.Progress
+	view     batch.Batch
+}
+
+func newChanges(config Config) *changes {
+	c := &changes{Config: config, table: config.Spec.Source.Table, saved: config.NewTable(1), mark: batch.NoWatermark}
+	if c.table.Kind == catalog.Stored {
+		c.clock = newClock(config.Env)
+	}
+	return c
+}
+
+func (c *changes) Restored() {
+	for id := range c.saved.All() {
+		c.mark = int64(c.saved.WordsOf(id)[0])
+	}
+}
+
+func (c *changes) Reached(seq table.Seq) bool { return !c.Fresh && c.reader == nil && c.Seq >= seq }
+
+func (c *changes) Watermark() int64 {
+	switch {
+	case c.Fresh:
+		return batch.NoWatermark
+	case c.table.Kind == catalog.Stored:
+		return c.clock.watermark(c.mark)
+	default:
+		return c.mark
+	}
+}
+
+func (c *changes) Step(ctx context.Context, granted table.Seq) (bool, error) {
+	if c.Reached(granted) {
+		return false, nil
+	}
+	if c.reader == nil {
+		if err := c.open(ctx, granted); err != nil {
+			return false, err
+		}
+	}
+	b, err := c.reader.Next(ctx)
+	if errors.Is(err, io.EOF) {
+		return true, c.finishRange()
+	}
+	if err != nil {
+		return false, err
+	}
+	return true, c.emit(b)
+}
+
+func (c *changes) open(ctx context.Context, granted table.Seq) (err error) {
+	columns := c.Spec.Source.Columns
+	if c.Fresh {
+		c.upTo = c.Seq
+		c.reader, c.progress, err = c.Tables.Snapshot(ctx, c.table.ID, columns, c.Seq)
+	} else {
+		c.upTo = granted
+		c.reader, c.progress, err = c.Tables.Changes(ctx, c.table.ID, columns, c.Seq, granted)
+	}
+	return err
+}
+
+func (c *changes) emit(b *batch.Batch) error {
+	c.view = *b
+	c.view.Source, c.view.Split = c.table.Name, ""
+	if !c.Spec.Source.EventTime {
+		c.view.Watermarks = nil
+	}
+	if c.clock == nil {
+		return c.Emit(&c.view)
+	}
+	greatest := c.mark
+	stamped, err := c.clock.stamp(&c.view, &greatest, c.Fresh)
+	if err != nil {
+		return err
+	}
+	c.setMark(greatest)
+	return c.Emit(stamped)
+}
+
+func (c *changes) finishRange() error {
+	watermark := c.progress.Watermark
+	if c.table.Kind == catalog.Sink && (c.Spec.Source.EventTime || watermark == batch.EndOfTime) {
+		c.setMark(watermark)
+	}
+	c.Seq, c.Fresh = c.upTo, false
+	return c.Close()
+}
+
+func (c *changes) setMark(mark int64) {
+	if mark > c.mark {
+		c.mark = mark
+		c.saved.WordsOf(c.saved.Upsert(nil, 0))[0] = uint64(mark)
+	}
+}
+
+func (c *changes) Close() error {
+	reader := c.reader
+	if c.reader = nil; reader == nil {
+		return nil
+	}
+	return reader.Close()
+}

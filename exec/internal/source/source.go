@@ -1,0 +1,53 @@
+// Package source feeds a streaming job. It remembers how far each split has been read, gives each row its own
+// watermark, and derives the subtask's watermark from those. Connectors and the store do the reading.
+package source
+
+import (
+	"context"
+
+	"github.com/millrace-sql/millrace/exec/internal/operator"
+	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/sql/catalog"
+)
+
+// A Source is one subtask's share of a table. One goroutine makes every call.
+type Source interface {
+	// Restored is called once its state tables are loaded, before the other methods.
+	Restored()
+	// Step emits about one batch, and reports whether there may be more at hand.
+	// It reads no commit of a stored or sink table past granted.
+	Step(ctx context.Context, granted table.Seq) (bool, error)
+	// Reached reports whether a barrier for that commit may follow what has been emitted.
+	Reached(seq table.Seq) bool
+	// Watermark is batch.EndOfTime once the source has emitted all that it ever will.
+	Watermark() int64
+	Close() error
+}
+
+// A Config says which share to read.
+type Config struct {
+	operator.Env
+	Index, Parallelism int
+	// Wake may be called from any goroutine, to say that Step has something at hand again.
+	Wake func()
+
+	Tables table.Log
+	// Seq is the last commit that has been read, or, if Fresh is set, the one whose snapshot is read first.
+	Seq   table.Seq
+	Fresh bool
+}
+
+// New returns the source for a jobgraph.Source or jobgraph.Values.
+func New(config Config) Source {
+	switch spec := config.Spec.Source; {
+	case spec != nil && spec.Table.Kind == catalog.External:
+		return newSplits(config)
+	case config.Index > 0:
+		// A table is one split, because its changes have one order.
+		return &values{done: true}
+	case spec != nil:
+		return newChanges(config)
+	default:
+		return &values{env: config.Env, emitted: config.NewTable(0)}
+	}
+}

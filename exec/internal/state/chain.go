@@ -1,0 +1,74 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/millrace-sql/millrace/exec/internal/frame"
+	"github.com/millrace-sql/millrace/exec/table"
+)
+
+// formatVersion covers the layout of snapshots, and of each operator's keys and words.
+const formatVersion = 1
+
+var fileKind = [4]byte{'S', 'T', 'A', 'T'}
+
+// unmergedParts is how long a chain grows before its deltas are worth reading back and joining.
+const unmergedParts = 8
+
+// A Chain is the stored snapshots that restore a Store: a base, then deltas. It is never changed in place.
+type Chain []table.Part
+
+// Load restores s from the chain.
+func (c Chain) Load(ctx context.Context, objects table.Objects, s *Store) error {
+	for _, part := range c {
+		data, err := open(ctx, objects, part)
+		if err != nil {
+			return err
+		}
+		if err := s.Restore(data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Extend stores a snapshot, under name if it needs an object, and returns the chain that ends with it.
+// Small deltas are joined, so a chain's length grows with the logarithm of its size.
+func (c Chain) Extend(ctx context.Context, objects table.Objects, name string, snapshot Snapshot) (Chain, error) {
+	if snapshot.Base {
+		c = nil
+	}
+	data := snapshot.Data
+	if len(data) == 0 {
+		return c, nil
+	}
+	for len(c) > 0 {
+		last := c[len(c)-1]
+		if last.Object != "" && (len(c) <= unmergedParts || last.Bytes > 2*int64(len(data))) {
+			break
+		}
+		earlier, err := open(ctx, objects, last)
+		if err != nil {
+			return nil, err
+		}
+		c, data = c[:len(c)-1], slices.Concat(earlier, data)
+	}
+	part, err := table.Save(ctx, objects, name, frame.Seal(fileKind, formatVersion, data))
+	if err != nil {
+		return nil, fmt.Errorf("saving state: %w", err)
+	}
+	return append(slices.Clip(c), part), nil
+}
+
+func open(ctx context.Context, objects table.Objects, part table.Part) ([]byte, error) {
+	data, err := part.Load(ctx, objects)
+	if err == nil {
+		data, err = frame.Open(fileKind, formatVersion, data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading saved state %q: %w", part.Object, err)
+	}
+	return data, nil
+}

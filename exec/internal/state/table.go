@@ -1,0 +1,251 @@
+// Package state holds what operators remember. Every operator builds on Table, so saving, restoring and
+// moving state by key group are written once. Tables hold no pointers, which keeps them out of the
+// garbage collector's way. Nothing here is safe for concurrent use.
+package state
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"github.com/millrace-sql/millrace/exec/rowcode"
+)
+
+// An ID names an entry of a Table until it is deleted. IDs are dense, so they can index slices. They are not saved.
+type ID = uint32
+
+// A Table maps a key to a fixed number of words and an optional run of bytes.
+type Table struct {
+	// Words holds Stride words for each ID. An insert may move it. Call Touch on an entry whose words you change.
+	Words  []uint64
+	Stride int
+
+	// A slot is 0, or the high half of a key's hash followed by its ID plus one. Probing is linear.
+	slots   []uint64
+	entries []entry
+	free    []ID
+	// The arena holds each entry's key followed by its value.
+	arena   []byte
+	garbage int
+
+	// tracked is set for a table in a Store. The rest is what its next delta must hold.
+	tracked bool
+	touched []ID
+	deleted []tombstone
+}
+
+type entry struct {
+	at               int
+	keyLen, valueLen uint32
+	hash             uint32
+	keyGroup         uint8
+	flags            uint8
+}
+
+const (
+	live   = 1 << iota
+	listed // in Table.touched
+	saved  // in some checkpoint, so that deleting it needs a tombstone
+)
+
+type tombstone struct {
+	at       int
+	keyLen   uint32
+	keyGroup uint8
+}
+
+const initialSlots = 16
+
+// NewTable returns a table that is never saved.
+func NewTable(stride int) *Table {
+	return &Table{Stride: stride, slots: make([]uint64, initialSlots)}
+}
+
+// Len returns the number of entries.
+func (t *Table) Len() int { return len(t.entries) - len(t.free) }
+
+// Cap returns a bound on all IDs.
+func (t *Table) Cap() int { return len(t.entries) }
+
+// Key returns an entry's key. Like Value, it is valid until the table next changes.
+func (t *Table) Key(id ID) []byte {
+	e := &t.entries[id]
+	return t.arena[e.at : e.at+int(e.keyLen)]
+}
+
+// Value returns an entry's bytes.
+func (t *Table) Value(id ID) []byte {
+	e := &t.entries[id]
+	return t.arena[e.at+int(e.keyLen):][:e.valueLen]
+}
+
+// WordsOf returns an entry's words.
+func (t *Table) WordsOf(id ID) []uint64 { return t.Words[int(id)*t.Stride:][:t.Stride] }
+
+// KeyGroup returns the key group that an entry is saved under.
+func (t *Table) KeyGroup(id ID) uint8 { return t.entries[id].keyGroup }
+
+// All yields every ID. The caller may delete the one it is given.
+func (t *Table) All() iter.Seq[ID] {
+	return func(yield func(ID) bool) {
+		for id := range t.entries {
+			if t.entries[id].flags&live != 0 && !yield(ID(id)) {
+				return
+			}
+		}
+	}
+}
+
+// Find looks a key up. The hash is rowcode.Hash of the key.
+func (t *Table) Find(key []byte, hash uint64) (ID, bool) {
+	mask := uint64(len(t.slots) - 1)
+	for i := hash >> 32 & mask; t.slots[i] != 0; i = (i + 1) & mask {
+		if slot := t.slots[i]; slot>>32 == hash>>32 && bytes.Equal(t.Key(ID(slot)-1), key) {
+			return ID(slot) - 1, true
+		}
+	}
+	return 0, false
+}
+
+// Insert adds a key that is not there, with words of zero, and touches it.
+func (t *Table) Insert(key []byte, hash uint64, keyGroup uint8, value []byte) ID {
+	if 2*t.Len() >= len(t.slots) {
+		t.growSlots()
+	}
+	var id ID
+	if last := len(t.free) - 1; last >= 0 {
+		id, t.free = t.free[last], t.free[:last]
+	} else {
+		id = ID(len(t.entries))
+		t.entries = append(grow(t.entries, 1), entry{})
+		t.Words = grow(t.Words, t.Stride)[:len(t.Words)+t.Stride]
+	}
+	clear(t.WordsOf(id))
+	e := &t.entries[id]
+	*e = entry{
+		at: len(t.arena), keyLen: uint32(len(key)), valueLen: uint32(len(value)),
+		hash: uint32(hash >> 32), keyGroup: keyGroup, flags: live | e.flags&listed,
+	}
+	t.arena = append(append(grow(t.arena, len(key)+len(value)), key...), value...)
+	t.place(uint64(e.hash)<<32 | uint64(id+1))
+	t.Touch(id)
+	return id
+}
+
+// Upsert finds or inserts a key, and touches it.
+func (t *Table) Upsert(key []byte, keyGroup uint8) ID {
+	hash := rowcode.Hash(key)
+	id, found := t.Find(key, hash)
+	if !found {
+		return t.Insert(key, hash, keyGroup, nil)
+	}
+	t.Touch(id)
+	return id
+}
+
+// SetValue replaces an entry's bytes, and touches it.
+func (t *Table) SetValue(id ID, value []byte) {
+	t.Touch(id)
+	e := &t.entries[id]
+	if len(value) == int(e.valueLen) {
+		copy(t.Value(id), value)
+		return
+	}
+	key := t.Key(id)
+	t.garbage += len(key) + int(e.valueLen)
+	e.at, e.valueLen = len(t.arena), uint32(len(value))
+	t.arena = append(append(grow(t.arena, len(key)+len(value)), key...), value...)
+	t.collect()
+}
+
+// Touch puts an entry in the next checkpoint.
+func (t *Table) Touch(id ID) {
+	if e := &t.entries[id]; t.tracked && e.flags&listed == 0 {
+		e.flags |= listed
+		t.touched = append(t.touched, id)
+	}
+}
+
+// Delete removes an entry.
+func (t *Table) Delete(id ID) {
+	e := &t.entries[id]
+	t.unplace(uint64(e.hash)<<32 | uint64(id+1))
+	t.garbage += int(e.valueLen)
+	if e.flags&saved != 0 {
+		t.deleted = append(t.deleted, tombstone{e.at, e.keyLen, e.keyGroup})
+	} else {
+		t.garbage += int(e.keyLen)
+	}
+	e.flags &= listed
+	t.free = append(t.free, id)
+	t.collect()
+}
+
+// Clear empties a table that is never saved, and keeps its memory.
+func (t *Table) Clear() {
+	clear(t.slots)
+	t.Words, t.entries, t.free, t.arena, t.garbage = t.Words[:0], t.entries[:0], t.free[:0], t.arena[:0], 0
+}
+
+func (t *Table) place(slot uint64) {
+	mask := uint64(len(t.slots) - 1)
+	i := slot >> 32 & mask
+	for t.slots[i] != 0 {
+		i = (i + 1) & mask
+	}
+	t.slots[i] = slot
+}
+
+// unplace closes the gap by moving later slots back, so lookups never wade through deleted ones.
+func (t *Table) unplace(slot uint64) {
+	mask := uint64(len(t.slots) - 1)
+	gap := slot >> 32 & mask
+	for t.slots[gap] != slot {
+		gap = (gap + 1) & mask
+	}
+	for i := (gap + 1) & mask; t.slots[i] != 0; i = (i + 1) & mask {
+		if home := t.slots[i] >> 32 & mask; (i-home)&mask >= (i-gap)&mask {
+			t.slots[gap], gap = t.slots[i], i
+		}
+	}
+	t.slots[gap] = 0
+}
+
+func (t *Table) growSlots() {
+	old := t.slots
+	t.slots = make([]uint64, 2*len(old))
+	for _, slot := range old {
+		if slot != 0 {
+			t.place(slot)
+		}
+	}
+}
+
+// collect copies the arena once the garbage outweighs the work of walking the table.
+func (t *Table) collect() {
+	if t.garbage < len(t.arena)/2+len(t.entries)+1024 {
+		return
+	}
+	arena := make([]byte, 0, 2*(len(t.arena)-t.garbage))
+	move := func(at *int, length uint32) {
+		old := t.arena[*at:][:length]
+		*at = len(arena)
+		arena = append(arena, old...)
+	}
+	for id := range t.All() {
+		e := &t.entries[id]
+		move(&e.at, e.keyLen+e.valueLen)
+	}
+	for i := range t.deleted {
+		move(&t.deleted[i].at, t.deleted[i].keyLen)
+	}
+	t.arena, t.garbage = arena, 0
+}
+
+// grow doubles, where append would add a quarter and copy a large table five times as often.
+func grow[T any](s []T, more int) []T {
+	if cap(s)-len(s) >= more {
+		return s
+	}
+	return slices.Grow(s, max(more, len(s)))
+}

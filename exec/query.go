@@ -1,0 +1,168 @@
+// Package exec runs ad-hoc statements. They use the operators that streaming jobs do, over bounded input,
+// on the caller's goroutine, with no slots and no checkpoints. Package task runs streaming jobs.
+package exec
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/exec/internal/chain"
+	"github.com/millrace-sql/millrace/exec/internal/eval"
+	"github.com/millrace-sql/millrace/exec/internal/operator"
+	"github.com/millrace-sql/millrace/exec/internal/source"
+	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql/catalog"
+)
+
+// Query runs a graph that planner.Batch made, and lends each batch of its result to emit. Batches have no weights.
+// It reads external tables itself, to their present end, and all others through scanner.
+// The first row that cannot be parsed or computed ends it with an error.
+func Query(ctx context.Context, graph *jobgraph.Graph, scanner table.Scanner, emit func(*batch.Batch) error) error {
+	env := operator.Env{
+		AdHoc: true, BatchRows: graph.BatchRows, Now: time.Now(),
+		Reject: func(r operator.Rejection) error { return r.Err },
+	}
+	operators := chain.New(graph, env)
+	var sources []*jobgraph.Operator
+	for _, task := range graph.Tasks {
+		for i := range task.Operators {
+			spec := &task.Operators[i]
+			_, err := operators.Add(spec, func(operator.Env) operator.Operator { return result{ctx: ctx, emit: emit} })
+			if err != nil {
+				return err
+			}
+			if len(spec.Inputs) == 0 {
+				sources = append(sources, spec)
+			}
+		}
+	}
+	for _, spec := range sources {
+		head := operators.Node(spec.ID)
+		env.Spec = spec
+		env.Emit = func(b *batch.Batch) error {
+			if err := context.Cause(ctx); err != nil {
+				return err
+			}
+			return head.Process(0, b)
+		}
+		if err := read(ctx, env, scanner); err != nil && !errors.Is(err, operator.ErrEnough) {
+			return err
+		}
+		if err := head.Advance(0, batch.EndOfTime); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type result struct {
+	operator.Streamlined
+	ctx  context.Context
+	emit func(*batch.Batch) error
+}
+
+func (r result) Process(_ int, b *batch.Batch) error {
+	if err := context.Cause(r.ctx); err != nil {
+		return err
+	}
+	return r.emit(&batch.Batch{Len: b.Len, Cols: b.Cols})
+}
+
+func read(ctx context.Context, env operator.Env, scanner table.Scanner) error {
+	switch {
+	case env.Spec.Values != nil:
+		return source.EmitValues(env)
+	case env.Spec.Source.Table.Kind == catalog.External:
+		return readExternal(env)
+	default:
+		return scan(ctx, env, scanner)
+	}
+}
+
+func scan(ctx context.Context, env operator.Env, scanner table.Scanner) error {
+	spec := env.Spec.Source
+	request := table.Scan{Table: spec.Table, Columns: spec.Columns}
+	for _, e := range spec.Key {
+		value, err := eval.Constant(e, env.Now)
+		if err != nil {
+			return err
+		}
+		if value.Null {
+			return nil // Nothing equals NULL.
+		}
+		request.Key = append(request.Key, value)
+	}
+	reader, err := scanner.Scan(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for {
+		b, err := reader.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = env.Emit(b)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func readExternal(env operator.Env) error {
+	spec := *env.Spec.Source
+	if err := connector.Prepare(&spec, 1); err != nil {
+		return err
+	}
+	for _, split := range spec.Splits {
+		reader, err := connector.Open(connector.Request{
+			Source: &spec, Split: split, BatchRows: env.BatchRows, ToPresentEnd: true, Wake: func() {},
+		})
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(readSplit(env, reader), reader.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readSplit(env operator.Env, reader connector.Reader) error {
+	for {
+		b, bad, err := reader.Read()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case len(bad) > 0:
+			return failAt(env, b, bad[0])
+		case b != nil:
+			if err := env.Emit(b); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// failAt first emits the rows before a bad record, since a LIMIT may want no more.
+func failAt(env operator.Env, b *batch.Batch, record connector.BadRecord) error {
+	if b != nil {
+		good, _ := slices.BinarySearch(b.Positions, record.Position)
+		before := batch.New(b.Types())
+		before.AppendRange(b, 0, good)
+		if err := env.Emit(before); err != nil {
+			return err
+		}
+	}
+	return record.Err
+}

@@ -1,0 +1,129 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/chain"
+	"github.com/millrace-sql/millrace/exec/internal/operator"
+	"github.com/millrace-sql/millrace/exec/internal/source"
+	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+)
+
+// A Subtask runs one parallel index of one task. Only Grant and Trigger may be called from other goroutines.
+type Subtask struct {
+	config Config
+	mail   mailbox
+
+	state   state.Store
+	chain   *chain.Chain
+	head    *chain.Node
+	source  source.Source
+	senders []*sender
+	sink    *sink
+	rejects *rejects
+	uploads *uploader
+
+	rowsRead int64
+	// unsaved is set until the job's first checkpoint, which must be stored even if it is empty.
+	unsaved bool
+}
+
+// New returns a subtask that is ready to Run.
+func New(config Config) *Subtask {
+	return &Subtask{config: config, unsaved: !config.Restored, mail: mailbox{wake: make(chan struct{}, 1), granted: config.Seq}}
+}
+
+// Run restores the subtask and runs it until it fails or ctx is cancelled, and returns the cause.
+func (s *Subtask) Run(ctx context.Context) (err error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	s.uploads = startUploader(ctx, s.config, fail)
+	defer s.uploads.wait()
+	defer fail(nil)
+
+	if err := s.build(ctx); err != nil {
+		return err
+	}
+	if err := state.Chain(s.config.State).Load(ctx, s.config.Objects, &s.state); err != nil {
+		return err
+	}
+	s.chain.Restored()
+	if s.source == nil {
+		return s.runReceiver(ctx)
+	}
+	s.source.Restored()
+	defer func() { err = errors.Join(err, s.source.Close()) }()
+	return s.runSource(ctx)
+}
+
+func (s *Subtask) build(ctx context.Context) error {
+	graph := s.config.Graph
+	task := &graph.Tasks[s.config.Task]
+	s.rejects = newRejects(s.uploads, graph.FailOnError)
+	env := operator.Env{Reject: s.rejects.add, State: &s.state, BatchRows: graph.BatchRows, Now: time.Now()}
+	s.chain = chain.New(graph, env)
+	for i := range task.Operators {
+		spec := &task.Operators[i]
+		node, err := s.chain.Add(spec, func(env operator.Env) operator.Operator {
+			s.sink = newSink(env.Spec, s.uploads)
+			return s.sink
+		})
+		if err != nil {
+			return err
+		}
+		for _, e := range s.config.Network.outgoing[spec.ID][s.config.Index] {
+			out := newSender(ctx, e, spec.Types(), graph.BatchRows)
+			s.chain.Attach(node, out)
+			s.senders = append(s.senders, out)
+		}
+	}
+	s.head = s.chain.Node(task.Operators[0].ID)
+	if task.IsSource() {
+		s.buildSource(task, env)
+	}
+	return nil
+}
+
+func (s *Subtask) buildSource(task *jobgraph.Task, env operator.Env) {
+	env.Spec = &task.Operators[0]
+	env.Emit = func(b *batch.Batch) error {
+		s.rowsRead += int64(b.Len)
+		return s.head.Process(0, b)
+	}
+	s.source = source.New(source.Config{
+		Env: env, Index: s.config.Index, Parallelism: task.Parallelism, Wake: s.mail.notify,
+		Tables: s.config.Tables, Seq: s.config.Seq, Fresh: !s.config.Restored,
+	})
+}
+
+func (s *Subtask) sendAll(barrier *Barrier) error {
+	for _, out := range s.senders {
+		if err := out.sendAll(barrier); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkpoint passes a barrier on and hands the subtask's share to the uploader, which acknowledges it.
+func (s *Subtask) checkpoint(barrier Barrier) error {
+	if err := s.chain.Flush(); err != nil {
+		return err
+	}
+	if err := s.rejects.flush(); err != nil {
+		return err
+	}
+	if err := s.sendAll(&barrier); err != nil {
+		return err
+	}
+	ack := Ack{Checkpoint: barrier.Checkpoint, Changed: s.unsaved, Watermark: s.head.Watermark(), RowsRead: s.rowsRead}
+	ack.OpenWindows, ack.NextClose = s.chain.Held()
+	if s.sink != nil {
+		ack.RowsWritten, s.sink.rows = s.sink.rows, 0
+	}
+	s.rowsRead, s.unsaved = 0, false
+	return s.uploads.acknowledge(ack, s.state.Snapshot())
+}

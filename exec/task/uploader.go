@@ -1,0 +1,121 @@
+package task
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/segment"
+	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// segmentBytes is large enough to make an object's sync cheap, and small enough to read whole.
+const segmentBytes = 8 << 20
+
+// An uploader stores a subtask's segments and snapshots in the background, in the order given,
+// so that an Ack follows all that it names. Its first error fails the subtask.
+type uploader struct {
+	ctx    context.Context
+	config Config
+	// One piece of work may wait while another runs. Past that, a slow store is backpressure.
+	work chan func() error
+	done chan struct{}
+
+	// The rest belongs to the background goroutine.
+	objects        int
+	state          state.Chain
+	rows, rejected []table.Part
+}
+
+func startUploader(ctx context.Context, config Config, fail context.CancelCauseFunc) *uploader {
+	u := &uploader{ctx: ctx, config: config, state: config.State, work: make(chan func() error, 1), done: make(chan struct{})}
+	go func() {
+		defer close(u.done)
+		fail(u.run())
+	}()
+	return u
+}
+
+func (u *uploader) run() error {
+	for {
+		select {
+		case work := <-u.work:
+			if err := work(); err != nil {
+				return err
+			}
+		case <-u.ctx.Done():
+			return nil
+		}
+	}
+}
+
+// wait returns once the uploader has stopped, which it does when its context ends.
+func (u *uploader) wait() { <-u.done }
+
+func (u *uploader) enqueue(work func() error) error {
+	select {
+	case u.work <- work:
+		return nil
+	case <-u.ctx.Done():
+		return context.Cause(u.ctx)
+	}
+}
+
+func (u *uploader) nextName(kind string) string {
+	u.objects++
+	return fmt.Sprintf("%s%d-%d-%d.%s", u.config.ObjectPrefix, u.config.Task, u.config.Index, u.objects, kind)
+}
+
+func (u *uploader) acknowledge(ack Ack, snapshot state.Snapshot) error {
+	return u.enqueue(func() (err error) {
+		if u.state, err = u.state.Extend(u.ctx, u.config.Objects, u.nextName("state"), snapshot); err != nil {
+			return err
+		}
+		ack.State, ack.StateBytes = u.state, int64(len(snapshot.Data))
+		ack.Rows, ack.Rejected, u.rows, u.rejected = u.rows, u.rejected, nil, nil
+		ack.Changed = ack.Changed || snapshot.Base || ack.StateBytes+ack.RowsRead+ack.RowsWritten > 0 ||
+			len(ack.Rows)+len(ack.Rejected) > 0
+		u.config.OnAck(ack)
+		return nil
+	})
+}
+
+// A stager turns batches into the segments of one list in the next Ack.
+type stager struct {
+	uploads *uploader
+	parts   *[]table.Part
+	writer  *segment.Writer
+}
+
+func (u *uploader) newStager(columnTypes []types.Type, parts *[]table.Part) stager {
+	return stager{uploads: u, parts: parts, writer: segment.NewWriter(columnTypes)}
+}
+
+func (s stager) add(b *batch.Batch) error {
+	if err := s.writer.Add(b); err != nil || s.writer.Size() < segmentBytes {
+		return err
+	}
+	return s.flush()
+}
+
+func (s stager) flush() error {
+	if s.writer.Size() == 0 {
+		return nil
+	}
+	data, inserts, retractions, err := s.writer.Finish()
+	if err != nil {
+		return err
+	}
+	u := s.uploads
+	return u.enqueue(func() error {
+		part, err := table.Save(u.ctx, u.config.Objects, u.nextName("seg"), data)
+		if err != nil {
+			return fmt.Errorf("saving rows: %w", err)
+		}
+		part.Inserts, part.Retractions = inserts, retractions
+		*s.parts = append(*s.parts, part)
+		return nil
+	})
+}
