@@ -4,12 +4,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
 const (
-	// DefaultRows keeps a batch of a few columns in a core's L2 cache while spreading per-batch costs thin.
-	DefaultRows = 2048
+	// DefaultRows is the size of a batch where no job graph sets one.
+	DefaultRows = jobgraph.DefaultBatchRows
 	// TargetBytes ends a batch of wide rows early. A batch may pass it by what one append adds.
 	TargetBytes = 4 << 20
 

@@ -15,6 +15,9 @@ const Version = 1
 // State is saved by key group, and each subtask owns a range of them.
 const KeyGroups = 256
 
+// DefaultBatchRows keeps a batch of a few columns in a core's L2 cache while spreading per-batch costs thin.
+const DefaultBatchRows = 2048
+
 // A Graph is one job.
 type Graph struct {
 	Version int `json:"version"`

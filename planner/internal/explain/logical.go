@@ -1,0 +1,149 @@
+// Package explain writes plans for people to read. Its text is not a stable format.
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-sql/millrace/sql/logical"
+	"github.com/millrace-sql/millrace/sql/scalar"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// Logical returns a line for each node, inputs indented below it.
+func Logical(n logical.Node) []string {
+	lines := []string{describeNode(n)}
+	for _, input := range n.Inputs() {
+		lines = append(lines, Indent(Logical(input))...)
+	}
+	return lines
+}
+
+// Indent returns the lines moved one step to the right.
+func Indent(lines []string) []string {
+	return each(lines, func(_ int, line string) string { return "  " + line })
+}
+
+func describeNode(n logical.Node) string {
+	names := map[int]string{}
+	for _, input := range n.Inputs() {
+		for _, c := range input.Columns() {
+			names[c.ID] = c.Name
+		}
+	}
+	name := func(id int) string { return names[id] }
+	switch n := n.(type) {
+	case *logical.Scan:
+		return fmt.Sprintf("Scan %s (%s)", n.Table.Name, columnList(n.Output))
+	case *logical.Values:
+		return "Values: " + rowCount(len(n.Rows))
+	case *logical.Filter:
+		return "Filter " + n.Condition.Format(name)
+	case *logical.Project:
+		return "Project " + list(n.Exprs, func(i int, e scalar.Expr) string { return named(e.Format(name), n.Output[i].Name) })
+	case *logical.Aggregate:
+		return "Aggregate " + grouping(columnList(n.Keys), n.Calls, name)
+	case *logical.Window:
+		return "Window " + windows(name(n.EventTime), n.Size, n.Slide, n.Offset)
+	case *logical.Sort:
+		return "Sort " + ordering(n.Keys, name)
+	case *logical.Limit:
+		return "Limit " + rowRange(n.Offset, n.Count)
+	default:
+		return fmt.Sprintf("%T", n)
+	}
+}
+
+func each[T any](items []T, describe func(int, T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = describe(i, item)
+	}
+	return texts
+}
+
+func list[T any](items []T, describe func(int, T) string) string {
+	if len(items) == 0 {
+		return "no columns"
+	}
+	return strings.Join(each(items, describe), ", ")
+}
+
+func columnList(columns []logical.Column) string {
+	return list(columns, func(_ int, c logical.Column) string { return c.Name })
+}
+
+func named(expr, name string) string {
+	if expr == name || name == "?column?" {
+		return expr
+	}
+	return expr + " AS " + name
+}
+
+func rowCount(rows int) string {
+	if rows == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", rows)
+}
+
+func grouping(keys string, calls []scalar.Aggregate, name func(int) string) string {
+	text := "by " + keys
+	if len(calls) == 0 {
+		return text
+	}
+	return text + ": " + list(calls, func(_ int, call scalar.Aggregate) string {
+		args := "*"
+		if len(call.Args) > 0 {
+			args = list(call.Args, func(_ int, column int) string { return name(column) })
+		}
+		if call.Distinct {
+			args = "DISTINCT " + args
+		}
+		if call.Filter != nil {
+			return fmt.Sprintf("%s(%s) FILTER (WHERE %s)", call.Func, args, name(*call.Filter))
+		}
+		return fmt.Sprintf("%s(%s)", call.Func, args)
+	})
+}
+
+func duration(micros int64) string { return types.SpanBetween(0, micros).String() }
+
+func windows(column string, size, slide, offset int64) string {
+	text := fmt.Sprintf("on %s, size %s", column, duration(size))
+	if slide != size {
+		text += ", slide " + duration(slide)
+	}
+	if offset != 0 {
+		text += ", offset " + duration(offset)
+	}
+	return text
+}
+
+func ordering(keys []logical.SortKey, name func(int) string) string {
+	return list(keys, func(_ int, key logical.SortKey) string {
+		text := name(key.Column)
+		if key.Descending {
+			text += " DESC"
+		}
+		switch {
+		case key.NullsFirst == key.Descending:
+			return text
+		case key.NullsFirst:
+			return text + " NULLS FIRST"
+		default:
+			return text + " NULLS LAST"
+		}
+	})
+}
+
+func rowRange(offset, count scalar.Expr) string {
+	text := "all"
+	if !count.Equal(scalar.Null(count.Type)) {
+		text = count.Format(nil)
+	}
+	if !offset.Equal(scalar.Null(offset.Type)) {
+		text += " after " + offset.Format(nil)
+	}
+	return text
+}

@@ -1,0 +1,128 @@
+package physical
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+)
+
+// A Mode says what kind of job to build.
+type Mode struct {
+	// Streaming is unset for an ad-hoc statement, whose input is bounded and which runs as one task.
+	Streaming   bool
+	Parallelism int
+	// Chaining joins operators that need no exchange into one task.
+	Chaining bool
+	// EmitUpdates shows windows before they close.
+	EmitUpdates bool
+}
+
+// A Builder collects operators into tasks. Operators are numbered from 1, in the order added.
+type Builder struct {
+	Mode
+	Tasks []jobgraph.Task
+	// Notices tell the user where the job will not do what the text may suggest.
+	Notices []string
+	// taskOf holds each operator's task.
+	taskOf []int
+}
+
+// An edge is how the next operator takes a stream.
+type edge struct {
+	jobgraph.Input
+	parallelism int
+}
+
+// forward keeps rows in their subtask.
+func (b *Builder) forward(in Stream) edge {
+	exchange := jobgraph.Forward
+	if b.Chaining {
+		exchange = jobgraph.Chain
+	}
+	return edge{jobgraph.Input{Operator: in.operator, Exchange: exchange}, in.parallelism}
+}
+
+// keyBy brings together the rows that agree in the given columns. It is planned even at parallelism 1,
+// because a stored graph is never planned again and its parallelism may change.
+func (b *Builder) keyBy(in Stream, keys []int, parallelism int) edge {
+	switch {
+	case !b.Streaming:
+		return b.forward(in)
+	case len(keys) == 0:
+		return edge{jobgraph.Input{Operator: in.operator, Exchange: jobgraph.Gather}, 1}
+	default:
+		return edge{jobgraph.Input{Operator: in.operator, Exchange: jobgraph.Hash, Keys: keys}, parallelism}
+	}
+}
+
+// add appends an operator whose output is described by out. It joins the task of its input if that is chained,
+// and otherwise starts one.
+func (b *Builder) add(op jobgraph.Operator, out Stream, from ...edge) Stream {
+	op.ID, op.AppendOnly = len(b.taskOf)+1, out.AppendOnly
+	for _, c := range out.Columns {
+		op.Columns = append(op.Columns, jobgraph.Column{Name: c.Name, Type: c.Type})
+	}
+	out.operator, out.parallelism = op.ID, b.Parallelism
+	for _, e := range from {
+		op.Inputs, out.parallelism = append(op.Inputs, e.Input), e.parallelism
+	}
+	index := len(b.Tasks)
+	if len(from) == 1 && from[0].Exchange == jobgraph.Chain {
+		index = b.taskOf[from[0].Operator-1]
+	} else {
+		b.Tasks = append(b.Tasks, jobgraph.Task{Parallelism: out.parallelism})
+	}
+	task := &b.Tasks[index]
+	task.Operators = append(task.Operators, op)
+	task.Name = strings.TrimPrefix(task.Name+" -> "+Title(&op), " -> ")
+	b.taskOf = append(b.taskOf, index)
+	return out
+}
+
+// Title names an operator in a word or two.
+func Title(op *jobgraph.Operator) string {
+	switch {
+	case op.Source != nil:
+		return fmt.Sprintf("Source(%s)", op.Source.Table.Name)
+	case op.Values != nil:
+		return "Values"
+	case op.Calc != nil:
+		return "Calc"
+	case op.Window != nil && op.Window.Size == op.Window.Slide:
+		return "Tumble"
+	case op.Window != nil:
+		return "Hop"
+	case op.Aggregate != nil && op.Aggregate.Phase == jobgraph.Partial:
+		return "PartialAggregate"
+	case op.Aggregate != nil && op.Aggregate.Phase == jobgraph.Final:
+		return "FinalAggregate"
+	case op.Aggregate != nil:
+		return "Aggregate"
+	case op.Sort != nil:
+		return "Sort"
+	case op.Limit != nil:
+		return "Limit"
+	default:
+		return "Sink"
+	}
+}
+
+// Sink ends the job, at the stream's own parallelism if the one given is 0.
+func (b *Builder) Sink(in Stream, sink jobgraph.Sink, parallelism int) {
+	if sink.KeepsWatermarks {
+		in.eventTimes[in.Columns[in.EventTime()].ID].EventTime = true
+	}
+	from := b.forward(in)
+	if parallelism != 0 && parallelism != in.parallelism {
+		// Hashing sends a retraction the way that its row went, so it cannot overtake it.
+		keys := in.KeyPositions()
+		if in.Key == nil {
+			for position := range in.Columns {
+				keys = append(keys, position)
+			}
+		}
+		from = b.keyBy(in, keys, parallelism)
+	}
+	b.add(jobgraph.Operator{Sink: &sink}, in, from)
+}

@@ -1,0 +1,107 @@
+// Package planner turns bound statements into job graphs. It rewrites the logical plan, chooses operators,
+// puts a keyBy exchange where rows must change subtask, and chains the rest into tasks.
+// It reads no data and no clock: the same statement over the same tables gives the same graph.
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/millrace-sql/millrace/planner/internal/explain"
+	"github.com/millrace-sql/millrace/planner/internal/physical"
+	"github.com/millrace-sql/millrace/planner/internal/rewrite"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/logical"
+	"github.com/millrace-sql/millrace/sql/statement"
+)
+
+// Defaults are what a streaming query gets where it sets no option. Zero values are usable.
+type Defaults struct {
+	Parallelism, BatchRows int
+	// Sink is the kind of the query's INTO table, if that is external.
+	Sink jobgraph.SinkKind
+}
+
+// A Job is a planned streaming query.
+type Job struct {
+	Graph *jobgraph.Graph
+	// Table describes the sink table to create, but for its ID. It is nil for a query with INTO.
+	Table *catalog.Table
+	// AppendOnly reports that the query never retracts a row.
+	AppendOnly bool
+	// Notices say where the query will not do what its text may suggest.
+	Notices []string
+}
+
+// Batch plans an ad-hoc query, which exec.Query runs.
+func Batch(plan logical.Node) (*jobgraph.Graph, error) {
+	builder := physical.Builder{Mode: physical.Mode{Parallelism: 1, Chaining: true}}
+	result, err := builder.Lower(rewrite.Optimize(plan))
+	if err != nil {
+		return nil, err
+	}
+	builder.Sink(result, jobgraph.Sink{Kind: jobgraph.ResultSink}, 0)
+	return &jobgraph.Graph{Version: jobgraph.Version, Tasks: builder.Tasks, BatchRows: jobgraph.DefaultBatchRows}, nil
+}
+
+// Streaming checks a streaming query's options and plans it. Its sources still lack their splits.
+func Streaming(query *statement.CreateQuery, defaults Defaults) (*Job, error) {
+	opts, err := parseOptions(query.Options, defaults)
+	if err != nil {
+		return nil, err
+	}
+	builder := physical.Builder{Mode: opts.mode}
+	result, err := builder.Lower(rewrite.Optimize(query.Plan))
+	if err != nil {
+		return nil, err
+	}
+	job := &Job{AppendOnly: result.AppendOnly, Notices: slices.Compact(builder.Notices)}
+	sink := jobgraph.Sink{Kind: cmp.Or(defaults.Sink, jobgraph.TableSink)}
+	if query.Into == nil {
+		job.Table = sinkTable(query, result)
+		sink.KeepsWatermarks = job.Table.Watermark != nil
+	} else if err := checkInto(query, result); err != nil {
+		return nil, err
+	}
+	builder.Sink(result, sink, opts.sinkParallelism)
+
+	// To a reader outside, a rejected +new after its -old would look like a delete.
+	sendsUpdatesOutside := !result.AppendOnly && sink.Kind != jobgraph.TableSink
+	job.Graph = &jobgraph.Graph{
+		Version: jobgraph.Version, Tasks: builder.Tasks,
+		CheckpointInterval: opts.checkpointInterval, SlotSharing: opts.slotSharing,
+		FailOnError: opts.onError == onErrorFail || opts.onError == "" && sendsUpdatesOutside,
+		BatchRows:   cmp.Or(defaults.BatchRows, jobgraph.DefaultBatchRows),
+	}
+	return job, nil
+}
+
+// Explain describes the plan of a Select or a CreateQuery, a line at a time.
+func Explain(s statement.Statement, defaults Defaults) ([]string, error) {
+	section := func(title string, lines []string) []string { return slices.Insert(explain.Indent(lines), 0, title) }
+	switch s := s.(type) {
+	case *statement.Select:
+		graph, err := Batch(s.Plan)
+		if err != nil {
+			return nil, err
+		}
+		return slices.Concat(
+			section("Logical plan", explain.Logical(rewrite.Optimize(s.Plan))),
+			section("Job graph", explain.Tasks(graph, false)),
+		), nil
+	case *statement.CreateQuery:
+		job, err := Streaming(s, defaults)
+		if err != nil {
+			return nil, err
+		}
+		return slices.Concat(
+			section("Logical plan", explain.Logical(rewrite.Optimize(s.Plan))),
+			section("Job graph", explain.Tasks(job.Graph, true)),
+			section("Output", append(explain.Timing(job.Graph), job.Notices...)),
+		), nil
+	default:
+		return nil, sql.Unsupported("EXPLAIN of this statement")
+	}
+}
