@@ -1,0 +1,70 @@
+// Millrace is a streaming SQL engine that speaks PostgreSQL's protocol. Run "millrace help" for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/millrace-sql/millrace/server"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "millrace:", err)
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "millrace",
+		Short: "A streaming SQL engine that speaks PostgreSQL's protocol",
+		Long: "A streaming SQL engine that speaks PostgreSQL's protocol.\n\n" +
+			"Each flag has an environment variable, such as MILLRACE_DATA_DIR for --data-dir. The flag wins.",
+		Example:           "  millrace start --demo",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(newStartCommand(), newBenchCommand(), newVersionCommand())
+	return root
+}
+
+// readEnvironment gives each flag that the command line left out the value of its variable.
+func readEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		variable := "MILLRACE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(variable); value != "" && !flag.Changed {
+			if invalid := flags.Set(flag.Name, value); invalid != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", variable, invalid))
+			}
+		}
+	})
+	return err
+}
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "millrace %s %s %s/%s\n", server.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
+}

@@ -1,0 +1,99 @@
+package session
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/millrace-sql/millrace/cluster"
+	"github.com/millrace-sql/millrace/server/internal/setting"
+	"github.com/millrace-sql/millrace/server/internal/systable"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/binder"
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/statement"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+const userSchema = "public"
+
+// schemas is the binder's catalog.
+type schemas struct {
+	view *cluster.View
+	// missed is the last name that was not among the users' tables.
+	missed string
+}
+
+func (c *schemas) Table(schema, name string) *catalog.Table {
+	switch schema {
+	case userSchema:
+		t := c.view.Table(name)
+		if t == nil {
+			c.missed = name
+		}
+		return t
+	case systable.Schema:
+		return systable.Table(name)
+	default:
+		return nil
+	}
+}
+
+func (c *schemas) Names(schema string) (names []string) {
+	switch schema {
+	case userSchema:
+		for _, t := range c.view.Tables() {
+			names = append(names, t.Name)
+		}
+	case systable.Schema:
+		names = systable.Names()
+	}
+	return names
+}
+
+func (s *session) bind(syntax binder.Parsed, paramTypes []types.Type, params []types.Value) (binder.Bound, error) {
+	tables := &schemas{view: s.engine.Cluster.View()}
+	defer tables.view.Release()
+	bound, err := binder.Bind(syntax, binder.Env{
+		Catalog: tables, ParamTypes: paramTypes, Params: params, Now: time.Now(), User: s.user, Database: s.database,
+		Version: fmt.Sprintf("PostgreSQL %s (millrace %s)", setting.ServerVersion, s.engine.Version),
+	})
+	if hasCode(err, sql.UndefinedTable) {
+		err = s.pointToOutput(sql.AsError(err), tables.missed)
+	}
+	return bound, err
+}
+
+// pointToOutput explains a missing table whose name is that of a query with INTO.
+func (s *session) pointToOutput(missing *sql.Error, name string) *sql.Error {
+	q, err := s.engine.Cluster.Query(name)
+	if err != nil {
+		return missing
+	}
+	missing = missing.WithDetail("Streaming query %q has no table of its own. It writes into %s table %q.", q.Name, q.Output.Kind, q.Output.Name)
+	if q.Output.Kind == catalog.External {
+		return missing.WithHint("Its rows go to the %s connector. Create the query without INTO to read them here.", q.Output.Options["connector"])
+	}
+	return missing.WithHint("Read its rows with SELECT * FROM %s.", quoteName(q.Output.Name))
+}
+
+func hasCode(err error, code sql.Code) bool { return err != nil && sql.AsError(err).Code == code }
+
+// atName points an error that is about a name at that name.
+func atName(name statement.Name, err error) error {
+	if err == nil {
+		return nil
+	}
+	switch fault := sql.AsError(err); fault.Code {
+	case sql.UndefinedTable, sql.DuplicateTable, sql.WrongObjectType, sql.UndefinedObject:
+		if fault.Pos == 0 {
+			return fault.At(name.Pos)
+		}
+	}
+	return err
+}
+
+// quoteName spells a name for SQL that a user may paste. Quotes are always right, even around a keyword.
+func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -1,0 +1,105 @@
+package session
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-sql/millrace/cluster"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// notifyOf says what a reader of t should know about q, which writes t or feeds the query that does.
+func (s *session) notifyOf(q cluster.Query, t *catalog.Table) {
+	subject, direct := subjectOf(q), q.Output.ID == t.ID
+	if !direct {
+		subject += fmt.Sprintf(", which feeds %q,", t.Name)
+	}
+	for _, notice := range []*sql.Error{stateNotice(q, subject, direct), rejectionNotice(q, subject), windowNotice(q, subject)} {
+		if notice != nil {
+			s.notify(notice)
+		}
+	}
+}
+
+func subjectOf(q cluster.Query) string { return fmt.Sprintf("streaming query %q", q.Name) }
+
+func stateNotice(q cluster.Query, subject string, direct bool) *sql.Error {
+	const stale = "so these rows are as of its last checkpoint"
+	resume := fmt.Sprintf("ALTER STREAMING QUERY %s RESUME", quoteName(q.Name))
+	switch {
+	case q.State == cluster.Paused:
+		return noticef("%s is paused, %s", subject, stale).WithHint("To go on: %s;", resume)
+	case q.State == cluster.Failed:
+		return noticef("%s has failed, %s", subject, stale).WithDetail("%s", describeCause(q.Error)).
+			WithHint("Remove the cause, then: %s; or drop the query and create it again.", resume)
+	case q.State == cluster.Finished && direct:
+		return noticef("%s has finished: its sources have ended, so it adds no more rows", subject)
+	case q.Error != nil && q.Error.Code == sql.InsufficientResources && q.State == cluster.Created:
+		return shortOfSlots(q, subject)
+	case q.Error != nil:
+		return noticef("%s is restarting, %s", subject, stale).WithDetail("%s", describeCause(q.Error)).
+			WithHint("It tries again by itself. SHOW STREAMING QUERIES counts its restarts.")
+	case q.Reading:
+		return noticef("%s is still reading its input, so this result is not complete", subject).
+			WithHint("To wait for the end: FLUSH %s;", quoteName(q.Name))
+	default:
+		return nil
+	}
+}
+
+func shortOfSlots(q cluster.Query, subject string) *sql.Error {
+	return noticef("%s is not running, for lack of slots", subject).WithDetail("%s", describeCause(q.Error)).
+		WithHint("It starts as soon as there are enough. Pause or drop another query, lower this one's parallelism, or raise --slots.")
+}
+
+func describeCause(cause *sql.Error) string {
+	if cause == nil {
+		return ""
+	}
+	return strings.TrimSpace(fmt.Sprintf("The cause: %s (SQLSTATE %s). %s", cause.Message, cause.Code, cause.Detail))
+}
+
+func rejectionNotice(q cluster.Query, subject string) *sql.Error {
+	if q.RejectedRows == 0 {
+		return nil
+	}
+	return noticef("%s has rejected %s", subject, plural(q.RejectedRows, "row")).
+		WithHint("To see why: SELECT reason, detail, raw FROM millrace.rejected_rows WHERE query = %s;", quoteText(q.Name))
+}
+
+func windowNotice(q cluster.Query, subject string) *sql.Error {
+	if q.OpenWindows == 0 {
+		return nil
+	}
+	watermark := "There is no watermark yet"
+	if q.Watermark >= types.MinTimestamp {
+		watermark = "The watermark is " + formatTime(q.Watermark)
+	}
+	return noticef("%s has %s, not shown until closed", subject, plural(q.OpenWindows, "open window")).
+		WithDetail("%s. The first window closes when it reaches %s. Windows are counted once for each group.", watermark, formatTime(q.NextClose)).
+		WithHint("%s To see open windows, create the query WITH (emit = 'updates').", closingRow(q))
+}
+
+// closingRow says what input would move the watermark to the end of the first open window.
+func closingRow(q cluster.Query) string {
+	for _, source := range q.Graph.Sources() {
+		if t := source.Table; source.EventTime && t.Kind != catalog.Sink && t.Watermark != nil {
+			return fmt.Sprintf("That takes a row in %q whose %s is %s or later.",
+				t.Name, t.Columns[t.Watermark.Column].Name, formatTime(q.NextClose+t.Watermark.Delay))
+		}
+	}
+	return "The watermark moves as later rows arrive."
+}
+
+func formatTime(micros int64) string {
+	return string(types.AppendText(nil, types.Of(types.Timestamp), types.Value{Int: micros}))
+}
+
+func plural(count int64, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}

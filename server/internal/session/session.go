@@ -1,0 +1,160 @@
+// Package session runs statements for one client. Each statement commits by itself, and a session
+// sees the effect of its own commits in every table that it reads. The protocol is left to package pgwire.
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/millrace-sql/millrace/cluster"
+	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/planner"
+	"github.com/millrace-sql/millrace/server/internal/pgwire"
+	"github.com/millrace-sql/millrace/server/internal/setting"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/binder"
+	"github.com/millrace-sql/millrace/sql/statement"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// An Engine is what all sessions share.
+type Engine struct {
+	Cluster *cluster.Cluster
+	// Defaults apply to streaming queries when they are created.
+	Defaults planner.Defaults
+	// Version is the program's.
+	Version string
+}
+
+type session struct {
+	engine         *Engine
+	client         pgwire.Client
+	user, database string
+	settings       *setting.Values
+	// lastCommit is the session's last write or DDL.
+	lastCommit table.Seq
+}
+
+// Open is a pgwire.Handler.
+func (e *Engine) Open(startup pgwire.Startup, client pgwire.Client) (pgwire.Session, error) {
+	settings, err := setting.New(startup.User, startup.Settings, client.Report)
+	if err != nil {
+		return nil, err
+	}
+	return &session{engine: e, client: client, user: startup.User, database: startup.Database, settings: settings}, nil
+}
+
+func (s *session) Parse(text string) ([]pgwire.Statement, error) {
+	parsed, err := binder.Parse(text)
+	statements := make([]pgwire.Statement, len(parsed))
+	for i, syntax := range parsed {
+		statements[i] = prepared{s, syntax}
+	}
+	return statements, err
+}
+
+// A prepared statement is bound afresh for each execution, against the catalog of that moment.
+type prepared struct {
+	session *session
+	syntax  binder.Parsed
+}
+
+func (p prepared) Describe(declared []types.Type) (pgwire.Description, error) {
+	bound, err := p.session.bind(p.syntax, declared, nil)
+	if err != nil {
+		return pgwire.Description{}, err
+	}
+	columns, err := p.session.columns(bound.Statement)
+	return pgwire.Description{Params: bound.ParamTypes, Columns: columns}, err
+}
+
+func (p prepared) Execute(ctx context.Context, params pgwire.Params, result pgwire.Result) (string, error) {
+	s := p.session
+	if timeout := s.settings.StatementTimeout(); timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	// No values is not the same as nil values, which would only describe the statement.
+	bound, err := s.bind(p.syntax, params.Types, append([]types.Value{}, params.Values...))
+	if err != nil {
+		return "", err
+	}
+	tag, err := s.run(ctx, bound.Statement, result)
+	if ctx.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
+		err = sql.Errorf(sql.QueryCanceled, "canceling statement due to statement timeout")
+	}
+	return tag, err
+}
+
+func (s *session) run(ctx context.Context, bound statement.Statement, result pgwire.Result) (tag string, err error) {
+	columns, err := s.columns(bound)
+	if err == nil && columns != nil {
+		err = result.Columns(columns)
+	}
+	if err != nil {
+		return "", err
+	}
+	switch st := bound.(type) {
+	case *statement.Select:
+		return pgwire.SelectTag, s.query(ctx, st.Plan, result.Rows)
+	case *statement.Insert:
+		return counted("INSERT 0")(s.insert(ctx, st))
+	case *statement.Update:
+		return counted("UPDATE")(s.update(ctx, st))
+	case *statement.Delete:
+		return counted("DELETE")(s.delete(ctx, st))
+	case *statement.CopyFrom:
+		return counted("COPY")(s.copyFrom(ctx, st))
+	case *statement.CreateTable:
+		return "CREATE TABLE", s.createTable(ctx, st)
+	case *statement.AlterTable:
+		return "ALTER TABLE", s.alterTable(ctx, st)
+	case *statement.CreateQuery:
+		return "CREATE STREAMING QUERY", s.createQuery(ctx, st)
+	case *statement.AlterQuery:
+		return "ALTER STREAMING QUERY", s.alterQuery(ctx, st)
+	case *statement.Drop:
+		return "DROP " + string(st.Kind), s.drop(ctx, st)
+	case *statement.Flush:
+		return "FLUSH", s.flush(ctx, st)
+	case *statement.Explain:
+		return "EXPLAIN", s.explain(st, result)
+	case *statement.ShowObjects:
+		return "SHOW", s.showObjects(ctx, st, result)
+	case *statement.ShowCreate:
+		return "SHOW", s.showCreate(st, result)
+	case *statement.ShowSetting:
+		return "SHOW", s.showSetting(st, result)
+	case *statement.Set:
+		return s.set(st)
+	case *statement.Deallocate:
+		return s.deallocate(st)
+	default:
+		return "", fmt.Errorf("no way to run a %T", bound)
+	}
+}
+
+// counted makes the tag of a statement that changes rows.
+func counted(command string) func(int, error) (string, error) {
+	return func(rows int, err error) (string, error) { return fmt.Sprintf("%s %d", command, rows), err }
+}
+
+// committed takes the outcome of a commit, and remembers it for later reads.
+func (s *session) committed(seq table.Seq, err error) error {
+	if err == nil {
+		s.lastCommit = max(s.lastCommit, seq)
+	}
+	return err
+}
+
+func (s *session) notify(notice *sql.Error) {
+	if s.settings.WantsNotices() {
+		s.client.Notice(notice)
+	}
+}
+
+func noticef(format string, args ...any) *sql.Error {
+	return sql.Errorf(sql.SuccessfulCompletion, format, args...)
+}

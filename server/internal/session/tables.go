@@ -1,0 +1,89 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/statement"
+)
+
+func (s *session) createTable(ctx context.Context, st *statement.CreateTable) error {
+	return s.create(st.Name, st.IfNotExists, func() error {
+		if err := connector.Check(st.Table, st.Options); err != nil {
+			return err
+		}
+		return s.committed(s.engine.Cluster.CreateTable(ctx, st.Table))
+	})
+}
+
+// create makes an object, unless IF NOT EXISTS skips it. A skipped statement is not checked against the
+// outside world, so a script can be run again after its files are gone.
+func (s *session) create(name statement.Name, ifNotExists bool, create func() error) error {
+	if !ifNotExists || !s.exists(name.Text) {
+		// Another session may take the name meanwhile.
+		if err := create(); !ifNotExists || !hasCode(err, sql.DuplicateTable) {
+			return atName(name, err)
+		}
+	}
+	s.notify(sql.Errorf(sql.DuplicateTable, "relation %q already exists, skipping", name.Text))
+	return nil
+}
+
+func (s *session) exists(name string) bool {
+	_, noQuery := s.engine.Cluster.Query(name)
+	return noQuery == nil || s.table(name) != nil
+}
+
+// table returns a user's table, or nil.
+func (s *session) table(name string) *catalog.Table {
+	view := s.engine.Cluster.View()
+	defer view.Release()
+	return view.Table(name)
+}
+
+func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) error {
+	altered := *st.Table
+	altered.Options = map[string]string{}
+	maps.Copy(altered.Options, st.Table.Options)
+	var assignments []string
+	for _, option := range st.Options {
+		altered.Options[option.Key] = option.Value
+		assignments = append(assignments, quoteText(option.Key)+" = "+quoteText(option.Value))
+	}
+	// The definition stays a script that makes the table as it is.
+	altered.Definition += fmt.Sprintf(";\nALTER TABLE %s SET (%s)", quoteName(altered.Name), strings.Join(assignments, ", "))
+	if err := connector.Check(&altered, st.Options); err != nil {
+		return err
+	}
+	if err := s.committed(s.engine.Cluster.AlterTable(ctx, &altered)); err != nil {
+		return err
+	}
+	for _, q := range s.engine.Cluster.Queries() {
+		for _, input := range q.Inputs {
+			if input.ID == altered.ID {
+				s.notify(noticef("streaming query %q keeps the options that table %q had when the query was created", q.Name, altered.Name).
+					WithHint("Drop the query and create it again to apply the change."))
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) drop(ctx context.Context, st *statement.Drop) error {
+	dropped, err := s.engine.Cluster.Drop(ctx, st)
+	if err := s.committed(dropped.Seq, err); err != nil {
+		return err
+	}
+	for _, name := range dropped.Missing {
+		s.notify(noticef("%s %q does not exist, skipping", strings.ToLower(string(st.Kind)), name))
+	}
+	for _, name := range dropped.Cascaded {
+		s.notify(noticef("drop cascades to streaming query %s", name))
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package server_test
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/millrace-sql/millrace/server"
+)
+
+func TestFirstFiveMinutes(t *testing.T) {
+	t.Chdir("..")
+	c := newClient(t)
+	c.expect(`CREATE TABLE orders (id BIGINT PRIMARY KEY, customer TEXT, amount NUMERIC(10,2))`, "CREATE TABLE")
+	c.expect(`CREATE STREAMING QUERY spend AS SELECT customer, sum(amount) AS total FROM orders GROUP BY customer`, "CREATE STREAMING QUERY")
+	c.expect(`INSERT INTO orders VALUES (1, 'ada', 20), (2, 'ada', 22.5)`, "INSERT 0 2")
+	c.expect(`SELECT * FROM spend`, "ada|42.50")
+	c.noticed()
+
+	c.run(`CREATE TABLE clicks (page TEXT, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '5' SECOND)
+		  WITH (connector = 'file', path = 'testdata/clicks', format = 'json');
+		CREATE STREAMING QUERY views WITH (parallelism = 2) AS
+		  SELECT window_start, page, count(*) AS n
+		  FROM TABLE(TUMBLE(TABLE clicks, DESCRIPTOR(ts), INTERVAL '1' MINUTE))
+		  GROUP BY window_start, window_end, page`)
+	c.expect(`FLUSH`, "FLUSH")
+	c.expect(`SELECT sum(n) FROM views`, "44")
+	c.expect(`SELECT * FROM views ORDER BY 1, 2`, c.run(`SELECT date_trunc('minute', ts), page, count(*) FROM clicks GROUP BY 1, 2 ORDER BY 1, 2`))
+	c.noticed(`"views" has finished`)
+}
+
+func TestStartNamesTheFlagToChange(t *testing.T) {
+	running := startServer(t, server.Config{})
+	for want, change := range map[string]func(*server.Config){
+		"another address with --listen": func(c *server.Config) { c.Listen = running.Addr() },
+		"another address with --http":   func(c *server.Config) { c.HTTP = running.HTTPAddr() },
+		"--listen takes HOST:PORT":      func(c *server.Config) { c.Listen = "5433" },
+		"--listen 0.0.0.0:0 is open":    func(c *server.Config) { c.Listen = "0.0.0.0:0" },
+		"add --insecure":                func(c *server.Config) { c.HTTP = ":0" },
+		"--data-dir":                    func(c *server.Config) { c.DataDir = "" },
+	} {
+		config := onFreePorts(t, server.Config{})
+		change(&config)
+		refused, err := server.Start(config)
+		if err == nil {
+			refused.Close()
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got the error %v, want one with %q", err, want)
+		}
+	}
+}
+
+func TestHTTP(t *testing.T) {
+	running := startServer(t, server.Config{})
+	_, port, _ := net.SplitHostPort(running.Addr())
+	for path, want := range map[string]string{"/healthz": "ok", "/": "psql -h 127.0.0.1 -p " + port, "/other": "404"} {
+		response, err := http.Get("http://" + running.HTTPAddr() + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		body, err := io.ReadAll(response.Body)
+		response.Body.Close()
+		if err != nil || !strings.Contains(string(body), want) {
+			t.Errorf("%s gives %q, %v; want %q", path, body, err, want)
+		}
+	}
+}
