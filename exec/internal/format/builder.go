@@ -26,7 +26,8 @@ const (
 	// GroupBytes is how much input is split before it is converted. Both passes then run in the L1 cache.
 	GroupBytes = 16 << 10
 
-	groupRecords = 250
+	// groupRecords lets a byte index a group, which spares checks of bounds.
+	groupRecords = 255
 	// maxRawBytes is how much of a bad record is reported.
 	maxRawBytes = 64 << 10
 )
@@ -61,6 +62,9 @@ type Cell struct {
 	Form     Form
 }
 
+// A Slot takes one column's field of each record.
+type Slot [groupRecords + 1]Cell
+
 // A BadRecord is a record that gave no row.
 type BadRecord struct {
 	Position int64
@@ -86,9 +90,9 @@ type Builder struct {
 	// slots maps a table's column to its place in columns.
 	slots []int
 	// cells has an entry for each column, then one that takes the fields nobody reads.
-	cells   [][groupRecords]Cell
-	records [groupRecords]record
-	pending int
+	cells   []Slot
+	records [groupRecords + 1]record
+	pending uint8
 	failed  bool
 	room    int
 
@@ -103,7 +107,7 @@ func NewBuilder(table *catalog.Table, read []int, spelling Spelling) *Builder {
 		Batch:    &batch.Batch{},
 		spelling: spelling,
 		slots:    slices.Repeat([]int{len(read)}, len(table.Columns)),
-		cells:    make([][groupRecords]Cell, len(read)+1),
+		cells:    make([]Slot, len(read)+1),
 	}
 	for slot, position := range read {
 		b.slots[position] = slot
@@ -123,23 +127,23 @@ func (b *Builder) Reset(records int) {
 func (b *Builder) HasRoom() bool { return b.room > 0 }
 
 // Slot returns where to Set a column of the table. It may be one that is not read, or NoColumn.
-func (b *Builder) Slot(column int) int {
+func (b *Builder) Slot(column int) *Slot {
 	if column == NoColumn {
-		return len(b.columns)
+		return &b.cells[len(b.columns)]
 	}
-	return b.slots[column]
+	return &b.cells[b.slots[column]]
 }
 
 // Begin names the input that cells refer to until Flush.
 func (b *Builder) Begin(data []byte, offset int64) { b.data, b.offset = data, offset }
 
 // Set gives the next record a field. Fields that are not set are NULL.
-func (b *Builder) Set(slot int, cell Cell) { b.cells[slot][b.pending] = cell }
+func (b *Builder) Set(slot *Slot, cell Cell) { slot[b.pending] = cell }
 
 // Unset forgets the fields of the next record.
 func (b *Builder) Unset() {
 	for slot := range b.columns {
-		b.Set(slot, Cell{})
+		b.Set(&b.cells[slot], Cell{})
 	}
 }
 
@@ -205,7 +209,7 @@ func (b *Builder) appendAny(c *column, cell Cell, r *record) {
 
 func (b *Builder) dropFailed() {
 	kept := make([]int32, 0, groupRecords)
-	for i := range b.pending {
+	for i := range int(b.pending) {
 		r := &b.records[i]
 		position := b.offset + int64(r.from)
 		if r.err == nil {

@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/binary"
+	"unsafe"
 
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -29,6 +30,34 @@ func newClock(t types.Type) clock {
 	}
 	c.setMinute([]byte("1970-01-01 00:00"))
 	return c
+}
+
+// sameMinute converts times in UTC that lie in the remembered minute and need no rounding,
+// and returns how many came first.
+func (c *clock) sameMinute(values []int64, base unsafe.Pointer, cells []Cell) int {
+	values = values[:len(cells)]
+	for i := range cells {
+		from, size := int(cells[i].From), int(cells[i].To-cells[i].From)
+		if size < secondBytes || Word(base, from) != c.minuteText[0] || Word(base, from+8) != c.minuteText[1] {
+			return i
+		}
+		if byte(Word(base, from+size-1)) == 'Z' {
+			size--
+		}
+		// With its separators gone and zeros after it, ":05.999" is a number of microseconds.
+		seconds, digits := Word(base, from+minuteBytes), size-secondBytes-1
+		if byte(seconds) != ':' || digits != -1 && (uint(digits-1) >= uint(c.exactDigits) || byte(seconds>>24) != '.') {
+			return i
+		}
+		kept := uint64(1)<<(8*uint(max(digits, 0))&63) - 1
+		fraction := Word(base, from+secondBytes+1)&kept | '0'*EachByte&^kept
+		micros, ok := leadingDigits(seconds>>8&0xFFFF|fraction<<16, 8)
+		if !ok || micros >= types.MicrosPerMinute {
+			return i
+		}
+		values[i] = c.minute + micros
+	}
+	return len(cells)
 }
 
 // read converts 2006-01-02T15:04:05.999999+07:00, with or without its fraction and zone, to UTC.

@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/millrace-sql/millrace/exec/batch"
@@ -88,40 +89,49 @@ func leadingDigits(word uint64, n int) (int64, bool) {
 }
 
 func (c *column) appendInts(data []byte, cells []Cell) int {
-	base, values := unsafe.Pointer(&data[0]), c.vector.Ints
 	greatest := int64(math.MaxInt64) >> (64 - c.Type.Kind.Bits())
-	for _, cell := range cells {
-		value, ok := int64(0), false
-		if size := int(cell.To - cell.From); uint(size-1) < 8 {
-			value, ok = leadingDigits(Word(base, int(cell.From)), size)
-		}
-		if !ok {
-			var scale int
-			value, scale, ok = scanNumber(data[cell.From:cell.To], '.')
-			ok = ok && scale == 0 && value >= -greatest
-		}
-		if !ok || value > greatest || !cell.literal() {
+	values := room(&c.vector.Ints, len(cells))
+	n := 0
+	for ; n < len(cells); n++ {
+		if n += shortInts(values[n:], unsafe.Pointer(&data[0]), cells[n:], greatest); n == len(cells) {
 			break
 		}
-		values = append(values, value)
+		value, scale, ok := scanNumber(data[cells[n].From:cells[n].To], '.')
+		if values[n] = value; !ok || scale != 0 || max(value, -value) > greatest || !cells[n].literal() {
+			break
+		}
 	}
-	taken := len(values) - len(c.vector.Ints)
-	c.vector.Ints = values
-	return taken
+	return extend(&c.vector.Ints, n)
+}
+
+// shortInts converts fields of one to eight digits, and returns how many came first.
+func shortInts(values []int64, base unsafe.Pointer, cells []Cell, greatest int64) int {
+	values = values[:len(cells)]
+	for i := range cells {
+		cell := &cells[i]
+		size := int(cell.To - cell.From)
+		value, ok := leadingDigits(Word(base, int(cell.From)), size)
+		if !ok || uint(size-1) >= 8 || value > greatest {
+			return i
+		}
+		values[i] = value
+	}
+	return len(cells)
 }
 
 func (c *column) appendTimestamps(data []byte, cells []Cell) int {
-	values := c.vector.Ints
-	for _, cell := range cells {
-		value, ok := c.clock.read(data[cell.From:cell.To])
-		if !ok || !cell.literal() {
+	values := room(&c.vector.Ints, len(cells))
+	n := 0
+	for ; n < len(cells); n++ {
+		if n += c.clock.sameMinute(values[n:], unsafe.Pointer(&data[0]), cells[n:]); n == len(cells) {
 			break
 		}
-		values = append(values, value)
+		value, ok := c.clock.read(data[cells[n].From:cells[n].To])
+		if values[n] = value; !ok || !cells[n].literal() {
+			break
+		}
 	}
-	taken := len(values) - len(c.vector.Ints)
-	c.vector.Ints = values
-	return taken
+	return extend(&c.vector.Ints, n)
 }
 
 func (c *column) appendTexts(data []byte, cells []Cell) int {
@@ -129,17 +139,54 @@ func (c *column) appendTexts(data []byte, cells []Cell) int {
 	if c.Type.Limited {
 		longest = int32(c.Type.Precision)
 	}
-	text, offsets := c.vector.Data, c.vector.Offsets
-	for _, cell := range cells {
-		if cell.Form-Plain > Number-Plain || cell.To-cell.From > longest {
-			break
+	v := c.vector
+	text, ends := unsafe.Pointer(unsafe.SliceData(room(&v.Data, GroupBytes+Padding))), room(&v.Offsets, len(cells))
+	size, n := copyTexts(text, ends, int32(len(v.Data)), unsafe.Pointer(&data[0]), cells, longest)
+	extend(&v.Data, size)
+	return extend(&v.Offsets, n)
+}
+
+// copyTexts copies up to GroupBytes of fields that need no check to text, and notes in ends where each ends if text lies at start.
+// It moves blocks of a fixed size, past the end of each field, since lengths that vary defeat branch prediction.
+func copyTexts(text unsafe.Pointer, ends []int32, start int32, base unsafe.Pointer, cells []Cell, longest int32) (size, n int) {
+	const blockBytes = 96
+	type piece [16]byte
+	ends = ends[:len(cells)]
+	for i := range cells {
+		cell := &cells[i]
+		length := cell.To - cell.From
+		if cell.Form-Plain > Number-Plain || length > longest || size+int(length) > GroupBytes {
+			return size, i
 		}
-		text = append(text, data[cell.From:cell.To]...)
-		offsets = append(offsets, int32(len(text)))
+		to, from := (*[6]piece)(unsafe.Add(text, size)), (*[6]piece)(unsafe.Add(base, cell.From))
+		to[0] = from[0]
+		for left := length; left > 16; left -= blockBytes - 16 {
+			to[1] = from[1]
+			to[2] = from[2]
+			to[3] = from[3]
+			to[4] = from[4]
+			to[5] = from[5]
+			if left <= blockBytes {
+				break
+			}
+			to, from = (*[6]piece)(unsafe.Pointer(&to[5])), (*[6]piece)(unsafe.Pointer(&from[5]))
+		}
+		size += int(length)
+		ends[i] = start + int32(size)
 	}
-	taken := len(offsets) - len(c.vector.Offsets)
-	c.vector.Data, c.vector.Offsets = text, offsets
-	return taken
+	return size, len(cells)
+}
+
+// room returns space for n more values after the last.
+func room[T any](values *[]T, n int) []T {
+	*values = slices.Grow(*values, n)
+	return (*values)[len(*values):][:n]
+}
+
+// extend adds the first n values of the room, and returns n.
+func extend[T any](values *[]T, n int) int {
+	*values = (*values)[:len(*values)+n]
+	return n
 }
 
 func commonBool(field []byte, _ Form) (value, ok bool) {

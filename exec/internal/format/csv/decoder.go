@@ -33,7 +33,7 @@ type Decoder struct {
 
 // A target is where one field of each record goes.
 type target struct {
-	slot int
+	slot *format.Slot
 	text bool
 }
 

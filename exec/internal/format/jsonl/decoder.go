@@ -32,7 +32,10 @@ type Decoder struct {
 }
 
 // A member is where a value lies, quotes included, and the slot that it fills.
-type member struct{ from, to, slot int }
+type member struct {
+	from, to int
+	slot     *format.Slot
+}
 
 // NewDecoder returns a decoder that fills out, a builder of columns of table.
 func NewDecoder(table *catalog.Table, out *format.Builder) *Decoder {
@@ -108,7 +111,7 @@ func endsAfterObject(data []byte, from int, members []member) bool {
 }
 
 // slot says where a key's value goes. The last of a repeated key counts, but an exact name beats a similar one.
-func (d *Decoder) slot(key []byte) int {
+func (d *Decoder) slot(key []byte) *format.Slot {
 	column, exact := d.names.Find(key)
 	if exact {
 		d.named[column] = true
