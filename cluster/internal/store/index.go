@@ -188,8 +188,8 @@ func (x *keyIndex) advance(ctx context.Context, s *Store, t *tableState) error {
 	}
 	n := s.newNetter(t.Desc, x.inserts)
 	err := s.newCursor(t.Desc, spans).each(ctx, func(r run) error {
-		for from, to := 0, 0; from < r.Len; from = to {
-			to = from + sort.Search(r.Len-from, func(i int) bool { return r.seq(from+i) > r.seq(from) })
+		for from := 0; from < r.Len; {
+			to := from + sort.Search(r.Len-from, func(i int) bool { return r.seq(from+i) > r.seq(from) })
 			if r.seq(from) != x.seq || !r.span.retracts {
 				if err := x.apply(ctx, s, t, n); err != nil {
 					return err
@@ -197,6 +197,7 @@ func (x *keyIndex) advance(ctx context.Context, s *Store, t *tableState) error {
 			}
 			x.seq = r.seq(from)
 			n.add(r, from, to)
+			from = to
 		}
 		return nil
 	})

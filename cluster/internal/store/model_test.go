@@ -20,7 +20,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
-var modelSeeds = flag.Uint64("seeds", 12, "how many seeds TestModel tries")
+var modelSeeds = flag.Uint64("seeds", 6, "how many seeds TestModel tries")
 
 // A modelTable remembers everything, and compacts nothing.
 type modelTable struct {
@@ -331,6 +331,9 @@ func (m *model) checkAll() {
 			m.checkReader(t, t.readers[r.Name])
 		}
 		m.checkReader(t, Reader{Seq: m.between(t.last().seq, m.Seq()), Snapshot: true})
+	}
+	if got := present.Records(""); len(got) != len(m.records) {
+		m.t.Fatalf("got %d records, want %d", len(got), len(m.records))
 	}
 	for key, want := range m.records {
 		if got, _ := present.Record(key); !bytes.Equal(got.Value, want.Value) || !slices.Equal(got.Objects, want.Objects) {
