@@ -37,7 +37,7 @@ func (b *binder) tableFunction(e *ast.TableFunction, outer *scope) (logical.Node
 		return nil, nil, err
 	}
 	kind := types.Of(eventTime.Type.Kind)
-	window := &logical.Window{
+	window := &logical.Window{Kind: logical.Hop,
 		Input: input, EventTime: eventTime.ID, Pos: e.Pos,
 		Start: b.newColumn("window_start", kind), End: b.newColumn("window_end", kind), Time: b.newColumn("window_time", kind),
 	}

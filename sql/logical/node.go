@@ -1,6 +1,9 @@
 // Package logical defines relational operators: what a query computes, not how.
-// Every column has an id that is unique in its statement, and expressions refer to columns by id,
-// so a rule can move an expression without renumbering it. Nodes are never changed once built.
+// Expressions refer to columns by id, so a rule can move an expression without renumbering it. No two columns
+// that one expression can see have the same id. Nodes are never changed once built.
+//
+// Inside the Query of a Subquery, and the Right of a lateral Join, an expression may also read the columns
+// of the rows outside. Fields that hold a bare id always name a column of the node's own input.
 package logical
 
 import (
@@ -70,24 +73,8 @@ type Aggregate struct {
 	Results []Column
 }
 
-// A Window repeats each row once for each fixed window that holds its time, and adds Start, End and Time.
-// It is TUMBLE if Slide equals Size, and HOP otherwise.
-type Window struct {
-	Input Node
-	// EventTime is the id of a timestamp or timestamptz column. The added columns have its kind.
-	EventTime int
-	// Windows start at Offset plus each multiple of Slide. All three are microseconds, and whole milliseconds.
-	Size, Slide, Offset int64
-	Start, End, Time    Column
-	Pos                 int
-}
-
 // A SortKey orders rows by one column.
-type SortKey struct {
-	Column     int  `json:"column"`
-	Descending bool `json:"descending,omitempty"`
-	NullsFirst bool `json:"nulls_first,omitempty"`
-}
+type SortKey = scalar.SortKey
 
 // A Sort orders its input. Projects, Filters and Limits above it keep that order.
 type Sort struct {
@@ -101,7 +88,9 @@ type Sort struct {
 type Limit struct {
 	Input         Node
 	Offset, Count scalar.Expr
-	Pos           int
+	// WithTies also returns the rows that the Sort directly below cannot tell from the last one.
+	WithTies bool
+	Pos      int
 }
 
 func (n *Scan) Columns() []Column      { return n.Output }
@@ -111,16 +100,12 @@ func (n *Project) Columns() []Column   { return n.Output }
 func (n *Aggregate) Columns() []Column { return slices.Concat(n.Keys, n.Results) }
 func (n *Sort) Columns() []Column      { return n.Input.Columns() }
 func (n *Limit) Columns() []Column     { return n.Input.Columns() }
-func (n *Window) Columns() []Column {
-	return slices.Concat(n.Input.Columns(), []Column{n.Start, n.End, n.Time})
-}
 
 func (n *Scan) Inputs() []Node      { return nil }
 func (n *Values) Inputs() []Node    { return nil }
 func (n *Filter) Inputs() []Node    { return []Node{n.Input} }
 func (n *Project) Inputs() []Node   { return []Node{n.Input} }
 func (n *Aggregate) Inputs() []Node { return []Node{n.Input} }
-func (n *Window) Inputs() []Node    { return []Node{n.Input} }
 func (n *Sort) Inputs() []Node      { return []Node{n.Input} }
 func (n *Limit) Inputs() []Node     { return []Node{n.Input} }
 
@@ -129,6 +114,5 @@ func (n *Values) WithInputs([]Node) Node       { return n }
 func (n *Filter) WithInputs(in []Node) Node    { c := *n; c.Input = in[0]; return &c }
 func (n *Project) WithInputs(in []Node) Node   { c := *n; c.Input = in[0]; return &c }
 func (n *Aggregate) WithInputs(in []Node) Node { c := *n; c.Input = in[0]; return &c }
-func (n *Window) WithInputs(in []Node) Node    { c := *n; c.Input = in[0]; return &c }
 func (n *Sort) WithInputs(in []Node) Node      { c := *n; c.Input = in[0]; return &c }
 func (n *Limit) WithInputs(in []Node) Node     { c := *n; c.Input = in[0]; return &c }

@@ -9,7 +9,13 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/aggregate"
+	"github.com/millrace-sql/millrace/exec/internal/generate"
+	"github.com/millrace-sql/millrace/exec/internal/join"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
+	"github.com/millrace-sql/millrace/exec/internal/over"
+	"github.com/millrace-sql/millrace/exec/internal/topn"
+	"github.com/millrace-sql/millrace/exec/internal/wallclock"
+	"github.com/millrace-sql/millrace/exec/internal/window"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
@@ -57,12 +63,28 @@ func (c *Chain) Add(spec *jobgraph.Operator, newSink func(operator.Env) operator
 	}
 	var err error
 	switch {
-	case spec.Source != nil || spec.Values != nil:
+	case spec.Source != nil || spec.Values != nil || spec.Union != nil:
 		n.op = relay{emit: n.emit}
 	case spec.Calc != nil:
 		n.op, err = operator.NewCalc(env)
 	case spec.Window != nil:
-		n.op = operator.NewWindow(env)
+		n.op, err = window.New(env)
+	case spec.Session != nil:
+		n.op, err = window.NewSession(env)
+	case spec.DropLate != nil:
+		n.op = operator.NewDropLate(env)
+	case spec.Generate != nil:
+		n.op, err = generate.New(env)
+	case spec.Join != nil:
+		n.op, err = join.New(env)
+	case spec.TopN != nil:
+		n.op, err = topn.New(env)
+	case spec.Over != nil:
+		n.op, err = over.New(env)
+	case spec.Stamp != nil:
+		n.op, err = wallclock.NewStamp(env)
+	case spec.ClockFilter != nil:
+		n.op, err = wallclock.NewFilter(env)
 	case spec.Aggregate != nil:
 		n.op, err = aggregate.New(env)
 	case spec.Sort != nil:
@@ -144,17 +166,26 @@ func (n *Node) Process(input int, b *batch.Batch) error {
 
 // Advance moves the watermark of one input, and passes the node's own on if that moved.
 func (n *Node) Advance(input int, watermark int64) error {
-	n.watermarks[input] = max(n.watermarks[input], watermark)
-	least := slices.Min(n.watermarks)
-	if least == n.watermark {
+	if watermark <= n.watermarks[input] {
 		return nil
 	}
-	n.watermark = least
-	if err := n.op.Advance(least); err != nil && !errors.Is(err, operator.ErrEnough) {
+	n.watermarks[input] = watermark
+	own := slices.Min(n.watermarks)
+	var err error
+	if pacer, ok := n.op.(operator.Pacer); ok {
+		own, err = pacer.Pace(n.watermarks)
+	} else if own > n.watermark {
+		err = n.op.Advance(own)
+	}
+	if errors.Is(err, operator.ErrEnough) {
+		own, err = batch.EndOfTime, nil
+	}
+	if err != nil || own <= n.watermark {
 		return err
 	}
+	n.watermark = own
 	for _, out := range n.outputs {
-		if err := out.node.Advance(out.input, least); err != nil {
+		if err := out.node.Advance(out.input, own); err != nil {
 			return err
 		}
 	}

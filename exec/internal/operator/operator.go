@@ -34,6 +34,22 @@ type Holder interface {
 	Held() (groups, nextClose int64)
 }
 
+// A Pacer is an Operator whose watermark is not simply the least of its inputs'.
+type Pacer interface {
+	// Pace is called in place of Advance whenever the watermark of any input grows. It emits all that is final,
+	// and returns a watermark behind all that it may still emit: batch.EndOfTime once all inputs have ended.
+	Pace(watermarks []int64) (int64, error)
+}
+
+// A Ticker is an Operator that the wall clock drives. Time passes only at barriers, the same for all subtasks,
+// so every checkpoint shows one instant. Times are microseconds since 1970.
+type Ticker interface {
+	// Tick comes just before Flush. Now never goes back.
+	Tick(now int64) error
+	// NextTick returns when a Tick would next have something to do, or batch.EndOfTime for never.
+	NextTick() int64
+}
+
 // ErrEnough says that no more rows are wanted, because a LIMIT is reached.
 var ErrEnough = errors.New("no more rows are wanted")
 

@@ -46,6 +46,14 @@ func RejectRow(reason Reason, err *sql.Error, b *batch.Batch, row int, columns [
 	return rejection
 }
 
+// RejectLate describes a late row. A retraction that comes too late withdraws nothing:
+// it is itself a change that the query could not use.
+func RejectLate(err *sql.Error, b *batch.Batch, row int, columns []jobgraph.Column) Rejection {
+	rejection := RejectRow(Late, err, b, row, columns)
+	rejection.Weight = max(rejection.Weight, -rejection.Weight)
+	return rejection
+}
+
 func rowJSON(b *batch.Batch, row int, columns []jobgraph.Column) string {
 	var out jx.Encoder
 	out.ObjStart()

@@ -44,7 +44,11 @@ func describeNode(n logical.Node) string {
 	case *logical.Aggregate:
 		return "Aggregate " + grouping(columnList(n.Keys), n.Calls, name)
 	case *logical.Window:
-		return "Window " + windows(name(n.EventTime), n.Size, n.Slide, n.Offset)
+		return describeWindowNode(n, name)
+	case *logical.Over:
+		return describeOverNode(n, name)
+	case *logical.TopN:
+		return describeTopNNode(n, name)
 	case *logical.Sort:
 		return "Sort " + ordering(n.Keys, name)
 	case *logical.Limit:
@@ -87,38 +91,7 @@ func rowCount(rows int) string {
 	return fmt.Sprintf("%d rows", rows)
 }
 
-func grouping(keys string, calls []scalar.Aggregate, name func(int) string) string {
-	text := "by " + keys
-	if len(calls) == 0 {
-		return text
-	}
-	return text + ": " + list(calls, func(_ int, call scalar.Aggregate) string {
-		args := "*"
-		if len(call.Args) > 0 {
-			args = list(call.Args, func(_ int, column int) string { return name(column) })
-		}
-		if call.Distinct {
-			args = "DISTINCT " + args
-		}
-		if call.Filter != nil {
-			return fmt.Sprintf("%s(%s) FILTER (WHERE %s)", call.Func, args, name(*call.Filter))
-		}
-		return fmt.Sprintf("%s(%s)", call.Func, args)
-	})
-}
-
 func duration(micros int64) string { return types.SpanBetween(0, micros).String() }
-
-func windows(column string, size, slide, offset int64) string {
-	text := fmt.Sprintf("on %s, size %s", column, duration(size))
-	if slide != size {
-		text += ", slide " + duration(slide)
-	}
-	if offset != 0 {
-		text += ", offset " + duration(offset)
-	}
-	return text
-}
 
 func ordering(keys []logical.SortKey, name func(int) string) string {
 	return list(keys, func(_ int, key logical.SortKey) string {

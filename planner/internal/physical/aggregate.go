@@ -39,11 +39,8 @@ func aggregateSpec(n *logical.Aggregate, in Stream) jobgraph.Aggregate {
 	}
 	for _, call := range n.Calls {
 		argType := types.Of(types.Unknown)
-		if call.Args = in.positions(call.Args); len(call.Args) > 0 {
+		if call = call.Renumber(in.Position); len(call.Args) > 0 {
 			argType = in.Columns[call.Args[0]].Type
-		}
-		if call.Filter != nil {
-			call.Filter = new(in.Position(*call.Filter))
 		}
 		spec.Calls, spec.ArgTypes = append(spec.Calls, call), append(spec.ArgTypes, argType)
 	}
@@ -55,7 +52,7 @@ func aggregateSpec(n *logical.Aggregate, in Stream) jobgraph.Aggregate {
 func aggregated(n *logical.Aggregate, in Stream, spec jobgraph.Aggregate) Stream {
 	out := Stream{
 		Columns: n.Columns(), Key: []int{}, AppendOnly: spec.Once || in.AppendOnly && len(n.Calls) == 0,
-		eventTimes: map[int]*jobgraph.Source{}, bounds: map[int]bound{},
+		eventTimes: map[int]origins{}, bounds: map[int]bound{},
 	}
 	for _, key := range n.Keys {
 		out.Key = append(out.Key, key.ID)
@@ -67,8 +64,8 @@ func aggregated(n *logical.Aggregate, in Stream, spec jobgraph.Aggregate) Stream
 	for _, key := range n.Keys {
 		if b, ok := in.bounds[key.ID]; ok && b.window == window {
 			out.bounds[key.ID] = b
-			if source := in.eventTimes[key.ID]; source != nil {
-				out.eventTimes[key.ID] = source
+			if sources := in.eventTimes[key.ID]; sources != nil {
+				out.eventTimes[key.ID] = sources
 			}
 		}
 	}

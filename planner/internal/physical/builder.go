@@ -1,9 +1,9 @@
 package physical
 
 import (
-	"fmt"
 	"strings"
 
+	"github.com/millrace-sql/millrace/planner/internal/explain"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
@@ -16,6 +16,8 @@ type Mode struct {
 	Chaining bool
 	// EmitUpdates shows windows before they close.
 	EmitUpdates bool
+	// StateTTL, if not 0, is given to each operator whose state no watermark frees.
+	StateTTL int64
 }
 
 // A Builder collects operators into tasks. Operators are numbered from 1, in the order added.
@@ -75,43 +77,22 @@ func (b *Builder) add(op jobgraph.Operator, out Stream, from ...edge) Stream {
 	}
 	task := &b.Tasks[index]
 	task.Operators = append(task.Operators, op)
-	task.Name = strings.TrimPrefix(task.Name+" -> "+Title(&op), " -> ")
+	task.Name = strings.TrimPrefix(task.Name+" -> "+explain.Title(&op), " -> ")
 	b.taskOf = append(b.taskOf, index)
 	return out
 }
 
-// Title names an operator in a word or two.
-func Title(op *jobgraph.Operator) string {
-	switch {
-	case op.Source != nil:
-		return fmt.Sprintf("Source(%s)", op.Source.Table.Name)
-	case op.Values != nil:
-		return "Values"
-	case op.Calc != nil:
-		return "Calc"
-	case op.Window != nil && op.Window.Size == op.Window.Slide:
-		return "Tumble"
-	case op.Window != nil:
-		return "Hop"
-	case op.Aggregate != nil && op.Aggregate.Phase == jobgraph.Partial:
-		return "PartialAggregate"
-	case op.Aggregate != nil && op.Aggregate.Phase == jobgraph.Final:
-		return "FinalAggregate"
-	case op.Aggregate != nil:
-		return "Aggregate"
-	case op.Sort != nil:
-		return "Sort"
-	case op.Limit != nil:
-		return "Limit"
-	default:
-		return "Sink"
-	}
+// dropLate prepares a stream for an operator that finishes with a time once the watermark is strictly past it.
+// The column must be an event time.
+func (b *Builder) dropLate(in Stream, id int) Stream {
+	in.eventTimes[id].judge()
+	return b.add(jobgraph.Operator{DropLate: &jobgraph.DropLate{EventTime: in.Position(id)}}, in, b.forward(in))
 }
 
 // Sink ends the job, at the stream's own parallelism if the one given is 0.
 func (b *Builder) Sink(in Stream, sink jobgraph.Sink, parallelism int) {
 	if sink.KeepsWatermarks {
-		in.eventTimes[in.Columns[in.EventTime()].ID].EventTime = true
+		in.eventTimes[in.Columns[in.EventTime()].ID].track()
 	}
 	from := b.forward(in)
 	if parallelism != 0 && parallelism != in.parallelism {

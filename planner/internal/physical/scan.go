@@ -21,7 +21,7 @@ func (b *Builder) scan(n *logical.Scan, conditions []scalar.Expr) Stream {
 		source.Key = wantedKey(out.Key, conditions)
 	} else if table.Watermark != nil {
 		if ids := columnIDs(n, []int{table.Watermark.Column}); ids != nil {
-			out.eventTimes = map[int]*jobgraph.Source{ids[0]: source}
+			out.eventTimes = map[int]origins{ids[0]: {source}}
 		}
 	}
 	return b.add(jobgraph.Operator{Source: source}, out)

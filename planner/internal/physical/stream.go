@@ -20,12 +20,29 @@ type Stream struct {
 	// and empty if there is at most one row.
 	Key []int
 
-	// eventTimes holds the columns that the watermark speaks of, each with the source of that watermark.
-	eventTimes map[int]*jobgraph.Source
+	// eventTimes holds the columns that the watermark speaks of, each with the sources of that watermark.
+	eventTimes map[int]origins
 	bounds     map[int]bound
 
 	operator    int
 	parallelism int
+}
+
+// origins are the sources whose watermarks make a stream's. The list is empty, but not nil, for processing time.
+type origins []*jobgraph.Source
+
+// track makes the sources keep watermarks.
+func (o origins) track() {
+	for _, source := range o {
+		source.EventTime = true
+	}
+}
+
+// judge tells the sources that results depend on their watermarks.
+func (o origins) judge() {
+	for _, source := range o {
+		source.EventTime, source.JudgesTime = true, true
+	}
 }
 
 // A bound is a column that names a window: no row changes once the watermark reaches its value plus after.
@@ -64,7 +81,7 @@ func (s Stream) EventTime() int {
 // through returns what is still known after a projection.
 func (s Stream) through(output []logical.Column, exprs []scalar.Expr) Stream {
 	out := s
-	out.Columns, out.eventTimes, out.bounds = output, map[int]*jobgraph.Source{}, map[int]bound{}
+	out.Columns, out.eventTimes, out.bounds = output, map[int]origins{}, map[int]bound{}
 	renamed := map[int]int{}
 	for i, e := range exprs {
 		from, ok := copiedColumn(e)
@@ -75,8 +92,8 @@ func (s Stream) through(output []logical.Column, exprs []scalar.Expr) Stream {
 		if _, seen := renamed[from]; !seen {
 			renamed[from] = id
 		}
-		if source := s.eventTimes[from]; source != nil {
-			out.eventTimes[id] = source
+		if sources := s.eventTimes[from]; sources != nil {
+			out.eventTimes[id] = sources
 		}
 		if b, ok := s.bounds[from]; ok {
 			out.bounds[id] = b

@@ -71,7 +71,7 @@ func computeBeforeHop(n logical.Node) logical.Node {
 		return nil
 	}
 	window, ok := project.Input.(*logical.Window)
-	if !ok || window.Size <= window.Slide {
+	if !ok || !window.Overlaps() {
 		return nil
 	}
 	inputs := window.Input.Columns()

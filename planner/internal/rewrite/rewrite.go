@@ -19,7 +19,7 @@ var (
 
 // Optimize returns a plan with the same columns, in the same order.
 func Optimize(plan logical.Node) logical.Node {
-	plan = apply(plan, pushdown)
+	plan = apply(apply(plan, pushdown), []rule{findTopN})
 	plan = apply(only(plan, plan.Columns()), tidying)
 	plan = apply(plan, []rule{computeBeforeHop})
 	return apply(only(plan, plan.Columns()), tidying)

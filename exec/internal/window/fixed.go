@@ -1,7 +1,9 @@
-package operator
+// Package window assigns rows to event-time windows.
+package window
 
 import (
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -10,8 +12,8 @@ import (
 // window assigns rows to fixed windows, each of which covers [start, end).
 // It judges a row by the row's own watermark, so what is late never depends on batching or timing.
 type window struct {
-	Streamlined
-	env  Env
+	operator.Streamlined
+	env  operator.Env
 	spec *jobgraph.Window
 
 	// rows holds the input row of each output row, and bounds its window_start, window_end and window_time.
@@ -21,13 +23,13 @@ type window struct {
 	out      batch.Batch
 }
 
-// NewWindow returns the operator for a jobgraph.Window.
-func NewWindow(env Env) Operator {
+// New returns the operator for a jobgraph.Window.
+func New(env operator.Env) (operator.Operator, error) {
 	columnTypes, inputs := env.Spec.Types(), len(env.Inputs[0])
 	return &window{
 		env: env, spec: env.Spec.Window,
 		repeated: batch.New(columnTypes[:inputs]), bounds: batch.New(columnTypes[inputs:]),
-	}
+	}, nil
 }
 
 func (w *window) Process(_ int, b *batch.Batch) error {
@@ -38,7 +40,7 @@ func (w *window) Process(_ int, b *batch.Batch) error {
 	lastStart, haveStart := int64(0), false
 	for row, time := range times.Ints {
 		if times.IsNull(row) {
-			if err := w.reject(b, row, Expression, errNullTime); err != nil {
+			if err := w.reject(b, row, operator.Expression, errNullTime); err != nil {
 				return err
 			}
 			continue
@@ -76,14 +78,14 @@ func (w *window) assign(b *batch.Batch, row int, lastStart, over int64, limit in
 		if lastEnd <= b.Cols[spec.EventTime].Ints[row] {
 			return nil // Windows that slide by more than their size leave gaps.
 		}
-		return w.reject(b, row, Late, w.lateError(b, row, lastEnd))
+		return w.reject(b, row, operator.Late, w.lateError(b, row, lastEnd))
 	}
 	firstStart := lastStart
 	if spec.Size > spec.Slide {
 		firstStart -= (lastEnd - over - 1) / spec.Slide * spec.Slide
 	}
 	if firstStart < types.MinTimestamp || lastEnd > types.MaxTimestamp {
-		return w.reject(b, row, Expression, errWindowRange)
+		return w.reject(b, row, operator.Expression, errWindowRange)
 	}
 	starts, ends, lasts := w.bounds.Cols[0], w.bounds.Cols[1], w.bounds.Cols[2]
 	for start := firstStart; start <= lastStart; start += spec.Slide {
@@ -113,9 +115,9 @@ func (w *window) lateError(b *batch.Batch, row int, lastEnd int64) *sql.Error {
 		change, text(b.Watermarks[row]), text(lastEnd))
 }
 
-func (w *window) reject(b *batch.Batch, row int, reason Reason, err *sql.Error) error {
-	rejection := RejectRow(reason, err, b, row, w.env.Inputs[0])
-	if reason == Late {
+func (w *window) reject(b *batch.Batch, row int, reason operator.Reason, err *sql.Error) error {
+	rejection := operator.RejectRow(reason, err, b, row, w.env.Inputs[0])
+	if reason == operator.Late {
 		// A retraction that comes too late is itself a change that the query could not use.
 		rejection.Weight = max(rejection.Weight, -rejection.Weight)
 	}

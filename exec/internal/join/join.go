@@ -1,0 +1,8 @@
+package join
+
+import (
+	"github.com/millrace-sql/millrace/exec/internal/operator"
+	"github.com/millrace-sql/millrace/sql"
+)
+
+func New(operator.Env) (operator.Operator, error) { return nil, sql.Unsupported("join") }

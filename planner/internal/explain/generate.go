@@ -1,0 +1,3 @@
+package explain
+
+func describeGenerate(operator) description { return description{} }

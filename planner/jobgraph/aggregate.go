@@ -1,0 +1,51 @@
+package jobgraph
+
+import (
+	"github.com/millrace-sql/millrace/sql/scalar"
+	"github.com/millrace-sql/millrace/sql/types"
+)
+
+// A Phase is an aggregate's part in the work.
+type Phase string
+
+const (
+	// Complete turns rows into results.
+	Complete Phase = "complete"
+	// Partial runs before the exchange and saves no state. It emits the keys, then one column of packed accumulators.
+	Partial Phase = "partial"
+	// Final merges what Partial emits into results.
+	Final Phase = "final"
+)
+
+// An Aggregate groups rows. Unless it is Partial, it emits the keys, then one result for each call.
+type Aggregate struct {
+	Phase Phase `json:"phase"`
+	Keys  []int `json:"keys,omitempty"`
+	// Calls and ArgTypes are the same in a Partial and its Final, and refer to the Partial's input.
+	Calls []scalar.Aggregate `json:"calls,omitempty"`
+	// ArgTypes holds the type of each call's argument, and is Unknown for count(*).
+	ArgTypes []types.Type `json:"arg_types,omitempty"`
+	// Retracts reports that the rows being aggregated can be retracted.
+	Retracts bool `json:"retracts,omitempty"`
+	// Closing is set if a watermark ends each group.
+	Closing *Closing `json:"closing,omitempty"`
+	// Once emits each group only when it closes, or else when the input ends. Otherwise results are updated.
+	Once bool `json:"once,omitempty"`
+}
+
+// CanSplit reports whether every call has a state of fixed size, so that a Partial phase can compute some of it.
+func (a *Aggregate) CanSplit() bool {
+	for i, call := range a.Calls {
+		isExtreme := call.Func == "min" || call.Func == "max"
+		if call.Distinct || isExtreme && (a.Retracts || a.ArgTypes[i].Layout() == types.BytesLayout) {
+			return false
+		}
+	}
+	return true
+}
+
+// Closing says that a group is final, and its state freed, once the watermark reaches Keys[Key] plus After.
+type Closing struct {
+	Key   int   `json:"key"`
+	After int64 `json:"after,omitempty"`
+}

@@ -1,0 +1,41 @@
+package jobgraph
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/scalar"
+)
+
+// A Source reads a table of any kind.
+type Source struct {
+	Table *catalog.Table `json:"table"`
+	// Columns are the positions in the table to read.
+	Columns []int `json:"columns"`
+	// EventTime reports that the job needs the table's watermark. Columns then includes its column,
+	// and no file may be cut into ranges.
+	EventTime bool `json:"event_time,omitempty"`
+	// JudgesTime reports that the job closes windows by that watermark, and so rejects a time too far ahead.
+	JudgesTime bool `json:"judges_time,omitempty"`
+	// Key, if set, holds the one value of each column of Table.Key that the query wants.
+	Key []scalar.Expr `json:"key,omitempty"`
+
+	// The connector of an external table fills in the rest before the job is submitted.
+
+	Splits []Split `json:"splits,omitempty"`
+	// Bounded reports that the splits end.
+	Bounded bool `json:"bounded,omitempty"`
+	// MaxFuture is how far past the clock an event time may be.
+	MaxFuture time.Duration `json:"max_future,omitempty"`
+}
+
+// A Split is a part of an external table that one subtask reads in order.
+type Split struct {
+	// Name is what users see. The ranges of one file share it.
+	Name string `json:"name"`
+	// Size is the split's share of the work, in any unit.
+	Size int64 `json:"size"`
+	// Spec belongs to the connector.
+	Spec json.RawMessage `json:"spec,omitempty"`
+}

@@ -1,0 +1,35 @@
+package logical
+
+import (
+	"slices"
+
+	"github.com/millrace-sql/millrace/sql/scalar"
+)
+
+// A Union is UNION ALL. Each branch has exactly Output's kinds, in order. Branches may share ids and whole subtrees.
+// The other set operations, and grouping sets, are built from it.
+type Union struct {
+	Branches []Node
+	Output   []Column
+}
+
+func (n *Union) Columns() []Column         { return n.Output }
+func (n *Union) Inputs() []Node            { return n.Branches }
+func (n *Union) WithInputs(in []Node) Node { return &Union{Branches: in, Output: n.Output} }
+
+// A Generate repeats each row of Input for each row that a set-returning function gives for it,
+// and adds the function's Results. In FROM, its input is one empty row.
+type Generate struct {
+	Input Node
+	// Func and Args are as scalar.ResolveGenerator returns them.
+	Func    string
+	Args    []scalar.Expr
+	Results []Column
+	// Ordinality reports that the last of Results numbers the function's rows from 1.
+	Ordinality bool
+	Pos        int
+}
+
+func (n *Generate) Columns() []Column         { return slices.Concat(n.Input.Columns(), n.Results) }
+func (n *Generate) Inputs() []Node            { return []Node{n.Input} }
+func (n *Generate) WithInputs(in []Node) Node { c := *n; c.Input = in[0]; return &c }
