@@ -7,33 +7,38 @@ import (
 )
 
 // A Multiset keeps, for each entry of an owner table, a bag of items in the order of their keys.
-// Counting an item that is present takes one lookup; adding or removing one takes logarithmic time.
+// Finding or counting an item that is present takes one lookup, and all else takes logarithmic time.
 //
 // Items are entries of a Table, keyed by the owner's key and then their own. The order is a treap over their IDs,
 // which is not saved: Reindex rebuilds it.
 type Multiset struct {
 	owners *Table
 	items  *Table
-	// roots is indexed by owner and nodes by item. They link by ID plus one, so that zero means none.
+	// roots is indexed by owner and nodes by item.
 	roots []link
 	nodes []node
-	key   []byte
+	// ranked says that sums holds, for each item, the counts of its subtree.
+	ranked bool
+	sums   []int64
+	key    []byte
 }
-
-type link uint32
-
-type node struct{ left, right link }
 
 // An item's words.
 const (
 	countWord = iota
 	ownerKeyLenWord
-	// MultisetStride is the stride of a table of items.
+	// MultisetStride is the least stride of a table of items. Any further words are the caller's.
 	MultisetStride
 )
 
 // NewMultiset returns bags for the entries of owners, kept in items. Empty a bag before deleting its owner.
 func NewMultiset(owners, items *Table) *Multiset { return &Multiset{owners: owners, items: items} }
+
+// NewRankedMultiset is NewMultiset for bags that also answer Total, At and Rank.
+// Changing the count of an item then takes logarithmic time.
+func NewRankedMultiset(owners, items *Table) *Multiset {
+	return &Multiset{owners: owners, items: items, ranked: true}
+}
 
 // Reindex rebuilds the order after both tables are restored.
 func (m *Multiset) Reindex() {
@@ -46,6 +51,24 @@ func (m *Multiset) Reindex() {
 
 // Add changes an item's count by weight, and returns the count before. An item that is new keeps value.
 func (m *Multiset) Add(owner ID, key, value []byte, weight int64) int64 {
+	item := m.Upsert(owner, key, value)
+	before := m.Count(item)
+	if before+weight == 0 {
+		m.Remove(owner, item)
+	} else {
+		m.SetCount(item, before+weight)
+	}
+	return before
+}
+
+// Find looks an item up by its key.
+func (m *Multiset) Find(owner ID, key []byte) (ID, bool) {
+	m.key = append(append(m.key[:0], m.owners.Key(owner)...), key...)
+	return m.items.Find(m.key, rowcode.Hash(m.key))
+}
+
+// Upsert finds an item, or adds it with value and a count of zero.
+func (m *Multiset) Upsert(owner ID, key, value []byte) ID {
 	ownerKey := m.owners.Key(owner)
 	m.key = append(append(m.key[:0], ownerKey...), key...)
 	hash := rowcode.Hash(m.key)
@@ -55,26 +78,17 @@ func (m *Multiset) Add(owner ID, key, value []byte, weight int64) int64 {
 		m.items.WordsOf(item)[ownerKeyLenWord] = uint64(len(ownerKey))
 		m.index(owner, item)
 	}
-	count := &m.items.WordsOf(item)[countWord]
-	before := int64(*count)
-	if *count += uint64(weight); *count == 0 {
-		m.Remove(owner, item)
-	} else {
-		m.items.Touch(item)
-	}
-	return before
+	return item
 }
 
-// Edge returns the last item of a bag if last is set, and otherwise the first.
-func (m *Multiset) Edge(owner ID, last bool) (ID, bool) {
-	found := link(0)
-	for at := *m.root(owner); at != 0; {
-		found = at
-		if at = m.nodes[found-1].left; last {
-			at = m.nodes[found-1].right
-		}
-	}
-	return ID(found - 1), found != 0
+// Count returns how many times an item is in its bag.
+func (m *Multiset) Count(item ID) int64 { return int64(m.items.WordsOf(item)[countWord]) }
+
+// SetCount sets an item's count. Unlike Add, it leaves an item in its bag with a count of zero.
+func (m *Multiset) SetCount(item ID, count int64) {
+	m.addToSums(link(item+1), count-m.Count(item))
+	m.items.WordsOf(item)[countWord] = uint64(count)
+	m.items.Touch(item)
 }
 
 // Key returns an item's own key.
@@ -87,11 +101,7 @@ func (m *Multiset) Value(item ID) []byte { return m.items.Value(item) }
 
 // Remove takes an item out of a bag, whatever its count.
 func (m *Multiset) Remove(owner, item ID) {
-	at := m.root(owner)
-	for *at != link(item+1) {
-		at = m.toward(*at, item)
-	}
-	*at = m.join(m.nodes[item].left, m.nodes[item].right)
+	m.unindex(owner, item)
 	m.items.Delete(item)
 }
 
@@ -104,68 +114,75 @@ func (m *Multiset) Empty(owner ID) {
 
 func (m *Multiset) deleteTree(at link) {
 	if at != 0 {
-		m.deleteTree(m.nodes[at-1].left)
-		m.deleteTree(m.nodes[at-1].right)
+		m.deleteTree(m.node(at).child[left])
+		m.deleteTree(m.node(at).child[right])
 		m.items.Delete(ID(at - 1))
 	}
 }
 
-func (m *Multiset) root(owner ID) *link {
-	for len(m.roots) <= int(owner) {
-		m.roots = append(m.roots, 0)
+// Edge returns the last item of a bag if last is set, and otherwise the first.
+func (m *Multiset) Edge(owner ID, last bool) (ID, bool) {
+	if last {
+		return m.farthest(*m.root(owner), right).item()
 	}
-	return &m.roots[owner]
+	return m.farthest(*m.root(owner), left).item()
 }
 
-// priority is the hash of the item's key, which balances the tree whatever order items come in.
-func (m *Multiset) priority(at link) uint32 { return m.items.entries[at-1].hash }
+// Next returns the item after one in its bag. Over a walk, each step takes constant time.
+func (m *Multiset) Next(item ID) (ID, bool) { return m.neighbour(link(item+1), right).item() }
 
-func (m *Multiset) before(item ID, at link) bool {
-	return bytes.Compare(m.items.Key(item), m.items.Key(ID(at-1))) < 0
+// Prev returns the item before one in its bag.
+func (m *Multiset) Prev(item ID) (ID, bool) { return m.neighbour(link(item+1), left).item() }
+
+// Seek returns the first item of a bag whose key is not less than key.
+func (m *Multiset) Seek(owner ID, key []byte) (ID, bool) {
+	return m.Search(owner, func(item ID) bool { return bytes.Compare(m.Key(item), key) >= 0 })
 }
 
-// toward returns the child of at on item's side.
-func (m *Multiset) toward(at link, item ID) *link {
-	if m.before(item, at) {
-		return &m.nodes[at-1].left
-	}
-	return &m.nodes[at-1].right
-}
-
-func (m *Multiset) index(owner, item ID) {
-	for len(m.nodes) <= int(item) {
-		m.nodes = append(m.nodes, node{})
-	}
-	at := m.root(owner)
-	for *at != 0 && m.priority(*at) >= m.priority(link(item+1)) {
-		at = m.toward(*at, item)
-	}
-	// The item takes this place, and the subtree that was there splits around it.
-	rest := *at
-	*at = link(item + 1)
-	left, right := &m.nodes[item].left, &m.nodes[item].right
-	for rest != 0 {
-		if m.before(item, rest) {
-			*right, right = rest, &m.nodes[rest-1].left
-			rest = *right
+// Search returns the first item of a bag that passes a test, which all items after that one must pass too.
+func (m *Multiset) Search(owner ID, passes func(item ID) bool) (ID, bool) {
+	found := link(0)
+	for at := *m.root(owner); at != 0; {
+		if passes(ID(at - 1)) {
+			found, at = at, m.node(at).child[left]
 		} else {
-			*left, left = rest, &m.nodes[rest-1].right
-			rest = *left
+			at = m.node(at).child[right]
 		}
 	}
-	*left, *right = 0, 0
+	return found.item()
 }
 
-// join merges two trees, where all of left comes before all of right.
-func (m *Multiset) join(left, right link) link {
-	switch {
-	case left == 0 || right == 0:
-		return max(left, right)
-	case m.priority(left) >= m.priority(right):
-		m.nodes[left-1].right = m.join(m.nodes[left-1].right, right)
-		return left
-	default:
-		m.nodes[right-1].left = m.join(left, m.nodes[right-1].left)
-		return right
+// Total returns the sum of the counts in a ranked bag.
+func (m *Multiset) Total(owner ID) int64 { return m.sum(*m.root(owner)) }
+
+// Rank returns the sum of the counts of the items before one in a ranked bag.
+func (m *Multiset) Rank(item ID) int64 {
+	at := link(item + 1)
+	rank := m.sum(m.node(at).child[left])
+	for parent := m.node(at).parent; parent != 0; at, parent = parent, m.node(parent).parent {
+		if m.node(parent).child[right] == at {
+			rank += m.sum(parent) - m.sum(at)
+		}
 	}
+	return rank
+}
+
+// At returns the item that holds a rank, counted from 0, in a ranked bag with no negative count.
+// An item holds the ranks from Rank(item) up to, but not including, Rank(item) + Count(item).
+func (m *Multiset) At(owner ID, rank int64) (ID, bool) {
+	if rank < 0 {
+		return 0, false
+	}
+	at := *m.root(owner)
+	for at != 0 {
+		n := m.node(at)
+		if rank < m.sum(n.child[left]) {
+			at = n.child[left]
+		} else if rank -= m.sum(at) - m.sum(n.child[right]); rank >= 0 {
+			at = n.child[right]
+		} else {
+			break
+		}
+	}
+	return at.item()
 }
