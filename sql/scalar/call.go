@@ -145,20 +145,3 @@ func describe(name string, args []Expr) string {
 	}
 	return formatCall(name, names)
 }
-
-var aggregateOverloads = index(aggregates)
-
-// IsAggregate reports whether name is one of PostgreSQL's aggregate functions, supported or not.
-func IsAggregate(name string) bool {
-	return aggregateOverloads[name] != nil || slices.Contains(missingAggregates, name)
-}
-
-// ResolveAggregate is like Call for an aggregate function. count(*) has no arguments.
-// The caller stores "every" as "bool_and".
-func ResolveAggregate(name string, args []Expr) (castArgs []Expr, result types.Type, err error) {
-	if slices.Contains(missingAggregates, name) {
-		return nil, types.Type{}, sql.Unsupported("aggregate function " + name)
-	}
-	s, castArgs, err := bind(aggregateOverloads[name], name, args)
-	return castArgs, types.Of(s.Result), err
-}
