@@ -110,19 +110,19 @@ func (c *client) await(text, want string) {
 	}
 }
 
-func (c *client) refuse(text, code string) *pgconn.PgError {
+func (c *client) refuse(text, code string) pgconn.PgError {
 	c.t.Helper()
 	_, err := c.try(text)
 	return withCode(c.t, err, code)
 }
 
-func withCode(t *testing.T, err error, code string) *pgconn.PgError {
+func withCode(t *testing.T, err error, code string) pgconn.PgError {
 	t.Helper()
 	fault, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || fault.Code != code {
 		t.Fatalf("got the error %v, want SQLSTATE %s", err, code)
 	}
-	return fault
+	return *fault
 }
 
 // noticed checks that the last statement sent one notice for each pattern, in order.

@@ -30,7 +30,7 @@ func newStartCommand() *cobra.Command {
 	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "the `host:port` for PostgreSQL clients")
 	flags.StringVar(&config.HTTP, "http", server.DefaultHTTP, "the `host:port` for HTTP")
 	flags.IntVar(&config.Slots, "slots", 0, "a fixed `number` of task slots (default: as many as the queries need)")
-	flags.Var((*byteSize)(&config.Memory), "memory", "the memory that the slots share, such as 512MB or 4GB")
+	flags.Var((*byteSize)(&config.Memory), "memory", "the memory that the slots share, such as 512MB or 4GB (default 1GB)")
 	flags.BoolVar(&demo, "demo", false, "feed a generated stream into two queries")
 	flags.BoolVar(&config.Insecure, "insecure", false, "allow addresses beyond loopback, although there is no authentication")
 	return cmd
@@ -52,7 +52,7 @@ func start(ctx context.Context, config server.Config, demo bool, out io.Writer) 
 	fmt.Fprintf(out, "millrace is ready. Ctrl-C stops it.\n\n  SQL   psql -h %s -p %s\n  Web   http://%s\n  Data  %s\n\n",
 		host, port, running.HTTPAddr(), config.DataDir)
 	if demo {
-		fmt.Fprint(out, demoGuide, "\n")
+		fmt.Fprintf(out, "%s\n", demoGuide)
 	}
 	<-ctx.Done()
 	config.Logger.Info("shutting down")

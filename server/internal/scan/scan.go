@@ -3,6 +3,7 @@ package scan
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/millrace-sql/millrace/exec/batch"
@@ -53,7 +54,7 @@ func Each(ctx context.Context, rows table.Reader, visit func(*batch.Batch) error
 	defer rows.Close()
 	for {
 		b, err := rows.Next(ctx)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {

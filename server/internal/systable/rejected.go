@@ -2,6 +2,7 @@ package systable
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -52,7 +53,7 @@ func (r *rejectedReader) Next(ctx context.Context) (*batch.Batch, error) {
 		switch b, err := r.current.Next(ctx); {
 		case err == nil:
 			return r.named(b), nil
-		case err != io.EOF:
+		case !errors.Is(err, io.EOF):
 			return nil, err
 		}
 		if err := r.Close(); err != nil {
