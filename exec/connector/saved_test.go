@@ -46,6 +46,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"header order.csv":    {content: "ts,note,amount,full_name,id\n2026-03-04T05:06:07Z,x,1234.50,Zoë,1\n,y,-2,,2\n"},
 		"all quoted.csv":      {content: `"id","full_name","amount","ts"` + "\n" + `"1","Zoë","1234.5","2026-03-04 05:06:07"` + "\n" + `"2",,"-2",""`},
 		"typed spaces.csv":    {content: replaced(orderCSV, ",", ", ", "Zoë", `"Zoë"`)},
+		"some spaces.csv":     {content: replaced(orderCSV, ",1234.5", `,"1234.5"`, ",", ", ")},
+		"french.csv":          {replaced(orderCSV, ",", ";", "1234.5", "1234,5", "-2", "\u22122"), "decimal_separator=,"},
 		"empty rows.csv":      {content: ",,,\n" + orderCSV + ",,,\n , ,,\n"},
 		"last delimiter.csv":  {content: replaced(orderCSV, "\n", ",\n")},
 		"joined.csv":          {content: replaced(orderCSV, "\n2", "\n\uFEFF"+orderHeader+"2")},

@@ -59,7 +59,8 @@ func (c *Config) Open(r *Range, read []int, saved []byte, batchRows int) (*Reade
 		return reader, nil // A file that was read to its end may be gone.
 	}
 	if err := reader.open(); err != nil {
-		return nil, errors.Join(err, reader.Close())
+		_ = reader.Close() // Nothing was written, and err says more.
+		return nil, err
 	}
 	return reader, nil
 }

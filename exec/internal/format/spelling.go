@@ -31,14 +31,17 @@ type Spelling struct {
 	EpochUnit time.Duration
 }
 
-// maxShownBytes is how much of a value a message repeats.
-const maxShownBytes = 100
+const (
+	// maxShownBytes is how much of a value a message repeats.
+	maxShownBytes = 100
+	minusSign     = "\u2212"
+)
 
 var (
 	yearLastDate    = regexp.MustCompile(`^\s*(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})\b,?`)
 	separatedDigits = regexp.MustCompile(`^\s*[-+]?\d+([,.' \x{A0}\x{202F}]\d+)+\s*$`)
-	// spaces are one separator, since spreadsheets write a space that does not break.
-	spaces = strings.NewReplacer("\u00A0", " ", "\u202F", " ")
+	// typography undoes the spaces that do not break and the minus sign that spreadsheets write in some languages.
+	typography = strings.NewReplacer("\u00A0", " ", "\u202F", " ", minusSign, "-")
 )
 
 func (s Spelling) point() byte {
@@ -75,7 +78,7 @@ func explain(err *sql.Error, c *catalog.Column, text string) *sql.Error {
 		err.Message += "; a file that is not UTF-8 needs the option encoding"
 		err.Hint = "Name the file's encoding, as in encoding = 'windows-1252'."
 	}
-	err.Hint = cmp.Or(err.Hint, "Correct the value, or declare the column with a type that can hold it.")
+	err.Hint = cmp.Or(err.Hint, "Correct the value, or declare the column with a type that can hold it. If it means NULL in a CSV file, name it in the option null.")
 	return err
 }
 
@@ -83,7 +86,7 @@ func shown(text string) string { return `"` + Printable(text, maxShownBytes) + `
 
 func (s Spelling) parseNumber(t types.Type, text string, form Form) (types.Value, error) {
 	plain, ok := text, true
-	if form != Number && (s.DecimalComma || s.Thousands != "") {
+	if form != Number && (s.DecimalComma || s.Thousands != "" || strings.Contains(text, minusSign)) {
 		plain, ok = s.withoutSeparators(text)
 	}
 	value, err := types.Parse(t, plain)
@@ -116,7 +119,7 @@ func mayBeThousands(number string) bool {
 
 // withoutSeparators rewrites a number as SQL spells it, unless its separators are out of place.
 func (s Spelling) withoutSeparators(text string) (string, bool) {
-	whole, fraction, hasPoint := strings.Cut(strings.TrimSpace(spaces.Replace(text)), string(s.point()))
+	whole, fraction, hasPoint := strings.Cut(strings.TrimSpace(typography.Replace(text)), string(s.point()))
 	if s.Thousands != "" && strings.Contains(whole, s.Thousands) {
 		groups := strings.Split(whole, s.Thousands)
 		for i, group := range groups {

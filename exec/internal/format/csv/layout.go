@@ -138,7 +138,8 @@ func (d Dialect) asHeader(names *format.Names, head []byte, fields []field) cand
 	return c
 }
 
-// spaced reports whether the first line from at on has a space after each delimiter, as typed files do.
+// spaced reports whether the first line from at on has spaces after its delimiters, as typed files do.
+// Empty and quoted fields may go without.
 func (d Dialect) spaced(head []byte, at int) bool {
 	for at < len(head) && (head[at] == '\r' || head[at] == '\n') {
 		at++
@@ -147,14 +148,17 @@ func (d Dialect) spaced(head []byte, at int) bool {
 		return false
 	}
 	d.Padded = true
+	spaces := 0
 	fields, _, _ := d.split(nil, head, at)
 	for _, f := range fields[min(1, len(fields)):] {
 		if f.quoted {
 			f.From--
 		}
-		if f.From < f.To && head[f.From-1] != ' ' {
+		if head[f.From-1] == ' ' {
+			spaces++
+		} else if !f.quoted && f.From < f.To {
 			return false
 		}
 	}
-	return len(fields) > 1
+	return spaces > 0
 }

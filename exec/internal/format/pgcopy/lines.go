@@ -38,11 +38,11 @@ func (l *lineReader) next() error {
 	}
 	l.text, l.inQuotes = l.text[:0], false
 	l.line++
-	done, err := false, error(nil)
+	var err error
 	if l.options.Format == CSV {
-		done, err = l.csvMarker()
+		err = l.csvMarker()
 	}
-	for !done && err == nil {
+	for done := false; !done && err == nil; {
 		var c byte
 		if c, err = l.takeOrdinary(); err == nil {
 			done, err = l.takeSpecial(c)
@@ -63,10 +63,7 @@ func (l *lineReader) takeOrdinary() (byte, error) {
 		if err != nil {
 			return 0, err
 		}
-		n := 0
-		for n < len(buffered) && !l.special[buffered[n]] {
-			n++
-		}
+		n := l.ordinary(buffered)
 		if l.text = append(l.text, buffered[:n]...); len(l.text) >= format.MaxRecordBytes {
 			return 0, l.located(tooLong(), "")
 		}
@@ -76,6 +73,21 @@ func (l *lineReader) takeOrdinary() (byte, error) {
 		}
 		l.skip(n)
 	}
+}
+
+// ordinary returns how many bytes come before one that needs more than a note of whether quotes are open.
+func (l *lineReader) ordinary(buffered []byte) int {
+	special := &l.special
+	for n, c := range buffered {
+		if !special[c] {
+			continue
+		}
+		if l.options.Format != CSV || c != l.options.Quote {
+			return n
+		}
+		l.inQuotes = !l.inQuotes
+	}
+	return len(buffered)
 }
 
 // skip consumes bytes that have been peeked at, which cannot fail.
@@ -97,8 +109,6 @@ func (l *lineReader) takeSpecial(c byte) (done bool, err error) {
 		return true, l.endLine(c)
 	case l.options.Format == Text:
 		return false, l.takeBackslash()
-	case c == l.options.Quote:
-		l.inQuotes = !l.inQuotes
 	case c == l.options.Escape && l.inQuotes:
 		ahead, err := l.peek(1)
 		if l.text = append(l.text, c); ahead != "" && (ahead[0] == l.options.Quote || ahead[0] == c) {
@@ -182,21 +192,21 @@ func (l *lineReader) markerFault(after string) string {
 }
 
 // csvMarker returns io.EOF if the record is the end marker. Anything else that starts with \. is data.
-func (l *lineReader) csvMarker() (done bool, err error) {
+func (l *lineReader) csvMarker() error {
 	ahead, err := l.peek(1)
 	if err != nil || ahead != `\` {
-		return false, err
+		return err
 	}
 	if ahead, err = l.peek(len(`\.`) + 2); err != nil || len(ahead) < 3 || ahead[1] != '.' {
-		return false, err
+		return err
 	}
 	switch fault := l.markerFault(ahead[2:]); {
 	case fault == "":
-		return true, l.drain()
+		return l.drain()
 	case fault == markerStyle && (l.lineEnd != "\r\n" || ahead[2] == '\r'):
-		return true, l.located(badFormat("%s", fault), "")
+		return l.located(badFormat("%s", fault), "")
 	default:
-		return false, nil
+		return nil
 	}
 }
 

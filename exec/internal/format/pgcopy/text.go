@@ -2,6 +2,8 @@ package pgcopy
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"strconv"
 	"strings"
 
@@ -72,7 +74,8 @@ func (t *textRows) store(position int, f field) error {
 }
 
 func (t *textRows) header() error {
-	if err := t.next(); err != nil || !t.options.MatchHeader {
+	// An input with no lines has an empty header, which does not match.
+	if err := t.next(); !t.options.MatchHeader || err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	if err := t.split(); err != nil {
@@ -171,9 +174,14 @@ func escaped(text []byte) (c byte, length int) {
 
 // unquote reads the first field of text, in which quotes may open and close anywhere, and returns its length.
 func (t *textRows) unquote(text []byte) (_ field, size int, _ error) {
-	start, inQuotes := len(t.decoded), false
 	quote, escape, delimiter := t.options.Quote, t.options.Escape, t.options.Delimiter
-	decoded := t.decoded
+	// Most quoted fields need no more than their quotes taken off.
+	if size := bytes.IndexByte(text[1:], quote) + 2; text[0] == quote && size > 1 && (size == len(text) || text[size] == delimiter) {
+		if value := text[1 : size-1]; escape == quote || bytes.IndexByte(value, escape) < 0 {
+			return field{value: value}, size, nil
+		}
+	}
+	start, decoded, inQuotes := len(t.decoded), t.decoded, false
 	for ; size < len(text) && (inQuotes || text[size] != delimiter); size++ {
 		switch c := text[size]; {
 		case c == escape && inQuotes && size+1 < len(text) && (text[size+1] == escape || text[size+1] == quote):
