@@ -38,7 +38,13 @@ func startUploader(ctx context.Context, config Config, fail context.CancelCauseF
 	return u
 }
 
-func (u *uploader) run() error {
+func (u *uploader) run() (err error) {
+	// A fault here must end only this job, as it would on the subtask's own goroutine.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic while saving a checkpoint: %v", cause)
+		}
+	}()
 	for {
 		select {
 		case work := <-u.work:
