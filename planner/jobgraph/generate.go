@@ -1,4 +1,15 @@
 package jobgraph
 
-// A Generate repeats each row for each row of a set-returning function.
-type Generate struct{}
+import "github.com/millrace-sql/millrace/sql/scalar"
+
+// A Generate calls a set-returning function for each row. For each row of the function it emits
+// the Repeated columns, then the function's results, then their number if Ordinality is set.
+type Generate struct {
+	// Func and Args are as scalar.ResolveGenerator returns them.
+	Func       string        `json:"func"`
+	Args       []scalar.Expr `json:"args"`
+	Repeated   []int         `json:"repeated,omitempty"`
+	Ordinality bool          `json:"ordinality,omitempty"`
+	// MaxRows, if not 0, rejects a row for which the function has more rows than that.
+	MaxRows int64 `json:"max_rows,omitempty"`
+}

@@ -27,9 +27,14 @@ type Generate struct {
 	Results []Column
 	// Ordinality reports that the last of Results numbers the function's rows from 1.
 	Ordinality bool
-	Pos        int
+	// Omitted holds the ids of columns of Input that are not repeated. The planner sets it.
+	Omitted []int
+	Pos     int
 }
 
-func (n *Generate) Columns() []Column         { return slices.Concat(n.Input.Columns(), n.Results) }
+func (n *Generate) Columns() []Column {
+	repeated := slices.DeleteFunc(slices.Clone(n.Input.Columns()), func(c Column) bool { return slices.Contains(n.Omitted, c.ID) })
+	return append(repeated, n.Results...)
+}
 func (n *Generate) Inputs() []Node            { return []Node{n.Input} }
 func (n *Generate) WithInputs(in []Node) Node { c := *n; c.Input = in[0]; return &c }

@@ -53,9 +53,23 @@ func describeNode(n logical.Node) string {
 		return "Sort " + ordering(n.Keys, name)
 	case *logical.Limit:
 		return "Limit " + rowRange(n.Offset, n.Count)
+	case *logical.Union:
+		return "Union (" + columnList(n.Output) + ")"
+	case *logical.Generate:
+		return "Generate " + generatorCall(n.Func, n.Args, n.Ordinality, name)
+	case *logical.Join:
+		return joinNodeLine(n, name)
 	default:
 		return fmt.Sprintf("%T", n)
 	}
+}
+
+func joinNodeLine(n *logical.Join, name func(int) string) string {
+	text := "Join " + string(n.Kind)
+	if n.AsOf != 0 {
+		text += " as of " + name(n.AsOf)
+	}
+	return text + " on " + n.Condition.Format(name)
 }
 
 func each[T any](items []T, describe func(int, T) string) []string {

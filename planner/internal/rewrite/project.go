@@ -14,7 +14,7 @@ const inlinedParts = 200
 func inline(e scalar.Expr, project *logical.Project) (scalar.Expr, bool) {
 	added := 0
 	inlined := e.Rewrite(func(part scalar.Expr) scalar.Expr {
-		if part.Op != scalar.OpColumn || added > inlinedParts {
+		if part.Op != scalar.OpColumn || added > inlinedParts || indexOf(project.Output, part.Column) < 0 {
 			return part
 		}
 		definition := project.Exprs[indexOf(project.Output, part.Column)]
@@ -32,7 +32,7 @@ func mergeProjects(n logical.Node) logical.Node {
 		return nil
 	}
 	inner, ok := outer.Input.(*logical.Project)
-	if !ok {
+	if !ok || stampsTime(inner) || stampsTime(outer) {
 		return nil
 	}
 	uses := map[int]int{}
@@ -55,12 +55,21 @@ func mergeProjects(n logical.Node) logical.Node {
 	return merged
 }
 
+// stampsTime reports whether a Project makes a column of processing time, which later operators know by its id.
+func stampsTime(project *logical.Project) bool {
+	return contains(scalar.Expr{Args: project.Exprs}, func(part scalar.Expr) bool { return part.Op == "proctime" })
+}
+
 func dropIdentityProject(n logical.Node) logical.Node {
 	project, ok := n.(*logical.Project)
-	if ok && slices.Equal(project.Output, project.Input.Columns()) {
+	if ok && slices.EqualFunc(project.Output, project.Input.Columns(), sameColumn) {
 		return project.Input
 	}
 	return nil
+}
+
+func sameColumn(a, b logical.Column) bool {
+	return a.ID == b.ID && a.Name == b.Name && a.Type.Equal(b.Type)
 }
 
 // computeBeforeHop computes what does not depend on the window before HOP repeats the row.

@@ -6,23 +6,28 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql/logical"
-	"github.com/millrace-sql/millrace/sql/scalar"
 )
 
 // A rule returns a replacement for a node, or nil if it does not apply.
 type rule func(logical.Node) logical.Node
 
 var (
-	pushdown = []rule{mergeFilters, pushFilterBelowProject, pushFilterBelowWindow, pushFilterBelowAggregate, pushFilterBelowSort}
-	tidying  = []rule{mergeProjects, dropIdentityProject}
+	pushdown = []rule{
+		mergeFilters, pushFilterBelowProject, pushFilterBelowWindow, pushFilterBelowAggregate, pushFilterBelowSort,
+		pushFilterBelowRanking, pushFilterBelowGenerate, pushFilterBelowSubquery, pushFilterIntoUnion,
+		simplifyOuterJoins, pushFilterIntoJoin, pushJoinCondition,
+	}
+	tidying = []rule{mergeProjects, dropIdentityProject}
 )
 
 // Optimize returns a plan with the same columns, in the same order.
 func Optimize(plan logical.Node) logical.Node {
-	plan = apply(apply(plan, pushdown), []rule{findTopN})
-	plan = apply(only(plan, plan.Columns()), tidying)
+	columns := plan.Columns()
+	plan = apply(apply(plan, pushdown), []rule{orderJoins})
+	plan = apply(apply(apply(plan, pushdown), []rule{findTopN}), pushdown)
+	plan = apply(only(plan, columns), tidying)
 	plan = apply(plan, []rule{computeBeforeHop})
-	return apply(only(plan, plan.Columns()), tidying)
+	return apply(only(plan, columns), tidying)
 }
 
 // apply rewrites from the top down, and comes back to a node when its inputs have changed, until no rule applies.
@@ -32,18 +37,24 @@ func apply(n logical.Node, rules []rule) logical.Node {
 			n = replacement
 			continue
 		}
-		inputs := n.Inputs()
-		rewritten := make([]logical.Node, len(inputs))
-		for i, input := range inputs {
-			rewritten[i] = apply(input, rules)
+		rewritten := mapInputs(n, func(input logical.Node) logical.Node { return apply(input, rules) })
+		if rewritten == n || firstMatch(rewritten, rules) == nil {
+			return rewritten
 		}
-		if slices.Equal(inputs, rewritten) {
-			return n
-		}
-		if n = n.WithInputs(rewritten); firstMatch(n, rules) == nil {
-			return n
-		}
+		n = rewritten
 	}
+}
+
+// mapInputs replaces each input of n. It returns n itself if none changes.
+func mapInputs(n logical.Node, replace func(logical.Node) logical.Node) logical.Node {
+	inputs := slices.Clone(n.Inputs())
+	for i, input := range inputs {
+		inputs[i] = replace(input)
+	}
+	if slices.Equal(inputs, n.Inputs()) {
+		return n
+	}
+	return n.WithInputs(inputs)
 }
 
 func firstMatch(n logical.Node, rules []rule) logical.Node {
@@ -53,13 +64,4 @@ func firstMatch(n logical.Node, rules []rule) logical.Node {
 		}
 	}
 	return nil
-}
-
-func indexOf(columns []logical.Column, id int) int {
-	return slices.IndexFunc(columns, func(c logical.Column) bool { return c.ID == id })
-}
-
-// readsOnly reports whether e reads nothing but the given columns.
-func readsOnly(e scalar.Expr, columns []logical.Column) bool {
-	return !slices.ContainsFunc(e.Columns(), func(id int) bool { return indexOf(columns, id) < 0 })
 }
