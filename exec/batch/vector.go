@@ -5,6 +5,7 @@ package batch
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
 
@@ -151,12 +152,21 @@ func (v *Vector) Value(row int) types.Value {
 	}
 }
 
+// View is like Value, but its Text shares v's buffer, and lasts only until v changes.
+func (v *Vector) View(row int) types.Value {
+	if v.Type.Layout() != types.BytesLayout || v.IsNull(row) {
+		return v.Value(row)
+	}
+	raw := v.Bytes(row)
+	return types.Value{Text: unsafe.String(unsafe.SliceData(raw), len(raw))}
+}
+
 // AppendText appends PostgreSQL's text form of a row that is not NULL.
 func (v *Vector) AppendText(dst []byte, row int) []byte {
-	if v.Type.Layout() == types.BytesLayout {
+	if v.Type.IsText() {
 		return append(dst, v.Bytes(row)...)
 	}
-	return types.AppendText(dst, v.Type, v.Value(row))
+	return types.AppendText(dst, v.Type, v.View(row))
 }
 
 // AppendRows adds the given rows of src, which has the same layout.

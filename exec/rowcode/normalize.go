@@ -3,6 +3,7 @@ package rowcode
 import (
 	"encoding/binary"
 	"math/bits"
+	"unsafe"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -21,8 +22,46 @@ func appendNormalized(dst []byte, v *batch.Vector, row int) []byte {
 		return appendFloatKey(dst, v.Floats[row])
 	case types.DecimalLayout:
 		return appendDecimalKey(dst, v.Decimals[row])
-	default:
+	case types.SpanLayout:
 		return appendSpanKey(dst, v.Spans[row])
+	default:
+		return appendNestedKey(dst, v.Type, v.View(row).Text)
+	}
+}
+
+// appendNestedKey writes the keys of the elements and then endTag, so that an array sorts before a longer one.
+func appendNestedKey(dst []byte, t types.Type, encoded string) []byte {
+	const endTag = 0
+	if t.Kind == types.JSONB {
+		return types.JSON(encoded).AppendKey(dst)
+	}
+	for e := t.Elements(encoded); e.More(); {
+		element := e.Type()
+		dst = appendElementKey(dst, element, e.Next())
+	}
+	return append(dst, endTag)
+}
+
+func appendElementKey(dst []byte, t types.Type, v types.Value) []byte {
+	if v.Null {
+		return append(dst, nullTag)
+	}
+	dst = append(dst, valueTag)
+	switch layout := t.Layout(); {
+	case layout == types.BoolLayout:
+		return types.AppendBinary(dst, t, v)
+	case layout == types.IntLayout:
+		return appendInt(dst, v.Int)
+	case layout == types.FloatLayout:
+		return appendFloatKey(dst, v.Float)
+	case layout == types.DecimalLayout:
+		return appendDecimalKey(dst, v.Decimal)
+	case layout == types.SpanLayout:
+		return appendSpanKey(dst, v.Span)
+	case t.HasOneForm():
+		return appendBytes(dst, unsafe.Slice(unsafe.StringData(v.Text), len(v.Text)))
+	default:
+		return appendNestedKey(dst, t, v.Text)
 	}
 }
 

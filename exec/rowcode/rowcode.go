@@ -6,7 +6,7 @@
 //   - A key is equal where SQL says "not distinct", and sorts bytewise as SQL does, NULLs last.
 //   - An exact row can be decoded, and tells 1.5 from 1.50, -0 from 0 and '1 day' from '24 hours'.
 //
-// For all other types the two are the same.
+// For the types that have one form the two are the same. They differ for all arrays, rows and jsonb.
 package rowcode
 
 import (
@@ -28,10 +28,7 @@ const (
 )
 
 // KeyIsExact reports whether the key of a value of type t is also its exact form, and so can be decoded.
-func KeyIsExact(t types.Type) bool {
-	layout := t.Layout()
-	return layout == types.BoolLayout || layout == types.IntLayout || layout == types.BytesLayout
-}
+func KeyIsExact(t types.Type) bool { return t.HasOneForm() }
 
 // AppendKey appends the key of one row of cols.
 func AppendKey(dst []byte, cols []*batch.Vector, row int) []byte {

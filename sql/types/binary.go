@@ -24,16 +24,19 @@ const (
 	signNegInfinity = 0xF000
 )
 
+// jsonbWireVersion comes before the text of a jsonb value.
+const jsonbWireVersion = 1
+
 // BinarySize returns the length of every binary form of kind k, or -1 if the length varies.
 func (k Kind) BinarySize() int {
 	switch k {
 	case Bool:
 		return 1
-	case Int2, Int4, Int8, Float4, Float8, Timestamp, Timestamptz:
+	case Int2, Int4, Int8, Float4, Float8, Timestamp, Timestamptz, Time:
 		return k.Bits() / 8
 	case Date:
 		return 4
-	case Interval:
+	case Interval, UUID:
 		return 16
 	default:
 		return -1
@@ -61,6 +64,19 @@ func ParseBinary(t Type, data []byte) (v Value, err error) {
 		v.Int, err = parseBinaryMoment(t, data)
 	case Interval:
 		v.Span = Span{Micros: signedInt(data[:8]), Days: int32(signedInt(data[8:12])), Months: int32(signedInt(data[12:]))}
+	case Time:
+		v.Int, err = FitTime(t, signedInt(data))
+	case Bytea, UUID:
+		v.Text = string(data)
+	case JSONB:
+		if len(data) == 0 || data[0] != jsonbWireVersion {
+			return v, invalidBinary(JSONB).WithDetail("The version is not %d.", jsonbWireVersion)
+		}
+		return Parse(t, string(data[1:]))
+	case Array:
+		v.Text, err = asText(parseBinaryArray(t.Elem(), data))
+	case Row:
+		v.Text, err = asText(parseBinaryRow(t, data))
 	default:
 		v.Text, err = parseText(t, string(data))
 	}
@@ -79,7 +95,7 @@ func AppendBinary(dst []byte, t Type, v Value) []byte {
 		return binary.BigEndian.AppendUint16(dst, uint16(v.Int))
 	case Int4:
 		return binary.BigEndian.AppendUint32(dst, uint32(v.Int))
-	case Int8:
+	case Int8, Time:
 		return binary.BigEndian.AppendUint64(dst, uint64(v.Int))
 	case Float4:
 		return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(v.Float)))
@@ -95,6 +111,12 @@ func AppendBinary(dst []byte, t Type, v Value) []byte {
 		dst = binary.BigEndian.AppendUint64(dst, uint64(v.Span.Micros))
 		dst = binary.BigEndian.AppendUint32(dst, uint32(v.Span.Days))
 		return binary.BigEndian.AppendUint32(dst, uint32(v.Span.Months))
+	case JSONB:
+		return JSON(v.Text).AppendText(append(dst, jsonbWireVersion))
+	case Array:
+		return appendBinaryArray(dst, t, v.Text)
+	case Row:
+		return appendBinaryRow(dst, t, v.Text)
 	default:
 		return append(dst, v.Text...)
 	}

@@ -54,6 +54,18 @@ func FitTimestamp(t Type, micros int64) (int64, error) {
 	return micros, nil
 }
 
+// FitTime checks that micros is a time of day, and rounds it to the precision of t.
+func FitTime(t Type, micros int64) (int64, error) {
+	if micros < 0 || micros > MicrosPerDay {
+		return 0, sql.Errorf(sql.DatetimeFieldOverflow, "time out of range")
+	}
+	if t.Limited {
+		unit := int64(powersOfTen[maxTimestampPrecision-t.Precision].lo)
+		micros = (micros + unit/2) / unit * unit
+	}
+	return micros, nil
+}
+
 // floorDivide divides by a positive number so that the remainder is never negative.
 func floorDivide(n, by int64) (quotient, remainder int64) {
 	quotient, remainder = n/by, n%by

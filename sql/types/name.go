@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/millrace-sql/millrace/sql"
@@ -19,7 +18,8 @@ var kindNames = [...]string{
 	Unknown: "unknown", Bool: "boolean", Int2: "smallint", Int4: "integer", Int8: "bigint",
 	Float4: "real", Float8: "double precision", Numeric: "numeric", Text: "text", Varchar: "character varying",
 	Date: "date", Timestamp: "timestamp without time zone", Timestamptz: "timestamp with time zone",
-	Interval: "interval",
+	Interval: "interval", Time: "time without time zone", Bytea: "bytea", UUID: "uuid", JSONB: "jsonb",
+	Array: "array", Row: "record",
 }
 
 var spellings = map[string]Kind{
@@ -38,27 +38,33 @@ var spellings = map[string]Kind{
 	"timestamptz": Timestamptz, "timestamp with time zone": Timestamptz,
 	"timestamp_ltz": Timestamptz, "timestamp with local time zone": Timestamptz,
 	"interval": Interval,
+	"time":     Time, "time without time zone": Time,
+	"bytea": Bytea, "uuid": UUID, "jsonb": JSONB,
 }
 
 // missingTypes are PostgreSQL's other built-in types.
 var missingTypes = []string{
-	"bigserial", "bit", "bit varying", "box", "bpchar", "bytea", "char", "character", "cid", "cidr", "circle",
+	"bigserial", "bit", "bit varying", "box", "bpchar", "char", "character", "cid", "cidr", "circle",
 	"datemultirange", "daterange", "inet", "int2vector", "int4multirange", "int4range", "int8multirange", "int8range",
-	"json", "jsonb", "jsonpath", "line", "lseg", "macaddr", "macaddr8", "money", "name", "national char",
+	"jsonpath", "line", "lseg", "macaddr", "macaddr8", "money", "name", "national char",
 	"national character", "nchar", "nummultirange", "numrange", "oid", "oidvector", "path", "pg_lsn", "pg_snapshot",
 	"point", "polygon", "record", "regclass", "regcollation", "regconfig", "regdictionary", "regnamespace", "regoper",
 	"regoperator", "regproc", "regprocedure", "regrole", "regtype", "serial", "serial2", "serial4", "serial8",
-	"smallserial", "tid", "time", "time with time zone", "time without time zone", "timetz", "tsmultirange", "tsquery",
-	"tsrange", "tstzmultirange", "tstzrange", "tsvector", "txid_snapshot", "uuid", "varbit", "xid", "xid8", "xml",
+	"smallserial", "tid", "time with time zone", "timetz", "tsmultirange", "tsquery",
+	"tsrange", "tstzmultirange", "tstzrange", "tsvector", "txid_snapshot", "varbit", "xid", "xid8", "xml",
 }
 
 // String returns PostgreSQL's name for the kind.
 func (k Kind) String() string { return kindNames[k] }
 
-// String returns PostgreSQL's name for the type, such as "numeric(10,2)".
+// String returns PostgreSQL's name for the type, such as "numeric(10,2)" or "text[]". A row is "row(a integer, b text)".
 func (t Type) String() string {
 	name := t.Kind.String()
 	switch {
+	case t.Kind == Array:
+		return t.Elem().String() + "[]"
+	case t.Kind == Row:
+		return t.rowName()
 	case !t.Limited:
 		return name
 	case t.Kind == Numeric:
@@ -66,35 +72,9 @@ func (t Type) String() string {
 	case t.Kind == Varchar:
 		return fmt.Sprintf("%s(%d)", name, t.Precision)
 	default:
-		return fmt.Sprintf("timestamp(%d)%s", t.Precision, strings.TrimPrefix(name, "timestamp"))
+		word, zone, _ := strings.Cut(name, " ")
+		return fmt.Sprintf("%s(%d) %s", word, t.Precision, zone)
 	}
-}
-
-// MarshalText stores a type as its name.
-func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
-
-// UnmarshalText reads what MarshalText wrote.
-func (t *Type) UnmarshalText(text []byte) error {
-	name, rest, limited := strings.Cut(string(text), "(")
-	if name == Unknown.String() {
-		*t = Of(Unknown)
-		return nil
-	}
-	var modifiers []int
-	if limited {
-		list, suffix, _ := strings.Cut(rest, ")")
-		name += suffix
-		for item := range strings.SplitSeq(list, ",") {
-			modifier, err := strconv.Atoi(item)
-			if err != nil {
-				return sql.Errorf(sql.SyntaxError, "invalid type name %q", text)
-			}
-			modifiers = append(modifiers, modifier)
-		}
-	}
-	found, err := Lookup(name, modifiers)
-	*t = found
-	return err
 }
 
 // Lookup finds a type by any of its spellings. The words of a name are separated by single spaces.
@@ -118,6 +98,9 @@ func Lookup(name string, modifiers []int) (Type, error) {
 }
 
 func missingType(name string) error {
+	if name == "json" {
+		return sql.Unsupported("type json").WithHint("Use jsonb, which does not keep spaces, the order of keys or repeated keys.")
+	}
 	if slices.Contains(missingTypes, name) || strings.HasSuffix(name, "[]") {
 		return sql.Unsupported("type " + name)
 	}
@@ -161,7 +144,7 @@ func limited(kind Kind, precision int) (Type, error) {
 		if precision < 1 || precision > maxVarcharLength {
 			return Type{}, sql.Errorf(sql.InvalidParameterValue, "length for type varchar must be between 1 and %d", maxVarcharLength)
 		}
-	case Timestamp, Timestamptz:
+	case Timestamp, Timestamptz, Time:
 		if precision < 0 {
 			return Type{}, sql.Errorf(sql.InvalidParameterValue, "TIMESTAMP(%d) precision must not be negative", precision)
 		}

@@ -27,6 +27,18 @@ func Parse(t Type, text string) (v Value, err error) {
 		v.Int, err = parseMoment(t, text)
 	case Interval:
 		v.Span, err = parseSpan(text)
+	case Time:
+		v.Int, err = parseTime(t, text)
+	case Bytea:
+		v.Text, err = parseBytea(text)
+	case UUID:
+		v.Text, err = parseUUID(text)
+	case JSONB:
+		v.Text, err = asText(AppendParsedJSON(nil, text))
+	case Array:
+		v.Text, err = asText(parseArray(t.Elem(), text))
+	case Row:
+		v.Text, err = asText(parseRow(t, text))
 	default:
 		v.Text, err = parseText(t, text)
 	}
@@ -55,16 +67,32 @@ func AppendText(dst []byte, t Type, v Value) []byte {
 		return append(appendTimestamp(dst, v.Int), "+00"...)
 	case Interval:
 		return v.Span.appendText(dst)
+	case Time:
+		return appendClock(dst, uint64(v.Int))
+	case Bytea:
+		return appendHex(append(dst, `\x`...), v.Text)
+	case UUID:
+		return appendUUID(dst, v.Text)
+	case JSONB:
+		return JSON(v.Text).AppendText(dst)
+	case Array:
+		return appendArray(dst, t, v.Text)
+	case Row:
+		return appendRow(dst, t, v.Text)
 	default:
 		return append(dst, v.Text...)
 	}
 }
+
+func asText(encoded []byte, err error) (string, error) { return string(encoded), err }
 
 func invalidSyntax(k Kind, text string) *sql.Error {
 	code, name := sql.InvalidTextRepresentation, k.String()
 	switch k {
 	case Timestamp:
 		code, name = sql.InvalidDatetimeFormat, "timestamp"
+	case Time:
+		code, name = sql.InvalidDatetimeFormat, "time"
 	case Date, Timestamptz, Interval:
 		code = sql.InvalidDatetimeFormat
 	}

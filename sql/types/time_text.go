@@ -39,6 +39,30 @@ func parseMoment(t Type, text string) (int64, error) {
 	return FitTimestamp(t, micros)
 }
 
+// parseTime reads a time of day. A date before it and a zone after it are checked and dropped.
+func parseTime(t Type, text string) (int64, error) {
+	m := moment{scanner: scanner{trimSpace(text)}}
+	if m.scanDate() {
+		m.take(isSpace)
+	} else {
+		m = moment{scanner: scanner{trimSpace(text)}, year: 1970, month: 1, day: 1}
+		m.accept('T')
+	}
+	if !m.scanClock() {
+		if strings.EqualFold(trimSpace(text), "now") {
+			return parseSpecialMoment(Time, text)
+		}
+		return 0, invalidSyntax(Time, text)
+	}
+	if err := m.scanZone(Time, text); err != nil {
+		return 0, err
+	}
+	if !m.valid() {
+		return 0, sql.Errorf(sql.DatetimeFieldOverflow, "date/time field value out of range: %s", quote(text))
+	}
+	return FitTime(t, m.timeOfDay())
+}
+
 // parseSpecialMoment handles text that is not a plain date, and says why when it cannot.
 func parseSpecialMoment(k Kind, text string) (int64, error) {
 	switch word := strings.ToLower(trimSpace(text)); word {
@@ -127,6 +151,10 @@ func (m *moment) scanTime() bool {
 	if !m.accept('T') && !m.accept('t') && (m.take(isSpace) == "" || !isDigit(m.peek())) {
 		return true
 	}
+	return m.scanClock()
+}
+
+func (m *moment) scanClock() bool {
 	digits := m.take(isDigit)
 	number := smallNumber(digits)
 	switch len(digits) {
