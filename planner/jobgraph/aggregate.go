@@ -36,7 +36,7 @@ type Aggregate struct {
 // CanSplit reports whether every call has a state of fixed size, so that a Partial phase can compute some of it.
 func (a *Aggregate) CanSplit() bool {
 	for i, call := range a.Calls {
-		isExtreme := call.Func == "min" || call.Func == "max"
+		isExtreme := call.Func == "min" || call.Func == "max" || call.Func == "any_value"
 		if call.Distinct || isExtreme && (a.Retracts || a.ArgTypes[i].Layout() == types.BytesLayout) {
 			return false
 		}

@@ -69,7 +69,7 @@ func newAccumulator(call scalar.Aggregate, arg types.Type, retracts bool) (accum
 		return count{}, nil
 	case "bool_and", "bool_or":
 		return truth{all: call.Func == "bool_and"}, nil
-	case "min", "max":
+	case "min", "max", "any_value":
 		return newExtreme(arg, call.Func == "max", retracts), nil
 	case "sum", "avg":
 		switch arg.Layout() {

@@ -14,6 +14,9 @@ import (
 
 // newExtreme returns min, or max if greatest is set.
 func newExtreme(arg types.Type, greatest, retracts bool) accumulator {
+	if arg.Layout() == types.BoolLayout {
+		return truth{all: !greatest}
+	}
 	if retracts || arg.Layout() == types.BytesLayout {
 		return &rankedExtreme{greatest: greatest, keepsAll: retracts}
 	}
