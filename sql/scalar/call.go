@@ -20,8 +20,10 @@ func Call(name string, args ...Expr) (Expr, error) {
 	if err != nil {
 		return Expr{}, err
 	}
-	call := Expr{Op: s.Name, Type: types.Of(s.Result), Args: cast}
+	call := Expr{Op: s.Name, Type: s.resultType(cast), Args: cast}
 	switch name {
+	case "pg_typeof":
+		return Expr{Op: s.Name, Type: call.Type, Args: slices.Clone(args)}, nil
 	case "nullif":
 		if first := args[0].Type; comparesUnconverted(first.Kind, s.Result) {
 			return Cast(call, first, Explicit)
@@ -42,7 +44,6 @@ func comparesUnconverted(value, wider types.Kind) bool {
 
 // prepare converts the arguments of the calls that take more kinds than their signatures spell out.
 func prepare(name string, args []Expr) ([]Expr, error) {
-	isText := func(e Expr) bool { return castContext(e.Type.Kind, text) == Implicit }
 	switch {
 	case name == "greatest" || name == "least":
 		common, err := CommonType(strings.ToUpper(name), args...)
@@ -59,28 +60,20 @@ func prepare(name string, args []Expr) ([]Expr, error) {
 			}
 		}
 		return castAll(args, text)
-	case name == "||" && len(args) == 2 && slices.ContainsFunc(args, isText):
+	case name == "||" && len(args) == 2 && (joinsAsText(args[0].Type, args[1].Type) || joinsAsText(args[1].Type, args[0].Type)),
+		name == "quote_literal", name == "quote_nullable":
 		return castAll(args, text)
 	}
 	return args, nil
 }
 
-func castAll(args []Expr, to types.Kind) ([]Expr, error) {
-	return castEach(args, Signature{Args: kinds{to}})
+// joinsAsText reports whether a makes || work on text. A quoted literal leaves that to the types with a || of their own.
+func joinsAsText(a, b types.Type) bool {
+	return a.IsText() && b.Kind != array && (a.Kind != types.Unknown || b.Kind != jsonb && b.Kind != bytea)
 }
 
-// castEach gives each argument its parameter's kind. One that has that kind keeps its modifiers.
-func castEach(args []Expr, s Signature) (cast []Expr, err error) {
-	cast = slices.Clone(args)
-	for i, arg := range args {
-		if arg.Type.Kind == s.arg(i) {
-			continue
-		}
-		if cast[i], err = Cast(arg, types.Of(s.arg(i)), Explicit); err != nil {
-			return nil, err
-		}
-	}
-	return cast, nil
+func castAll(args []Expr, to types.Kind) ([]Expr, error) {
+	return castEach(args, Signature{Args: kinds{to}})
 }
 
 // bind picks one of the overloads and casts the arguments to it.
@@ -114,6 +107,8 @@ func undefined(all []Signature, name string, args []Expr) error {
 	switch {
 	case len(args) == 1 && len(all) == 1 && isOperator(name) && all[0].arg(0) == boolean:
 		return sql.Errorf(sql.DatatypeMismatch, "argument of %s must be type boolean, not type %s", spelling(name), args[0].Type.Kind)
+	case strings.HasPrefix(name, "json_") || name == "to_json" || strings.HasSuffix(name, "_to_json"):
+		return sql.Unsupported("function " + name).WithHint("There is no type json. Use the functions for jsonb, such as to_jsonb and jsonb_build_object.")
 	case slices.Contains(missingFunctions, name) && isOperator(name):
 		return sql.Unsupported("operator " + name)
 	case slices.Contains(missingFunctions, name):
@@ -137,11 +132,11 @@ func callError(code sql.Code, problem, name string, args []Expr) *sql.Error {
 	return sql.Errorf(code, "function %s %s", describe(name, args), problem)
 }
 
-// describe writes a call with kinds in place of its arguments.
+// describe writes a call with types in place of its arguments.
 func describe(name string, args []Expr) string {
 	names := make([]string, len(args))
 	for i, arg := range args {
-		names[i] = arg.Type.Kind.String()
+		names[i] = arg.Type.Base().String()
 	}
 	return formatCall(name, names)
 }

@@ -19,11 +19,16 @@ func (e Expr) CanFail() bool { return !e.infallible() || slices.ContainsFunc(e.A
 // infallible looks at e's own operation, and not at how its arguments are computed.
 func (e Expr) infallible() bool {
 	switch e.Op {
-	case OpColumn, OpConst, OpAnd, OpOr, OpIn, OpCase, OpCoalesce:
+	case OpColumn, OpConst, OpAnd, OpOr, OpIn, OpCase, OpCoalesce, OpTryCast, OpSubscript, OpSlice, OpField:
 		return true
+	case OpAny, OpAll:
+		return Expr{Op: e.Operator, Type: e.Type, Args: []Expr{e.Args[0], Null(e.Args[1].Type.Elem())}}.infallible()
+	case OpArray, OpRow:
+		// Only values of unbounded size can pass the limit on the result's.
+		return !slices.ContainsFunc(e.Args, func(arg Expr) bool { return arg.Type.Layout() == types.BytesLayout })
 	case OpCast, OpAssign:
 		from := e.Args[0].Type
-		return widens(from, e.Type) || preferred(from.Kind) == timestamptz && preferred(e.Type.Kind) == timestamptz && !e.Type.Limited
+		return widens(from, e.Type) && from.Kind != array || preferred(from.Kind) == timestamptz && preferred(e.Type.Kind) == timestamptz && !e.Type.Limited
 	case "/", "%":
 		divisor := e.Args[1].Literal
 		return e.Type.Layout() == types.IntLayout && divisor != nil && *divisor != "0" && *divisor != "-1"

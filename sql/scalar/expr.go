@@ -31,6 +31,21 @@ const (
 	// OpRequire passes its first argument through, and fails with SQLSTATE 23502 where that is NULL.
 	// Its second argument is the message.
 	OpRequire Op = "require"
+	// OpOnlyRow passes its first argument through, and fails with SQLSTATE 21000 where its second is above 1.
+	OpOnlyRow Op = "only_row"
+	// OpTryCast is an explicit cast that gives NULL where the cast itself fails. Its argument's errors stay errors.
+	OpTryCast Op = "try_cast"
+	// OpArray and OpRow make a value of their arguments.
+	OpArray Op = "array"
+	OpRow   Op = "row"
+	// OpSubscript takes an array and a position from 1. OpSlice takes an array and the first and last positions.
+	OpSubscript Op = "subscript"
+	OpSlice     Op = "slice"
+	// OpField takes a row and, as a constant, the position of a field from 0.
+	OpField Op = "field"
+	// OpAny and OpAll apply Operator to their first argument and each element of their second.
+	OpAny Op = "any"
+	OpAll Op = "all"
 )
 
 // An Expr is a typed expression. Implicit casts are spelled out, so a call's arguments match one signature exactly.
@@ -43,6 +58,8 @@ type Expr struct {
 	Column int `json:"column,omitempty"`
 	// Literal is, for OpConst, the value's text form. It is nil for NULL.
 	Literal *string `json:"literal,omitempty"`
+	// Operator is the test of an OpAny or OpAll.
+	Operator Op `json:"operator,omitempty"`
 }
 
 // Column refers to a column.
@@ -71,7 +88,7 @@ func (e Expr) Value() (types.Value, error) {
 // Equal reports whether e and other are the same expression.
 func (e Expr) Equal(other Expr) bool {
 	sameLiteral := e.Literal == other.Literal || e.Literal != nil && other.Literal != nil && *e.Literal == *other.Literal
-	return e.Op == other.Op && e.Column == other.Column && sameLiteral && e.Type.Equal(other.Type) &&
+	return e.Op == other.Op && e.Operator == other.Operator && e.Column == other.Column && sameLiteral && e.Type.Equal(other.Type) &&
 		slices.EqualFunc(e.Args, other.Args, Expr.Equal)
 }
 

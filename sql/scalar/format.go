@@ -3,8 +3,6 @@ package scalar
 import (
 	"slices"
 	"strings"
-
-	"github.com/millrace-sql/millrace/sql/types"
 )
 
 var wordOperators = []Op{
@@ -34,6 +32,22 @@ func (e Expr) Format(columnName func(int) string) string {
 		return e.formatConst()
 	case OpCast, OpAssign:
 		return "CAST(" + args[0] + " AS " + e.Type.String() + ")"
+	case OpTryCast:
+		return "TRY_CAST(" + args[0] + " AS " + e.Type.String() + ")"
+	case OpArray:
+		return "ARRAY[" + strings.Join(args, ", ") + "]"
+	case OpRow:
+		return formatCall("ROW", args)
+	case OpSubscript, OpSlice:
+		if e.Args[0].Op != OpColumn {
+			args[0] = "(" + args[0] + ")"
+		}
+		return args[0] + "[" + strings.Join(args[1:], ":") + "]"
+	case OpField:
+		position, _ := e.Args[1].Value()
+		return "(" + args[0] + ")." + e.Args[0].Type.Fields()[position.Int].Name
+	case OpAny, OpAll:
+		return formatCall(string(e.Operator), []string{args[0], spelling(string(e.Op)) + " (" + args[1] + ")"})
 	case OpCase:
 		return formatCase(args)
 	case OpIn:
@@ -51,7 +65,7 @@ func binding(op Op) int {
 	switch {
 	case op == OpAnd || op == OpOr:
 		return 0
-	case slices.Contains([]Op{"=", "<>", "<", "<=", ">", ">="}, op) || slices.Contains(wordOperators, op):
+	case slices.Contains([]Op{"=", "<>", "<", "<=", ">", ">=", OpAny, OpAll}, op) || slices.Contains(wordOperators, op):
 		return 1
 	case isOperator(string(op)):
 		return 2
@@ -72,10 +86,10 @@ func (e Expr) formatConst() string {
 		return *e.Literal
 	}
 	quoted := "'" + strings.ReplaceAll(*e.Literal, "'", "''") + "'"
-	if e.Type.Layout() == types.BytesLayout {
+	if e.Type.IsText() {
 		return quoted
 	}
-	return strings.TrimSuffix(e.Type.Kind.String(), " without time zone") + " " + quoted
+	return strings.TrimSuffix(e.Type.Base().String(), " without time zone") + " " + quoted
 }
 
 func formatCase(args []string) string {

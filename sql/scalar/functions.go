@@ -20,6 +20,12 @@ const (
 	timestamp   = types.Timestamp
 	timestamptz = types.Timestamptz
 	interval    = types.Interval
+	timeOfDay   = types.Time
+	bytea       = types.Bytea
+	uuid        = types.UUID
+	jsonb       = types.JSONB
+	array       = types.Array
+	row         = types.Row
 )
 
 var (
@@ -28,8 +34,8 @@ var (
 	numbers    = kinds{int2, int4, int8, numeric, float4, float8}
 	fractions  = kinds{numeric, float8}
 	timestamps = kinds{timestamp, timestamptz}
-	ordered    = kinds{int2, int4, int8, numeric, float4, float8, text, date, timestamp, timestamptz, interval}
-	everyKind  = append(kinds{boolean}, ordered...)
+	ordered    = kinds{int2, int4, int8, numeric, float4, float8, text, date, timestamp, timestamptz, interval, timeOfDay, array}
+	everyKind  = append(kinds{boolean, bytea, uuid, jsonb, row}, ordered...)
 
 	oneT     = kinds{kindT}
 	twoTs    = kinds{kindT, kindT}
@@ -160,6 +166,7 @@ var functions = []section{
 		{"to_timestamp", nil, kinds{float8}, timestamptz, 0, "The instant a number of seconds after 1970 began."},
 		{"to_timestamp", nil, twoTexts, timestamptz, refused, "Cast text in ISO 8601 form to timestamptz."},
 		{"now current_timestamp transaction_timestamp statement_timestamp", nil, nil, timestamptz, infallible | volatile, "The time at which the statement began."},
+		{"proctime", nil, nil, timestamptz, infallible | volatile, "The time at which the row is processed. From Flink."},
 		{"localtimestamp", nil, nil, timestamp, infallible | volatile, "The same time, without a zone."},
 		{"current_date", nil, nil, date, infallible | volatile, "The date on which the statement began."},
 	}},

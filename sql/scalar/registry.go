@@ -65,7 +65,7 @@ func Signatures() []Signature {
 // Signature returns the overload that e calls, or false if e is not a call of one.
 func (e Expr) Signature() (Signature, bool) {
 	for _, s := range overloads[string(e.Op)] {
-		if s.Result == e.Type.Kind && s.refusal == "" && s.takes(len(e.Args)) && s.exactMatches(e.Args) == len(e.Args) {
+		if fits(e.Type, s.Result) && s.refusal == "" && s.takes(len(e.Args)) && s.count(e.Args, fits) == len(e.Args) {
 			return s, true
 		}
 	}
@@ -107,13 +107,25 @@ type section struct {
 
 type kinds = []types.Kind
 
-// kindT stands for each of an entry's kinds in turn.
-const kindT = types.Kind(255)
+const (
+	// kindT stands for each of an entry's kinds in turn.
+	kindT = types.Kind(255)
+	// optional stands among an entry's arguments before those that a call may leave out.
+	optional = types.Kind(254)
+)
 
 func (e entry) signatures() []Signature {
 	over := e.over
 	if over == nil {
 		over = kinds{kindT}
+	}
+	if at := slices.Index(e.args, optional); at >= 0 {
+		var all []Signature
+		for args := slices.Concat(e.args[:at], e.args[at+1:]); at <= len(args); at++ {
+			e.args = args[:at]
+			all = append(all, e.signatures()...)
+		}
+		return all
 	}
 	var all []Signature
 	for _, kind := range over {
@@ -125,7 +137,7 @@ func (e entry) signatures() []Signature {
 		}
 		s := Signature{
 			Name: Op(strings.Fields(e.names)[0]), Args: filled[:len(e.args)], Result: filled[len(e.args)],
-			Variadic: e.traits&variadic != 0, Volatile: e.traits&volatile != 0, infallible: e.traits&infallible != 0,
+			Variadic: e.traits&variadic != 0 && len(e.args) > 0, Volatile: e.traits&volatile != 0, infallible: e.traits&infallible != 0,
 		}
 		if e.traits&refused != 0 {
 			s.refusal = e.description

@@ -12,29 +12,31 @@ func resolve(all []Signature, args []Expr, infix bool) []Signature {
 	candidates := slices.DeleteFunc(slices.Clone(all), func(s Signature) bool { return !s.accepts(args) })
 	known, alike := soleKnownKind(args)
 	assumeKnown := func(s Signature) int {
-		return s.count(args, func(_, parameter types.Kind) bool { return parameter == known }) / len(args)
+		return s.count(args, func(_ types.Type, parameter types.Kind) bool { return parameter == known }) / len(args)
 	}
 	if infix && alike {
 		candidates = best(candidates, assumeKnown)
 	}
 	candidates = best(candidates, func(s Signature) int { return s.exactMatches(args) })
 	candidates = best(candidates, func(s Signature) int {
-		return s.count(args, func(arg, parameter types.Kind) bool { return parameter == arg || parameter == preferred(arg) })
+		return s.count(args, func(arg types.Type, parameter types.Kind) bool {
+			return parameter == arg.Kind || parameter == preferred(arg.Kind)
+		})
 	})
 	candidates = byLiteralCategories(candidates, args)
 	if alike {
 		candidates = best(candidates, func(s Signature) int {
-			return s.count(args, func(_, parameter types.Kind) bool { return castContext(known, parameter) == Implicit }) / len(args)
+			return s.count(args, func(_ types.Type, parameter types.Kind) bool { return castContext(known, parameter) == Implicit }) / len(args)
 		})
 	}
 	return candidates
 }
 
 // count returns the number of arguments for which matches holds.
-func (s Signature) count(args []Expr, matches func(arg, parameter types.Kind) bool) int {
+func (s Signature) count(args []Expr, matches func(arg types.Type, parameter types.Kind) bool) int {
 	n := 0
 	for i, arg := range args {
-		if matches(arg.Type.Kind, s.arg(i)) {
+		if matches(arg.Type, s.arg(i)) {
 			n++
 		}
 	}
@@ -42,12 +44,11 @@ func (s Signature) count(args []Expr, matches func(arg, parameter types.Kind) bo
 }
 
 func (s Signature) exactMatches(args []Expr) int {
-	return s.count(args, func(arg, parameter types.Kind) bool { return arg == parameter })
+	return s.count(args, func(arg types.Type, parameter types.Kind) bool { return arg.Kind == parameter })
 }
 
 func (s Signature) accepts(args []Expr) bool {
-	return s.takes(len(args)) &&
-		s.count(args, func(arg, parameter types.Kind) bool { return castContext(arg, parameter) == Implicit }) == len(args)
+	return s.takes(len(args)) && s.count(args, converts) == len(args)
 }
 
 // best keeps the candidates with the highest score.

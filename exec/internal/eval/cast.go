@@ -2,7 +2,9 @@ package eval
 
 import (
 	"strconv"
+	"strings"
 
+	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -14,7 +16,10 @@ func cast(e scalar.Expr, arg node) node {
 	if _, err := scalar.Cast(scalar.Null(from), to, scalar.Explicit); err != nil {
 		return nil
 	}
-	if k := conversion(from.Kind, to); k != nil {
+	if from.Kind == to.Kind && from != to && (to.Kind == types.Array || to.Kind == types.Row) {
+		return strict(castParts(e.Op, from, to), arg)
+	}
+	if k := conversion(from, to); k != nil {
 		arg = strict(k, arg)
 	}
 	switch {
@@ -22,6 +27,8 @@ func cast(e scalar.Expr, arg node) node {
 		return arg
 	case to.Kind == types.Numeric:
 		return strict(fitDecimals(to), arg)
+	case to.Kind == types.Time:
+		return strict(unary(func(micros int64) (int64, error) { return types.FitTime(to, micros) }), arg)
 	case to.Kind != types.Varchar:
 		return strict(unary(func(micros int64) (int64, error) { return types.FitTimestamp(to, micros) }), arg)
 	case e.Op == scalar.OpAssign:
@@ -32,15 +39,27 @@ func cast(e scalar.Expr, arg node) node {
 }
 
 // conversion returns the kernel of a valid cast, or nil if values keep their form.
-func conversion(from types.Kind, to types.Type) kernel {
-	fromLayout, toLayout := types.Of(from).Layout(), to.Layout()
+func conversion(source, to types.Type) kernel {
+	from, fromLayout, toLayout := source.Kind, source.Layout(), to.Layout()
 	switch {
-	case from == to.Kind, fromLayout == types.BytesLayout && toLayout == types.BytesLayout:
+	case from == to.Kind, source.IsText() && to.IsText():
 		return nil
-	case fromLayout == types.BytesLayout:
+	case source.IsText() && to.Kind == types.JSONB:
+		return building(func(dst []byte, c *call, row int) ([]byte, error) {
+			return types.AppendParsedJSON(dst, c.args[0].texts[row])
+		})
+	case source.IsText():
 		return layoutOf(to).parse(to)
-	case toLayout == types.BytesLayout:
-		return toText(types.Of(from))
+	case to.IsText():
+		return toText(source)
+	case from == types.JSONB:
+		return fromJSON(to)
+	case from == types.Time:
+		return total(func(micros int64) types.Span { return types.Span{Micros: micros} })
+	case from == types.Interval:
+		return total(func(s types.Span) int64 { return timeOfDay(s.Micros) })
+	case to.Kind == types.Time:
+		return total(timeOfDay)
 	case from == types.Bool:
 		return total(boolToInt)
 	case to.Kind == types.Bool:
@@ -60,6 +79,66 @@ func conversion(from types.Kind, to types.Type) kernel {
 	default:
 		return total(func(d types.Decimal) float64 { return decimalToFloat(d, to.Kind) })
 	}
+}
+
+func timeOfDay(micros int64) int64 { return micros - floorTo(micros, types.MicrosPerDay) }
+
+// fromJSON converts a JSON number or boolean.
+func fromJSON(to types.Type) kernel {
+	switch to.Layout() {
+	case types.BoolLayout:
+		return fromJSONScalar(types.JSONBool, to, to, func(v types.Value) (bool, error) { return v.Bool, nil })
+	case types.FloatLayout:
+		return fromJSONScalar(types.JSONNumber, to, to, func(v types.Value) (float64, error) { return v.Float, nil })
+	case types.DecimalLayout:
+		return fromJSONScalar(types.JSONNumber, to, to, func(v types.Value) (types.Decimal, error) { return v.Decimal, nil })
+	default:
+		whole, round := types.Type{Kind: types.Numeric, Limited: true, Precision: types.MaxDigits}, integerOf(to.Kind).fromDecimal
+		return fromJSONScalar(types.JSONNumber, whole, to, func(v types.Value) (int64, error) { return round(v.Decimal) })
+	}
+}
+
+func fromJSONScalar[R element](kind types.JSONKind, via, to types.Type, finish func(types.Value) (R, error)) kernel {
+	return unary(func(encoded string) (none R, _ error) {
+		j := types.JSON(encoded)
+		if j.Kind() != kind {
+			found := strings.Replace(j.Kind().String(), "number", "numeric", 1)
+			return none, sql.Errorf(sql.InvalidParameterValue, "cannot cast jsonb %s to type %s", found, to.Kind)
+		}
+		v, err := types.Parse(via, j.Scalar())
+		if err != nil {
+			return none, err
+		}
+		return finish(v)
+	})
+}
+
+// A tryCast forgets the failures of its cast, which leave those rows NULL, and keeps those of its argument.
+type tryCast struct {
+	arg, cast node
+	operand   evaluated
+}
+
+// An evaluated is a node whose column is already there.
+type evaluated struct{ out *column }
+
+func (n *evaluated) eval(*pass, bitmap) *column { return n.out }
+
+func newTryCast(e scalar.Expr, arg node) node {
+	n := &tryCast{arg: arg}
+	e.Op = scalar.OpCast
+	if n.cast = cast(e, &n.operand); n.cast == nil {
+		return nil
+	}
+	return n
+}
+
+func (n *tryCast) eval(p *pass, live bitmap) *column {
+	n.operand.out = n.arg.eval(p, live)
+	earlier := len(p.failures)
+	out := n.cast.eval(p, live)
+	p.failures = p.failures[:earlier]
+	return out
 }
 
 func fromInteger(from, to types.Kind) kernel {

@@ -36,6 +36,9 @@ func not(c *call) {
 func nullAwareKernel(e scalar.Expr) kernel {
 	switch e.Op {
 	case scalar.OpIsNull, scalar.OpIsNotNull:
+		if e.Args[0].Type.Kind == types.Row {
+			return rowIsNull(argumentsOf(e)[0], e.Op == scalar.OpIsNotNull)
+		}
 		return isNull(e.Op == scalar.OpIsNotNull)
 	case scalar.OpIsTrue, scalar.OpIsNotTrue:
 		return is(true, e.Op == scalar.OpIsNotTrue)
@@ -107,6 +110,20 @@ func require(l layout) kernel {
 		for row := range min(c.rows, 8*len(c.args[0].valid)) {
 			if c.wants(row) && !c.args[0].valid.has(row) {
 				c.fail(row, sql.Errorf(sql.NotNullViolation, "%s", c.args[1].texts[row]))
+			}
+		}
+		identity(c)
+	}
+}
+
+var errManyRows = sql.Errorf(sql.CardinalityViolation, "more than one row returned by a subquery used as an expression")
+
+func onlyRow(l layout) kernel {
+	identity := l.identity()
+	return func(c *call) {
+		for row, count := range c.args[1].ints[:c.rows] {
+			if count > 1 && c.args[1].valid.has(row) {
+				c.fail(row, errManyRows)
 			}
 		}
 		identity(c)

@@ -16,7 +16,7 @@ func compile(e scalar.Expr, now time.Time) (node, error) {
 	case scalar.OpConst:
 		value, err := e.Value()
 		return newConstant(e.Type, value), err
-	case "now", "localtimestamp":
+	case "now", "localtimestamp", "proctime":
 		return newConstant(e.Type, types.Value{Int: now.UnixMicro()}), nil
 	case "current_date":
 		today, _ := types.SplitTimestamp(now.UnixMicro())
@@ -69,8 +69,12 @@ func operation(e scalar.Expr, args []node) node {
 		return in(layoutOf(e.Args[0].Type), args)
 	case e.Op == scalar.OpRequire && count == 2:
 		return lenient(require(layoutOf(e.Type)), args...)
+	case e.Op == scalar.OpOnlyRow && count == 2:
+		return lenient(onlyRow(layoutOf(e.Type)), args...)
+	case e.Op == scalar.OpTryCast:
+		return newTryCast(e, args[0])
 	default:
-		return nil
+		return nestedForm(e, args)
 	}
 }
 

@@ -27,6 +27,8 @@ type layout interface {
 	extreme(sign int) kernel
 	member(list []types.Value) kernel
 	parse(t types.Type) kernel
+	// produce makes a kernel of a function whose result may be NULL, and whose type is known only at run time.
+	produce(f func(c *call, row int) types.Value) kernel
 }
 
 var layouts = [...]layout{
@@ -50,13 +52,18 @@ var layouts = [...]layout{
 		func(v types.Value) types.Span { return v.Span }, func(s types.Span) types.Value { return types.Value{Span: s} },
 		types.Span.Cmp,
 	},
-	types.BytesLayout: ordered[string]{elements[string]{
-		func(v types.Value) string { return v.Text }, func(s string) types.Value { return types.Value{Text: s} },
-		strings.Compare,
-	}},
+	types.BytesLayout: ordered[string]{elements[string]{textOf, textValue, strings.Compare}},
 }
 
-func layoutOf(t types.Type) layout { return layouts[t.Layout()] }
+func textOf(v types.Value) string    { return v.Text }
+func textValue(s string) types.Value { return types.Value{Text: s} }
+
+func layoutOf(t types.Type) layout {
+	if t.Layout() == types.BytesLayout && !t.HasOneForm() {
+		return elements[string]{textOf, textValue, func(a, b string) int { return types.Compare(t, textValue(a), textValue(b)) }}
+	}
+	return layouts[t.Layout()]
+}
 
 func boolToInt(b bool) int64 {
 	if b {
@@ -147,6 +154,16 @@ func (l elements[T]) parse(t types.Type) kernel {
 	return unary(func(text string) (T, error) {
 		value, err := types.Parse(t, text)
 		return l.unwrap(value), err
+	})
+}
+
+func (l elements[T]) produce(f func(c *call, row int) types.Value) kernel {
+	return each(func(c *call, row int) (T, error) {
+		value := f(c, row)
+		if value.Null {
+			return l.unwrap(value), errNull
+		}
+		return l.unwrap(value), nil
 	})
 }
 
