@@ -16,7 +16,9 @@ import (
 // The select list, HAVING and ORDER BY are first bound over the input, with a column standing for each call.
 // Once the keys are known, a regrouper rewrites them to read the Aggregate's output.
 type grouping struct {
-	calls []aggregateCall
+	calls     []*aggregateCall
+	overs     []*overCall
+	groupings []groupingCall
 	// mentions lists each piece of syntax bound outside an aggregate call, children first, so as to locate errors.
 	mentions []mention
 }
@@ -26,6 +28,8 @@ type aggregateCall struct {
 	args     []scalar.Expr
 	distinct bool
 	filter   *scalar.Expr
+	order    []*sortKey
+	direct   []scalar.Expr
 	result   logical.Column
 }
 
@@ -50,25 +54,42 @@ func (g *grouping) note(e scalar.Expr, pos, mark int) {
 	}
 }
 
-func (g *grouping) isResult(e scalar.Expr) bool {
-	return e.Op == scalar.OpColumn && slices.ContainsFunc(g.calls, func(call aggregateCall) bool { return call.result.ID == e.Column })
+func (g *grouping) isAggregate(id int) bool {
+	return slices.ContainsFunc(g.calls, func(call *aggregateCall) bool { return call.result.ID == id })
 }
 
+func (g *grouping) isOver(id int) bool {
+	return slices.ContainsFunc(g.overs, func(call *overCall) bool { return call.result.ID == id })
+}
+
+func (g *grouping) isGrouping(id int) bool {
+	return slices.ContainsFunc(g.groupings, func(call groupingCall) bool { return call.result.ID == id })
+}
+
+// makes reports whether a column stands for one of the calls.
+func (g *grouping) makes(id int) bool { return g.isAggregate(id) || g.isOver(id) || g.isGrouping(id) }
+
 func (c *clause) aggregateCall(e *ast.Call) (scalar.Expr, error) {
-	call, err := c.resolveAggregate(e)
-	switch {
-	case err != nil:
+	call, err := c.in(aggregateClause, c.scope).resolveAggregate(e, c.in("FILTER", c.scope))
+	if err != nil {
 		return scalar.Expr{}, err
+	}
+	switch reads := c.reads(call.inputs()...); {
+	case len(reads) > 0 && !slices.ContainsFunc(reads, c.scope.owns):
+		return scalar.Expr{}, refuse("an aggregate that reads only columns of an enclosing query", e.Pos).
+			WithHint("Compute it in a subquery in FROM.")
 	case c.name == aggregateClause:
 		return scalar.Expr{}, sql.Errorf(sql.GroupingError, "aggregate function calls cannot be nested").At(e.Pos)
 	case c.grouping == nil:
 		return scalar.Expr{}, misplacedAggregate(c.name, e.Pos)
 	}
-	if i := slices.IndexFunc(c.grouping.calls, call.sameResult); i >= 0 {
-		return c.grouping.calls[i].result.Ref(), nil
+	for _, other := range c.grouping.calls {
+		if other.sameResult(call) {
+			return other.result.Ref(), nil
+		}
 	}
 	call.result = c.newColumn(call.name, call.result.Type)
-	c.grouping.calls = append(c.grouping.calls, call)
+	c.grouping.calls = append(c.grouping.calls, &call)
 	return call.result.Ref(), nil
 }
 
@@ -76,14 +97,15 @@ func misplacedAggregate(clause string, pos int) error {
 	return sql.Errorf(sql.GroupingError, "aggregate functions are not allowed in %s", clause).At(pos)
 }
 
-func (c *clause) resolveAggregate(e *ast.Call) (aggregateCall, error) {
+// resolveAggregate binds a call's arguments in c, and its FILTER in filters.
+func (c *clause) resolveAggregate(e *ast.Call, filters *clause) (aggregateCall, error) {
 	call := aggregateCall{name: e.Name.Name, distinct: e.Distinct}
-	operands, err := c.in(aggregateClause, c.scope).exprs(e.Args...)
+	operands, err := c.exprs(e.Args...)
 	if err != nil {
 		return call, err
 	}
 	if e.Filter != nil {
-		filter, err := c.in("FILTER", c.scope).condition("FILTER", e.Filter)
+		filter, err := filters.condition("FILTER", e.Filter)
 		if err != nil {
 			return call, err
 		}
@@ -105,30 +127,66 @@ func (c *clause) resolveAggregate(e *ast.Call) (aggregateCall, error) {
 	return call, c.params.infer(operands, call.args...)
 }
 
-func (a aggregateCall) sameResult(other aggregateCall) bool {
-	same := func(x, y scalar.Expr) bool { return x.Equal(y) && !x.Volatile() }
-	return a.name == other.name && a.distinct == other.distinct && slices.EqualFunc(a.args, other.args, same) &&
-		(a.filter == nil) == (other.filter == nil) && (a.filter == nil || same(*a.filter, *other.filter))
+// slots returns where the call keeps each expression that it computes for a row. The filter is the last.
+func (a *aggregateCall) slots() []*scalar.Expr {
+	var slots []*scalar.Expr
+	for i := range a.args {
+		slots = append(slots, &a.args[i])
+	}
+	for _, key := range a.order {
+		slots = append(slots, &key.Expr)
+	}
+	if a.filter != nil {
+		slots = append(slots, a.filter)
+	}
+	return slots
 }
 
-// guardArguments makes each argument that can fail depend on its call's filter, so that
-// sum(a / b) FILTER (WHERE b <> 0) never divides by zero. It returns input with those filters as further columns.
-func (b *binder) guardArguments(input logical.Node, calls []aggregateCall) logical.Node {
-	filters := b.project(input).pass(input.Columns())
+func (a *aggregateCall) inputs() []scalar.Expr {
+	var inputs []scalar.Expr
+	for _, slot := range a.slots() {
+		inputs = append(inputs, *slot)
+	}
+	return inputs
+}
+
+func (a *aggregateCall) sameResult(other aggregateCall) bool {
+	same := func(x, y scalar.Expr) bool { return x.Equal(y) && !x.Volatile() }
+	return a.name == other.name && a.distinct == other.distinct && len(a.args) == len(other.args) &&
+		slices.EqualFunc(a.order, other.order, (*sortKey).equal) &&
+		slices.EqualFunc(a.inputs(), other.inputs(), same) && slices.EqualFunc(a.direct, other.direct, same)
+}
+
+// prepareArguments returns input with the subqueries that the calls need. It makes each argument that can fail
+// depend on its call's filter, which it adds too, so that sum(a / b) FILTER (WHERE b <> 0) never divides by zero.
+func (b *binder) prepareArguments(input logical.Node, calls []*aggregateCall) logical.Node {
+	var (
+		inputs  []scalar.Expr
+		guarded []*aggregateCall
+	)
 	for _, call := range calls {
-		if call.filter == nil || !slices.ContainsFunc(call.args, scalar.Expr.CanFail) {
+		own := call.inputs()
+		inputs = append(inputs, own...)
+		if call.filter == nil {
 			continue
 		}
+		if args := (scalar.Expr{Op: scalar.OpCoalesce, Args: own[:len(own)-1]}); args.CanFail() || len(b.subqueriesIn(args)) > 0 {
+			guarded = append(guarded, call)
+		}
+	}
+	filters := b.extend(input, inputs...)
+	for _, call := range guarded {
 		*call.filter = filters.share(*call.filter).Ref()
-		for i, arg := range call.args {
-			call.args[i] = scalar.Expr{Op: scalar.OpCase, Type: arg.Type, Args: []scalar.Expr{*call.filter, arg, scalar.Null(arg.Type)}}
+		slots := call.slots()
+		for _, arg := range slots[:len(slots)-1] {
+			*arg = scalar.Expr{Op: scalar.OpCase, Type: arg.Type, Args: []scalar.Expr{*call.filter, *arg, scalar.Null(arg.Type)}}
 		}
 	}
 	return filters.node()
 }
 
 // aggregate builds the Aggregate whose keys are the outputs that below has so far.
-func aggregate(below *projection, calls []aggregateCall) *logical.Aggregate {
+func aggregate(below *projection, calls []*aggregateCall) *logical.Aggregate {
 	node := &logical.Aggregate{Input: below.Input, Keys: slices.Clone(below.Output)}
 	for _, call := range calls {
 		bound, name := call.over(below)
@@ -142,8 +200,8 @@ func aggregate(below *projection, calls []aggregateCall) *logical.Aggregate {
 }
 
 // over returns the call in terms of below's outputs, and its SQL text.
-func (a aggregateCall) over(below *projection) (scalar.Aggregate, string) {
-	bound := scalar.Aggregate{Func: a.name, Type: a.result.Type, Distinct: a.distinct}
+func (a *aggregateCall) over(below *projection) (scalar.Aggregate, string) {
+	bound := scalar.Aggregate{Func: a.name, Type: a.result.Type, Distinct: a.distinct, Direct: a.direct}
 	var names []string
 	for _, arg := range a.args {
 		column := below.share(arg)

@@ -58,7 +58,10 @@ type Bound struct {
 // Bind resolves p against env. Every error is a *sql.Error.
 func Bind(p Parsed, env Env) (Bound, error) {
 	source := p.tree.Origin()
-	b := &binder{env: env, params: newParameters(env, source.Params), budget: len(source.Text) + expansionBudget}
+	b := &binder{
+		env: env, params: newParameters(env, source.Params), budget: len(source.Text) + expansionBudget,
+		waiting: map[int]*logical.Subquery{}, subqueryNames: map[*ast.Subquery]string{},
+	}
 	bound, err := b.statement(p.tree)
 	if err != nil {
 		return Bound{}, err
@@ -70,8 +73,14 @@ func Bind(p Parsed, env Env) (Bound, error) {
 type binder struct {
 	env    Env
 	params parameters
-	// lastID is the greatest column id given out.
-	lastID int
+	// names has the first name of each column given out, by its id less one.
+	names []string
+	// waiting holds the subqueries that are bound but not yet in a plan, by the ids of their results.
+	waiting map[int]*logical.Subquery
+	// subqueryNames has the name of each scalar subquery's column.
+	subqueryNames map[*ast.Subquery]string
+	// outerMentions lists where subqueries name the columns of enclosing queries.
+	outerMentions []mention
 	// budget is how much more the statement may grow, counted in expression nodes.
 	budget int
 	// streaming is set within a streaming query, and into is the table that it writes, if it names one.
@@ -106,8 +115,8 @@ func (b *binder) statement(tree ast.Statement) (statement.Statement, error) {
 }
 
 func (b *binder) newColumn(name string, t types.Type) logical.Column {
-	b.lastID++
-	return logical.Column{ID: b.lastID, Name: name, Type: t}
+	b.names = append(b.names, name)
+	return logical.Column{ID: len(b.names), Name: name, Type: t}
 }
 
 const (

@@ -54,7 +54,14 @@ func (c *clause) function(e *ast.Call) (scalar.Expr, error) {
 	if err := checkFunction(e); err != nil {
 		return scalar.Expr{}, err
 	}
-	if scalar.IsAggregate(e.Name.Name) {
+	switch name := e.Name.Name; {
+	case e.Over != nil:
+		return c.overCall(e)
+	case needsOver(name) && !e.WithinGroup:
+		return scalar.Expr{}, sql.Errorf(sql.WrongObjectType, "window function %s requires an OVER clause", name).At(e.Pos)
+	case name == "grouping" && aggregateSyntax(e) == "":
+		return c.groupingCall(e)
+	case scalar.IsAggregate(name):
 		return c.aggregateCall(e)
 	}
 	call, err := c.scalarFunction(e)
@@ -69,10 +76,6 @@ func (c *clause) function(e *ast.Call) (scalar.Expr, error) {
 
 func checkFunction(e *ast.Call) error {
 	switch name := e.Name.Name; {
-	case e.Over != nil:
-		return refuse("a window function (OVER)", e.Pos)
-	case name == "grouping":
-		return refuse("GROUPING", e.Pos)
 	case strings.HasPrefix(name, "pg_") || name == "current_setting" || name == "set_config":
 		return refuse("function "+name, e.Pos)
 	case e.Name.Schema == userSchema || e.Name.Schema == systemSchema:
@@ -105,7 +108,7 @@ func aggregateSyntax(e *ast.Call) string {
 func (c *clause) scalarFunction(e *ast.Call) (scalar.Expr, error) {
 	name := e.Name.Name
 	if op, ok := sessionFunctions[name]; ok && len(e.Args) == 0 {
-		return c.fixed(scalar.Expr{Op: op, Type: textType}, e)
+		return c.fixed(scalar.Expr{Op: op, Type: textType}), nil
 	}
 	if (name == "current_timestamp" || name == "localtimestamp") && len(e.Args) == 1 {
 		return c.roundedClock(e)
@@ -125,7 +128,7 @@ func (c *clause) scalarFunction(e *ast.Call) (scalar.Expr, error) {
 	if err != nil {
 		return scalar.Expr{}, err
 	}
-	return c.fixed(call, e)
+	return c.fixed(call), nil
 }
 
 // roundedClock binds CURRENT_TIMESTAMP(p) and LOCALTIMESTAMP(p).
@@ -154,22 +157,21 @@ func integerLiteral(e ast.Expr) (int, bool) {
 	return int(n), err == nil
 }
 
-// fixed makes a constant of a call that reads the clock or the session. In a column's default it stays a call.
-func (c *clause) fixed(call scalar.Expr, e *ast.Call) (scalar.Expr, error) {
-	if signature, _ := call.Signature(); signature.Volatile && c.streaming {
-		return scalar.Expr{}, volatileInStream("function "+e.Name.Name, e.Pos)
+// fixed makes a constant of a call that reads the clock or the session. In a table's definition it stays a call.
+func (c *clause) fixed(call scalar.Expr) scalar.Expr {
+	if c.name == defaultClause || c.name == computedClause {
+		return call
 	}
-	if c.name == defaultClause {
-		return call, nil
-	}
-	return c.env.evaluate(call), nil
+	return c.evaluate(call)
 }
 
-func volatileInStream(what string, pos int) *sql.Error {
-	return sql.Errorf(sql.FeatureNotSupported, "a streaming query cannot use the volatile %s", what).At(pos).
-		WithDetail("Its value varies, so a row that is retracted, or read again after a restart, would give another result.").
-		WithHint("Store the value in a column of the input.")
+// evaluate is Env.evaluate, except that in a streaming query the clock goes on.
+func (b *binder) evaluate(call scalar.Expr) scalar.Expr {
+	if signature, _ := call.Signature(); signature.Volatile && b.streaming {
+		return call
+	}
+	return b.env.evaluate(call)
 }
 
 // settle makes a constant of each call in e that reads the clock or the session.
-func (b *binder) settle(e scalar.Expr) scalar.Expr { return e.Rewrite(b.env.evaluate) }
+func (b *binder) settle(e scalar.Expr) scalar.Expr { return e.Rewrite(b.evaluate) }

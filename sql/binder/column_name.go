@@ -13,8 +13,8 @@ var catalogTypeNames = map[types.Kind]string{
 }
 
 // resultName returns PostgreSQL's name for a result column that has no alias.
-func resultName(o operand) string {
-	if name := ownName(o.source); name != "" {
+func (b *binder) resultName(o operand) string {
+	if name := b.ownName(o.source); name != "" {
 		return name
 	}
 	switch o.source.(type) {
@@ -28,16 +28,20 @@ func resultName(o operand) string {
 }
 
 // ownName returns the name of a column or a function, which shows through casts and the ELSE of a CASE.
-func ownName(e ast.Expr) string {
+func (b *binder) ownName(e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.ColumnRef:
 		return e.Parts[len(e.Parts)-1]
 	case *ast.Call:
 		return e.Name.Name
 	case *ast.Cast:
-		return ownName(e.Operand)
+		return b.ownName(e.Operand)
 	case *ast.Case:
-		return ownName(e.Else)
+		return b.ownName(e.Else)
+	case *ast.Subquery:
+		return b.subqueryNames[e]
+	case *ast.Exists:
+		return "exists"
 	default:
 		return ""
 	}

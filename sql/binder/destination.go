@@ -89,26 +89,20 @@ func required(value scalar.Expr, table *catalog.Table, position int) scalar.Expr
 }
 
 // defaultRow returns a row of the table with each column that the statement leaves out filled in.
-func (d *destination) defaultRow() ([]scalar.Expr, error) {
+func (d *destination) defaultRow() []scalar.Expr {
 	row := make([]scalar.Expr, len(d.table.Columns))
 	for position, column := range d.table.Columns {
 		if slices.Contains(d.positions, position) {
 			continue
 		}
-		if d.streaming && column.Default != nil && column.Default.Volatile() {
-			return nil, volatileInStream(fmt.Sprintf("default of column %q", column.Name), d.pos)
-		}
 		row[position] = required(d.defaultOf(column), d.table, position)
 	}
-	return row, nil
+	return row
 }
 
 // widen turns rows of the supplied columns, already of their types, into rows of the table.
-func (d *destination) widen(input logical.Node, values []scalar.Expr) (logical.Node, error) {
-	row, err := d.defaultRow()
-	if err != nil {
-		return nil, err
-	}
+func (d *destination) widen(input logical.Node, values []scalar.Expr) logical.Node {
+	row := d.defaultRow()
 	for i, position := range d.positions {
 		row[position] = required(values[i], d.table, position)
 	}
@@ -116,7 +110,7 @@ func (d *destination) widen(input logical.Node, values []scalar.Expr) (logical.N
 	for position, value := range row {
 		whole.add(d.table.Columns[position].Name, value)
 	}
-	return whole.node(), nil
+	return whole.node()
 }
 
 func refs(columns []logical.Column) []scalar.Expr {
@@ -146,7 +140,7 @@ func (d *destination) fromQuery(q *ast.Query, outer *scope) (logical.Node, error
 			return nil, err
 		}
 	}
-	return d.widen(result.node, values)
+	return d.widen(result.node, values), nil
 }
 
 // maxCopiedDefaults bounds the defaults that are written out in each row of a Values.
@@ -159,7 +153,7 @@ func (d *destination) fromValues(body *ast.Values, outer *scope) (logical.Node, 
 	if err := cmp.Or(checkRowLengths(body), d.fit(body.Rows[0])); err != nil {
 		return nil, err
 	}
-	c := d.in("VALUES", outer)
+	c := d.in("VALUES", outer.with())
 	rows := make([][]scalar.Expr, len(body.Rows))
 	for r, row := range body.Rows {
 		rows[r] = make([]scalar.Expr, len(row))
@@ -171,25 +165,22 @@ func (d *destination) fromValues(body *ast.Values, outer *scope) (logical.Node, 
 		}
 	}
 	if len(rows)*(len(d.table.Columns)-len(d.positions)) <= maxCopiedDefaults {
-		return d.wholeRows(rows)
+		return d.wholeRows(rows), nil
 	}
-	values := &logical.Values{Output: d.scan(d.supplied(), d.pos).Output, Rows: rows}
-	return d.widen(values, refs(values.Output))
+	output := d.scan(d.supplied(), d.pos).Output
+	return d.widen(d.rows(output, rows), refs(output)), nil
 }
 
 // wholeRows replaces each row of the supplied columns with a row of the table.
-func (d *destination) wholeRows(rows [][]scalar.Expr) (logical.Node, error) {
-	defaults, err := d.defaultRow()
-	if err != nil {
-		return nil, err
-	}
+func (d *destination) wholeRows(rows [][]scalar.Expr) logical.Node {
+	defaults := d.defaultRow()
 	for r, values := range rows {
 		rows[r] = slices.Clone(defaults)
 		for i, position := range d.positions {
 			rows[r][position] = required(values[i], d.table, position)
 		}
 	}
-	return &logical.Values{Output: d.scan(d.table, d.pos).Output, Rows: rows}, nil
+	return d.rows(d.scan(d.table, d.pos).Output, rows)
 }
 
 // supplied returns a virtual table of the supplied columns.

@@ -29,10 +29,19 @@ type clause struct {
 const (
 	defaultClause   = "DEFAULT expressions"
 	watermarkClause = "WATERMARK"
+	computedClause  = "column generation expressions"
+	overClause      = "the arguments of a window function"
 	aggregateClause = "the arguments of an aggregate"
 )
 
 func (b *binder) in(name string, s *scope) *clause { return &clause{binder: b, scope: s, name: name} }
+
+// named returns c under another name. It still collects aggregate calls, but no longer takes window functions.
+func (c *clause) named(name string) *clause {
+	renamed := *c
+	renamed.name = name
+	return &renamed
+}
 
 // An operand is a bound expression with the syntax that it came from.
 type operand struct {
@@ -62,6 +71,8 @@ func start(e ast.Expr) int {
 		first = e.Operand
 	case *ast.In:
 		first = e.Operand
+	case *ast.Quantified:
+		first = e.Left
 	case *ast.Cast:
 		first = e.Operand
 	case *ast.Call:
@@ -115,7 +126,7 @@ func (c *clause) form(e ast.Expr) (scalar.Expr, error) {
 	case *ast.Unary:
 		return c.operator(e.Op, e.Pos, e.Operand)
 	case *ast.Binary:
-		return c.operator(e.Op, e.Pos, e.Left, e.Right)
+		return c.binary(e.Op, e.Pos, e.Left, e.Right)
 	case *ast.And:
 		return c.connective(scalar.OpAnd, e.Operands)
 	case *ast.Or:
@@ -125,13 +136,22 @@ func (c *clause) form(e ast.Expr) (scalar.Expr, error) {
 	case *ast.Is:
 		return c.is(e)
 	case *ast.IsDistinct:
-		return c.operator(negatable(e.Not, scalar.OpIsDistinct, scalar.OpIsNotDistinct), e.Pos, e.Left, e.Right)
+		return c.binary(negatable(e.Not, scalar.OpIsDistinct, scalar.OpIsNotDistinct), e.Pos, e.Left, e.Right)
 	case *ast.Between:
 		return c.between(e)
 	case *ast.Like:
 		return c.like(e)
 	case *ast.In:
 		return c.inList(e)
+	case *ast.Quantified:
+		if e.Query == nil {
+			return scalar.Expr{}, refuse("a comparison with ANY or ALL of an array", e.Pos)
+		}
+		return c.quantifiedSubquery(e)
+	case *ast.Subquery:
+		return c.scalarSubquery(e)
+	case *ast.Exists:
+		return c.exists(e)
 	case *ast.Case:
 		return c.caseWhen(e)
 	case *ast.Cast:
@@ -150,12 +170,6 @@ func constructName(e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.Star:
 		return "a reference to a whole row"
-	case *ast.Quantified:
-		return "a comparison with ANY or ALL"
-	case *ast.Subquery:
-		return "a subquery in an expression"
-	case *ast.Exists:
-		return "EXISTS"
 	case *ast.NamedArg:
 		return "a named argument"
 	case *ast.Array:
@@ -196,6 +210,9 @@ func (c *clause) columnRef(e *ast.ColumnRef) (scalar.Expr, error) {
 		return scalar.Expr{}, sql.Errorf(sql.FeatureNotSupported, "cannot use column reference in DEFAULT expression").At(e.Pos)
 	}
 	column, err := c.scope.column(e)
+	if err == nil && c.scope.encloses(column.ID) {
+		c.outerMentions = append(c.outerMentions, mention{expr: column.Ref(), pos: e.Pos})
+	}
 	return column.Ref(), err
 }
 
@@ -214,5 +231,5 @@ func (b *binder) filter(input logical.Node, where ast.Expr, s *scope) (logical.N
 		return input, nil
 	}
 	condition, err := b.in("WHERE", s).condition("WHERE", where)
-	return &logical.Filter{Input: input, Condition: condition}, err
+	return b.keep(input, condition), err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/scalar"
@@ -11,27 +12,38 @@ import (
 
 // from binds a FROM clause, and returns the scope of the query's other clauses.
 func (b *binder) from(list []ast.TableExpr, outer *scope) (logical.Node, *scope, error) {
-	if len(list) == 0 {
-		return oneEmptyRow(), outer.with(), nil
+	node, earlier := oneEmptyRow(), &scope{outer: outer, lateralOnly: true}
+	for i, e := range list {
+		next, item, err := b.joinable(e, earlier, i > 0)
+		if err == nil {
+			err = checkDistinctNames(earlier.items, item, e.Position())
+		}
+		if err == nil && i > 0 {
+			next, err = b.listed(node, next, e, earlier)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		node, earlier = next, earlier.beside(item)
 	}
-	node, item, err := b.tableExpr(list[0], outer)
-	if err == nil && len(list) > 1 {
-		err = refuse("a join (more than one table in FROM)", list[1].Position())
-	}
-	return node, outer.with(item), err
+	return node, outer.with(earlier.items...), nil
 }
 
 func oneEmptyRow() logical.Node { return &logical.Values{Rows: [][]scalar.Expr{{}}} }
 
+// tableExpr binds an entry of a FROM clause.
 func (b *binder) tableExpr(e ast.TableExpr, outer *scope) (logical.Node, *fromItem, error) {
-	var (
-		node  logical.Node
-		item  *fromItem
-		alias ast.Alias
-		err   error
-	)
+	return b.joinable(e, outer, false)
+}
+
+// joinable is tableExpr for an entry that may be the right side of a join, which sees to its FOR SYSTEM_TIME AS OF.
+func (b *binder) joinable(e ast.TableExpr, outer *scope, right bool) (node logical.Node, item *fromItem, err error) {
+	var alias ast.Alias
 	switch e := e.(type) {
 	case *ast.TableName:
+		if e.AsOf != nil && !right {
+			return nil, nil, misplacedAsOf(e)
+		}
 		alias = e.Alias
 		node, item, err = b.namedTable(e, outer)
 	case *ast.DerivedTable:
@@ -41,24 +53,24 @@ func (b *binder) tableExpr(e ast.TableExpr, outer *scope) (logical.Node, *fromIt
 		alias = e.Alias
 		node, item, err = b.tableFunction(e, outer)
 	case *ast.Join:
-		// A fault in the first table says more, as when psql's \d joins system catalogs.
-		_, _, err = b.tableExpr(e.Left, outer)
-		err = cmp.Or[error](err, refuse("JOIN", e.Pos))
+		alias = e.Alias
+		node, item, err = b.join(e, outer)
 	default:
 		err = refuse("this form of FROM item", e.Position())
 	}
 	if err != nil || alias.Name == "" {
 		return node, item, err
 	}
+	owner := fmt.Sprintf("table %q", alias.Name)
+	if item.members != nil {
+		owner = fmt.Sprintf("join expression %q", alias.Name)
+	}
 	item.name, item.aliased = alias.Name, true
-	item.columns, err = renamed(item.columns, alias.Columns, fmt.Sprintf("table %q", alias.Name), alias.Pos)
+	item.columns, err = renamed(item.columns, alias.Columns, owner, alias.Pos)
 	return node, item, err
 }
 
 func (b *binder) namedTable(e *ast.TableName, outer *scope) (logical.Node, *fromItem, error) {
-	if e.AsOf != nil {
-		return nil, nil, refuse("FOR SYSTEM_TIME AS OF", start(e.AsOf))
-	}
 	for cte := range outer.commonTables {
 		if e.Name.Schema == "" && e.Name.Name == cte.Name.Name {
 			plan, columns, err := b.use(cte)
@@ -75,11 +87,24 @@ func (b *binder) namedTable(e *ast.TableName, outer *scope) (logical.Node, *from
 
 func (b *binder) derivedTable(e *ast.DerivedTable, outer *scope) (logical.Node, *fromItem, error) {
 	if e.Lateral {
-		return nil, nil, refuse("LATERAL", e.Pos)
+		outer = outer.lateral()
 	}
 	bound, err := b.query(e.Query, outer, nil)
 	if err != nil {
 		return nil, nil, err
 	}
 	return bound.node, &fromItem{columns: bound.node.Columns()}, nil
+}
+
+// checkDistinctNames refuses an entry that shares a name with an earlier one, unless they are tables of two schemas.
+func checkDistinctNames(earlier []*fromItem, item *fromItem, pos int) error {
+	for _, one := range namedItems([]*fromItem{item}) {
+		for _, other := range namedItems(earlier) {
+			apart := !one.aliased && !other.aliased && one.table != nil && other.table != nil && one.schema != other.schema
+			if one.name == other.name && !apart {
+				return sql.Errorf(sql.DuplicateAlias, "table name %q specified more than once", one.name).At(pos)
+			}
+		}
+	}
+	return nil
 }

@@ -22,7 +22,7 @@ func (b *binder) insert(s *ast.Insert) (statement.Statement, error) {
 	insert := &statement.Insert{Table: table}
 	if s.Query == nil {
 		d.positions = nil
-		insert.Plan, err = d.wholeRows([][]scalar.Expr{{}})
+		insert.Plan = d.wholeRows([][]scalar.Expr{{}})
 	} else if values, ok := bareValues(s.Query); ok {
 		insert.Plan, err = d.fromValues(values, outer)
 	} else {
@@ -107,6 +107,6 @@ func (b *binder) copyFrom(s *ast.CopyFrom) (statement.Statement, error) {
 		return nil, err
 	}
 	input := b.scan(d.supplied(), s.Table.Pos)
-	plan, err := d.widen(input, refs(input.Output))
-	return &statement.CopyFrom{Input: input.Table, Insert: &statement.Insert{Table: table, Plan: plan}, Options: slices.Clone(s.Options)}, err
+	plan := d.widen(input, refs(input.Output))
+	return &statement.CopyFrom{Input: input.Table, Insert: &statement.Insert{Table: table, Plan: plan}, Options: slices.Clone(s.Options)}, nil
 }

@@ -79,9 +79,8 @@ func (c *clause) like(e *ast.Like) (scalar.Expr, error) {
 
 // repeated returns a further use of an operand that a construct compares more than once.
 func (c *clause) repeated(construct string, o operand) (operand, error) {
-	if o.Volatile() && c.settle(o.Expr).Volatile() {
-		return operand{}, refuse("a volatile operand of "+construct, o.start()).
-			WithDetail("It would be computed once for each comparison.").WithHint("Compute it in a subquery.")
+	if c.varies(o.Expr) {
+		return operand{}, volatileOperand(construct, o.start())
 	}
 	if isPlaceholder(o.Expr) {
 		o.Type = c.params.typeOf[o.Column-1]
@@ -89,6 +88,16 @@ func (c *clause) repeated(construct string, o operand) (operand, error) {
 	nodes := 0
 	o.Walk(func(scalar.Expr) { nodes++ })
 	return o, c.spend(nodes, o.start())
+}
+
+// varies reports whether e may give two results for one row at one moment, as random() does and now() does not.
+func (b *binder) varies(e scalar.Expr) bool {
+	return e.Volatile() && e.Rewrite(b.env.evaluate).Volatile()
+}
+
+func volatileOperand(construct string, pos int) error {
+	return refuse("a volatile operand of "+construct, pos).
+		WithDetail("It would be computed once for each comparison.").WithHint("Compute it in a subquery.")
 }
 
 func (c *clause) between(e *ast.Between) (scalar.Expr, error) {
@@ -126,7 +135,10 @@ func (c *clause) within(e *ast.Between, value, low, high operand) (scalar.Expr, 
 // and each of the others by its own = operator.
 func (c *clause) inList(e *ast.In) (scalar.Expr, error) {
 	if e.Query != nil {
-		return scalar.Expr{}, refuse("IN with a subquery", e.Pos)
+		return c.inSubquery(e)
+	}
+	if isRow(e.Operand) && !slices.ContainsFunc(e.List, func(item ast.Expr) bool { return !isRow(item) }) {
+		return c.rowInList(e)
 	}
 	operands, err := c.exprs(slices.Concat([]ast.Expr{e.Operand}, e.List)...)
 	if err != nil {
@@ -149,14 +161,19 @@ func (c *clause) inList(e *ast.In) (scalar.Expr, error) {
 		}
 		tests = append(tests, test)
 	}
+	return foundBy(tests, e.Not), nil
+}
+
+// foundBy returns the result of IN, or if negated of NOT IN, given the tests for its items.
+func foundBy(tests []scalar.Expr, negated bool) scalar.Expr {
 	found := tests[0]
 	if len(tests) > 1 {
 		found = boolean(scalar.OpOr, tests...)
 	}
-	if e.Not {
-		return boolean(scalar.OpNot, found), nil
+	if negated {
+		return not(found)
 	}
-	return found, nil
+	return found
 }
 
 // partitionList returns the items that one OpIn can test, the rest, and the type that the OpIn compares in.

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql/logical"
@@ -24,10 +25,16 @@ func (b *binder) project(input logical.Node) *projection {
 	return p
 }
 
+// extend starts a projection that keeps the columns of input, and can compute the given expressions.
+func (b *binder) extend(input logical.Node, exprs ...scalar.Expr) *projection {
+	input = b.provide(input, exprs...)
+	return b.project(input).pass(input.Columns())
+}
+
 // add appends an output. A column of the input keeps its id the first time.
 func (p *projection) add(name string, e scalar.Expr) logical.Column {
 	column := logical.Column{ID: e.Column, Name: name, Type: e.Type}
-	if e.Op == scalar.OpColumn && !p.passed[e.Column] {
+	if _, own := p.inputs[e.Column]; own && e.Op == scalar.OpColumn && !p.passed[e.Column] {
 		p.passed[e.Column] = true
 	} else {
 		column = p.binder.newColumn(name, e.Type)
@@ -49,7 +56,7 @@ func (p *projection) share(e scalar.Expr) logical.Column {
 	if i := slices.IndexFunc(p.Exprs, e.Equal); i >= 0 && !e.Volatile() {
 		return p.Output[i]
 	}
-	return p.add(e.Format(func(id int) string { return p.inputs[id].Name }), e)
+	return p.add(e.Format(func(id int) string { return cmp.Or(p.inputs[id].Name, p.binder.names[id-1]) }), e)
 }
 
 // computes reports whether any output is more than a column of the input.

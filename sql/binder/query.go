@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
@@ -21,36 +20,58 @@ type relation struct {
 	node logical.Node
 	// sources has the syntax behind each column.
 	sources []ast.Expr
+	// untyped holds, by position, the bare literals and parameters that a set operation is still to type.
+	// The node's columns there are only stand-ins.
+	untyped map[int]operand
+}
+
+func (r relation) operands() []operand {
+	operands := make([]operand, len(r.sources))
+	for i, column := range r.node.Columns() {
+		operands[i] = operand{column.Ref(), r.sources[i]}
+		if literal, ok := r.untyped[i]; ok {
+			operands[i] = literal
+		}
+	}
+	return operands
 }
 
 // query binds a query. A result that is a bare literal or parameter takes its kind from the same position of wanted,
 // and is text if there is none.
 func (b *binder) query(q *ast.Query, outer *scope, wanted []types.Type) (relation, error) {
-	if err := b.spend(queryCost, q.Pos); err != nil {
-		return relation{}, err
-	}
-	q, err := unwrap(q)
+	s, q, err := b.begin(q, outer)
 	if err != nil {
 		return relation{}, err
 	}
-	if outer, err = b.with(q.With, outer); err != nil {
-		return relation{}, err
+	return s.finish(q, wanted)
+}
+
+// begin binds a query's body, and returns the query whose ORDER BY and LIMIT apply to that.
+func (b *binder) begin(q *ast.Query, outer *scope) (s *selection, _ *ast.Query, err error) {
+	budget := b.budget
+	if err := b.spend(queryCost, q.Pos); err != nil {
+		return nil, nil, err
 	}
-	var s *selection
+	if q, err = unwrap(q); err != nil {
+		return nil, nil, err
+	}
+	if outer, err = b.with(q.With, outer); err != nil {
+		return nil, nil, err
+	}
 	switch body := q.Body.(type) {
 	case *ast.Select:
 		s, err = b.selectBody(body, outer)
 	case *ast.Values:
 		s, err = b.valuesBody(body, outer)
 	case *ast.SetOp:
-		err = refuse(string(body.Kind), body.Pos)
+		s, err = b.setOpBody(body, outer)
 	default:
 		err = refuse("this form of query", body.Position())
 	}
-	if err != nil {
-		return relation{}, err
+	if err == nil {
+		s.budgetBefore = budget
 	}
-	return s.finish(q, wanted)
+	return s, q, err
 }
 
 // unwrap joins the clauses inside parentheses with those outside. As in PostgreSQL they are one query's,
@@ -133,49 +154,16 @@ func (b *binder) valuesBody(body *ast.Values, outer *scope) (*selection, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := b.newSelection(values, outer.with(&fromItem{name: "*VALUES*", columns: values.Output}))
-	for i, column := range values.Output {
-		s.show(target{operand: operand{column.Ref(), body.Rows[0][i]}, name: column.Name})
-	}
-	return s, nil
+	return b.selectAll(values, "*VALUES*", outer), nil
 }
 
-func (b *binder) values(body *ast.Values, outer *scope) (*logical.Values, error) {
-	if err := checkRowLengths(body); err != nil {
-		return nil, err
+func (b *binder) selectAll(r relation, name string, outer *scope) *selection {
+	columns := r.node.Columns()
+	s := b.newSelection(r.node, outer.with(&fromItem{name: name, columns: columns}))
+	for i, o := range r.operands() {
+		s.show(target{operand: o, name: columns[i].Name})
 	}
-	c := b.in("VALUES", outer)
-	values := &logical.Values{Rows: make([][]scalar.Expr, len(body.Rows))}
-	columns := make([][]operand, len(body.Rows[0]))
-	for _, row := range body.Rows {
-		cells, err := c.exprs(row...)
-		if err != nil {
-			return nil, err
-		}
-		for i, cell := range cells {
-			columns[i] = append(columns[i], cell)
-		}
-	}
-	for i, column := range columns {
-		cells, common, err := b.unify("VALUES", column)
-		if err != nil {
-			return nil, err
-		}
-		values.Output = append(values.Output, b.newColumn("column"+strconv.Itoa(i+1), common))
-		for row, cell := range cells {
-			values.Rows[row] = append(values.Rows[row], cell)
-		}
-	}
-	return values, nil
-}
-
-func checkRowLengths(values *ast.Values) error {
-	for _, row := range values.Rows {
-		if len(row) != len(values.Rows[0]) {
-			return sql.Errorf(sql.SyntaxError, "VALUES lists must all be the same length").At(start(row[0]))
-		}
-	}
-	return checkWidth(len(values.Rows[0]))
+	return s
 }
 
 func checkWidth(columns int) error {
@@ -191,8 +179,8 @@ func (b *binder) limit(q *ast.Query, s *scope) (*logical.Limit, error) {
 	switch {
 	case first == nil:
 		return nil, nil
-	case q.WithTies:
-		return nil, refuse("FETCH … WITH TIES", start(first))
+	case q.WithTies && len(q.OrderBy) == 0:
+		return nil, sql.Errorf(sql.SyntaxError, "WITH TIES cannot be specified without ORDER BY clause").At(start(first))
 	}
 	offset, err := b.rowCount("OFFSET", q.Offset, s)
 	if err != nil {
@@ -202,7 +190,7 @@ func (b *binder) limit(q *ast.Query, s *scope) (*logical.Limit, error) {
 	if none := scalar.Null(bigintType); err != nil || offset.Equal(none) && count.Equal(none) {
 		return nil, err
 	}
-	return &logical.Limit{Offset: offset, Count: count, Pos: start(first)}, nil
+	return &logical.Limit{Offset: offset, Count: count, WithTies: q.WithTies, Pos: start(first)}, nil
 }
 
 func (b *binder) rowCount(clause string, e ast.Expr, s *scope) (scalar.Expr, error) {
@@ -214,8 +202,16 @@ func (b *binder) rowCount(clause string, e ast.Expr, s *scope) (scalar.Expr, err
 		return scalar.Expr{}, err
 	}
 	count, err := b.argumentOf(clause, o, bigintType)
-	if err == nil && len(count.Columns()) > 0 {
-		err = sql.Errorf(sql.InvalidColumnReference, "argument of %s must not contain variables", clause).At(o.start())
+	return count, cmp.Or(err, b.in(clause, s).checkNoVariables(clause, o))
+}
+
+func (c *clause) checkNoVariables(construct string, o operand) error {
+	switch columns := o.Columns(); {
+	case slices.ContainsFunc(columns, c.scope.owns):
+		return sql.Errorf(sql.InvalidColumnReference, "argument of %s must not contain variables", construct).At(o.start())
+	case len(columns) > 0:
+		return refuse("an argument of "+construct+" that is not a constant", o.start())
+	default:
+		return nil
 	}
-	return count, err
 }

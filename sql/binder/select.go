@@ -2,9 +2,11 @@ package binder
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/logical"
+	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
@@ -18,9 +20,18 @@ type selection struct {
 	targets []target
 	visible int
 
-	having   *target
-	groupBy  []ast.Expr
-	distinct bool
+	having  *target
+	groupBy []ast.Expr
+	windows []ast.NamedWindow
+	// distinct is set for DISTINCT, but not for DISTINCT ON.
+	distinct   bool
+	distinctOn []ast.Expr
+	// combined is set if the input is a set operation, whose ORDER BY can only name results.
+	combined bool
+	// untyped, if not nil, takes the results that are bare literals or parameters, as in relation.
+	untyped map[int]operand
+	// budgetBefore is what binder.budget was when the query began.
+	budgetBefore int
 }
 
 // A target is an expression that a SELECT computes for each row or group.
@@ -39,25 +50,25 @@ func (s *selection) show(t target) {
 	s.visible++
 }
 
-func (s *selection) target(e ast.Expr) (target, error) {
-	mark := s.grouping.mark()
-	o, err := s.expr(e)
-	return target{operand: o, name: resultName(o), mentions: s.grouping.mentions[mark:]}, err
+func (c *clause) target(e ast.Expr) (target, error) {
+	mark := c.grouping.mark()
+	o, err := c.expr(e)
+	t := target{operand: o, name: c.resultName(o)}
+	if c.grouping != nil {
+		t.mentions = c.grouping.mentions[mark:]
+	}
+	return t, err
 }
 
 // selectBody binds FROM, the select list, WHERE and HAVING.
 func (b *binder) selectBody(body *ast.Select, outer *scope) (*selection, error) {
 	input, from, err := b.from(body.From, outer)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case len(body.DistinctOn) > 0:
-		return nil, refuse("DISTINCT ON", start(body.DistinctOn[0]))
-	case len(body.Windows) > 0:
-		return nil, refuse("a WINDOW clause", body.Windows[0].Name.Pos)
 	}
 	s := b.newSelection(input, from)
-	s.groupBy, s.distinct = body.GroupBy, body.Distinct
+	s.groupBy, s.windows = body.GroupBy, body.Windows
+	s.distinct, s.distinctOn = body.Distinct && len(body.DistinctOn) == 0, body.DistinctOn
 	for _, item := range body.Items {
 		if err := cmp.Or(s.selectItem(item), checkWidth(s.visible)); err != nil {
 			return nil, err
@@ -66,7 +77,7 @@ func (b *binder) selectBody(body *ast.Select, outer *scope) (*selection, error) 
 	if s.input, err = b.filter(input, body.Where, from); err != nil || body.Having == nil {
 		return s, err
 	}
-	having, err := s.target(body.Having)
+	having, err := s.named("HAVING").target(body.Having)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +110,11 @@ func (s *selection) finish(q *ast.Query, wanted []types.Type) (relation, error) 
 	if err != nil {
 		return relation{}, err
 	}
-	keys, err := s.groupKeys(s.groupBy)
+	sets, err := s.groupingSets(s.groupBy)
+	if err != nil {
+		return relation{}, err
+	}
+	unique, err := s.distinctKeys(order)
 	if err != nil {
 		return relation{}, err
 	}
@@ -107,82 +122,85 @@ func (s *selection) finish(q *ast.Query, wanted []types.Type) (relation, error) 
 	if err != nil {
 		return relation{}, err
 	}
-	if err := s.typeResults(wanted); err != nil {
+	windows, err := s.bindWindows()
+	if err := cmp.Or(err, s.typeResults(wanted)); err != nil {
 		return relation{}, err
 	}
 	// What only GROUP BY has is computed below the Aggregate, and not again.
 	computed := s.visible
-	for _, key := range order {
+	for _, key := range slices.Concat(order, unique) {
 		computed = max(computed, key.target+1)
 	}
-	if len(keys) > 0 || len(s.grouping.calls) > 0 || s.having != nil {
-		if err := s.group(keys, computed); err != nil {
+	if len(s.groupBy) > 0 || len(s.grouping.calls) > 0 || len(s.grouping.groupings) > 0 || s.having != nil {
+		if err := s.group(sets, computed, windows); err != nil {
 			return relation{}, err
 		}
 	}
-	return s.build(s.targets[:computed], order, limit), nil
+	s.addOvers()
+	return s.build(s.targets[:computed], order, unique, limit), nil
 }
 
 func (s *selection) typeResults(wanted []types.Type) (err error) {
 	for i := range s.visible {
-		fallback := textType
-		if i < len(wanted) && !s.distinct {
-			fallback = types.Of(wanted[i].Kind)
+		t, fallback := &s.targets[i], textType
+		switch {
+		case s.distinct || t.Type.Kind != types.Unknown:
+		case s.untyped != nil:
+			s.untyped[i], t.Expr = t.operand, scalar.Null(textType)
+		case i < len(wanted):
+			fallback = unlimited(wanted[i])
 		}
-		if s.targets[i].operand, err = s.typed(s.targets[i].operand, fallback); err != nil {
+		if t.operand, err = s.typed(t.operand, fallback); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// group puts the Aggregate and HAVING on top of the input, and makes the first n targets read them.
-func (s *selection) group(keys []int, n int) error {
-	r := regrouper{scope: s.scope, keys: s.project(s.guardArguments(s.input, s.grouping.calls))}
-	for _, key := range keys {
-		if _, ok := r.key(s.targets[key].Expr); !ok {
-			r.keys.share(s.targets[key].Expr)
-		}
-	}
-	for i := range n {
-		if err := r.rewrite(&s.targets[i]); err != nil {
-			return err
-		}
-	}
-	if s.having != nil {
-		if err := r.rewrite(s.having); err != nil {
-			return err
-		}
-	}
-	s.input = aggregate(r.keys, s.grouping.calls)
-	if s.having != nil {
-		s.input = &logical.Filter{Input: s.input, Condition: s.having.Expr}
-	}
-	return nil
-}
-
-func (s *selection) build(targets []target, order []orderKey, limit *logical.Limit) relation {
-	results := s.project(s.input)
+func (s *selection) build(targets []target, order, unique []orderKey, limit *logical.Limit) relation {
 	var sources []ast.Expr
 	for _, t := range targets {
+		s.input, sources = s.provide(s.input, t.Expr), append(sources, t.source)
+	}
+	results := s.project(s.input)
+	for _, t := range targets {
 		results.add(t.name, t.Expr)
-		sources = append(sources, t.source)
 	}
 	node := results.node()
 	if s.distinct {
 		node = &logical.Aggregate{Input: node, Keys: results.Output}
 	}
+	if len(unique) > 0 {
+		node = s.firstOfEach(node, unique, order)
+	}
 	if len(order) > 0 {
-		sorted := &logical.Sort{Input: node, Pos: start(order[0].Expr)}
-		for _, key := range order {
-			sorted.Keys = append(sorted.Keys,
-				logical.SortKey{Column: results.Output[key.target].ID, Descending: key.Descending, NullsFirst: key.NullsFirst})
-		}
-		node = sorted
+		node = &logical.Sort{Input: node, Keys: sortedBy(order, results.Output), Pos: start(order[0].Expr)}
 	}
 	if limit != nil {
 		limit.Input = node
 		node = limit
 	}
-	return relation{node: s.project(node).pass(results.Output[:s.visible]).node(), sources: sources[:s.visible]}
+	return relation{node: s.project(node).pass(results.Output[:s.visible]).node(), sources: sources[:s.visible], untyped: s.untyped}
+}
+
+func sortedBy(order []orderKey, targets []logical.Column) []logical.SortKey {
+	var keys []logical.SortKey
+	for _, key := range order {
+		keys = append(keys, logical.SortKey{Column: targets[key.target].ID, Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	return keys
+}
+
+// firstOfEach is DISTINCT ON. The columns of input are the targets.
+func (b *binder) firstOfEach(input logical.Node, unique, order []orderKey) logical.Node {
+	targets, number := input.Columns(), b.newColumn("row_number()", bigintType)
+	within := slices.DeleteFunc(slices.Clone(order), func(key orderKey) bool { return hasTarget(unique, key.target) })
+	numbered := &logical.Over{
+		Input: input, Order: sortedBy(within, targets), Results: []logical.Column{number}, Pos: start(unique[0].Expr),
+		Calls: []logical.OverCall{{Aggregate: scalar.Aggregate{Func: "row_number", Type: bigintType}, Frame: defaultFrame}},
+	}
+	for _, key := range unique {
+		numbered.Partition = append(numbered.Partition, targets[key.target].ID)
+	}
+	return b.keep(numbered, boolean("=", number.Ref(), bigint(1)))
 }

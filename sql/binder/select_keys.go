@@ -1,10 +1,12 @@
 package binder
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/scalar"
 )
 
 // An orderKey sorts by one of a selection's targets.
@@ -23,44 +25,62 @@ func (s *selection) orderBy(items []ast.OrderItem) ([]orderKey, error) {
 		case s.distinct && i >= s.visible:
 			return nil, sql.Errorf(sql.InvalidColumnReference,
 				"for SELECT DISTINCT, ORDER BY expressions must appear in select list").At(start(item.Expr))
-		case !slices.ContainsFunc(keys, func(key orderKey) bool { return key.target == i }):
+		case s.combined && i >= s.visible:
+			return nil, sql.Errorf(sql.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").At(start(item.Expr)).
+				WithDetail("Only result column names can be used, not expressions or functions.").
+				WithHint("Add the expression to every SELECT, or move the UNION into a FROM clause.")
+		case !hasTarget(keys, i):
 			keys = append(keys, orderKey{item, i})
 		}
 	}
 	return keys, nil
 }
 
-// groupKeys returns the targets that the items of a GROUP BY stand for.
-func (s *selection) groupKeys(items []ast.Expr) ([]int, error) {
-	var keys []int
-	for _, item := range items {
-		more, err := s.groupKey(item)
+func hasTarget(keys []orderKey, target int) bool {
+	return slices.ContainsFunc(keys, func(key orderKey) bool { return key.target == target })
+}
+
+// distinctKeys binds DISTINCT ON, whose expressions must come before any others in ORDER BY.
+func (s *selection) distinctKeys(order []orderKey) ([]orderKey, error) {
+	var keys []orderKey
+	for _, e := range s.distinctOn {
+		i, err := s.keyTarget("DISTINCT ON", e, true)
 		if err != nil {
 			return nil, err
 		}
-		keys = append(keys, more...)
+		if !hasTarget(keys, i) {
+			keys = append(keys, orderKey{ast.OrderItem{Expr: e}, i})
+		}
+	}
+	other := slices.IndexFunc(order, func(key orderKey) bool { return !hasTarget(keys, key.target) })
+	for _, key := range keys {
+		if other >= 0 && !hasTarget(order[:other], key.target) {
+			return nil, sql.Errorf(sql.InvalidColumnReference,
+				"SELECT DISTINCT ON expressions must match initial ORDER BY expressions").At(start(key.Expr))
+		}
 	}
 	return keys, nil
 }
 
-func (s *selection) groupKey(item ast.Expr) ([]int, error) {
-	if row, ok := item.(*ast.Row); ok {
-		if len(row.Fields) == 0 {
-			return nil, refuse("an empty grouping set", row.Pos)
-		}
-		return s.groupKeys(row.Fields)
-	}
+// groupKey returns the target that an expression in GROUP BY stands for.
+func (s *selection) groupKey(e ast.Expr) (int, error) {
 	// Unlike ORDER BY, GROUP BY prefers a column of the input to a result of the same name.
-	i, err := s.keyTarget("GROUP BY", item, len(columnsNamed(s.scope.items, bareName(item))) == 0)
+	i, err := s.keyTarget("GROUP BY", e, len(columnsNamed(s.scope.items, bareName(e))) == 0)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	for _, m := range s.targets[i].mentions {
-		if s.grouping.isResult(m.expr) {
-			return nil, misplacedAggregate("GROUP BY", m.pos)
+		switch {
+		case m.expr.Op != scalar.OpColumn:
+		case s.grouping.isAggregate(m.expr.Column):
+			return 0, misplacedAggregate("GROUP BY", m.pos)
+		case s.grouping.isGrouping(m.expr.Column):
+			return 0, misplacedGrouping("GROUP BY", m.pos)
+		case s.grouping.isOver(m.expr.Column):
+			return 0, misplacedOver("GROUP BY", m.pos)
 		}
 	}
-	return []int{i}, nil
+	return i, nil
 }
 
 // bareName returns the name of a column that has no qualifier, or else nothing.
@@ -115,7 +135,11 @@ func (s *selection) equalTarget(e ast.Expr) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if i := slices.IndexFunc(s.targets, func(other target) bool { return other.Equal(t.Expr) }); i >= 0 {
+	same := func(other target) bool {
+		// Each subquery has a column of its own, so only their syntax shows two to be the same.
+		return other.Equal(t.Expr) || len(s.subqueriesIn(t.Expr)) > 0 && sameSyntax(reflect.ValueOf(other.source), reflect.ValueOf(e))
+	}
+	if i := slices.IndexFunc(s.targets, same); i >= 0 {
 		return i, nil
 	}
 	s.targets = append(s.targets, t)

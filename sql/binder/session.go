@@ -14,6 +14,9 @@ const (
 	opVersion  scalar.Op = "version"
 )
 
+// opProctime is the time at which a row is processed.
+const opProctime scalar.Op = "proctime"
+
 var sessionFunctions = map[string]scalar.Op{
 	"current_user": opUser, "current_role": opUser, "session_user": opUser, "user": opUser,
 	"current_database": opDatabase, "current_catalog": opDatabase,
@@ -25,7 +28,7 @@ var sessionFunctions = map[string]scalar.Op{
 func (env *Env) evaluate(e scalar.Expr) scalar.Expr {
 	var v types.Value
 	switch e.Op {
-	case "now", "localtimestamp":
+	case "now", "localtimestamp", opProctime:
 		v.Int = env.Now.UnixMicro()
 	case "current_date":
 		v.Int, _ = types.SplitTimestamp(env.Now.UnixMicro())

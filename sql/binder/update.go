@@ -27,7 +27,10 @@ func (b *binder) delete(s *ast.Delete) (statement.Statement, error) {
 		return nil, err
 	}
 	plan, err := b.filter(scan, s.Where, rows)
-	return &statement.Delete{Table: scan.Table, Plan: plan}, err
+	if err != nil {
+		return nil, err
+	}
+	return &statement.Delete{Table: scan.Table, Plan: b.project(plan).pass(scan.Output).node()}, nil
 }
 
 // existingRows scans the table of an UPDATE or a DELETE.
@@ -67,7 +70,7 @@ func (b *binder) replacement(input logical.Node, rows *scope, set []ast.Assignme
 	if err != nil {
 		return nil, err
 	}
-	pair := b.project(input).pass(old)
+	pair := b.project(b.provide(input, values...)).pass(old)
 	for position, value := range values {
 		pair.add(old[position].Name, value)
 	}
