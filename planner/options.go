@@ -34,16 +34,17 @@ func parseOptions(given []statement.Option, defaults Defaults) (options, error) 
 		checkpointInterval: time.Second, slotSharing: true,
 	}
 	var emit string
+	var stateTTL time.Duration
 	setters := map[string]setter{
 		"parallelism":         setParallelism(&opts.mode.Parallelism),
 		"sink_parallelism":    setParallelism(&opts.sinkParallelism),
-		"checkpoint_interval": setInterval(&opts.checkpointInterval),
+		"checkpoint_interval": setInterval(&opts.checkpointInterval, "1 day", 1),
 		"on_error":            setChoice(&opts.onError, "reject", onErrorFail),
 		"emit":                setChoice(&emit, "final", "updates"),
 		"slot_sharing":        setBool(&opts.slotSharing),
 		"chaining":            setBool(&opts.mode.Chaining),
 		"retention":           nil,
-		"state_ttl":           nil,
+		"state_ttl":           setInterval(&stateTTL, "36500 days", 36500),
 		"from_savepoint":      nil,
 	}
 	for _, option := range given {
@@ -59,7 +60,7 @@ func parseOptions(given []statement.Option, defaults Defaults) (options, error) 
 				At(option.Pos).WithHint("Use %s.", want)
 		}
 	}
-	opts.mode.EmitUpdates = emit == "updates"
+	opts.mode.EmitUpdates, opts.mode.StateTTL = emit == "updates", stateTTL.Microseconds()
 	return opts, nil
 }
 
@@ -83,14 +84,15 @@ func setParallelism(target *int) setter {
 }
 
 // setInterval wants a unit, because a bare number is seconds to PostgreSQL and milliseconds to Flink.
-func setInterval(target *time.Duration) setter {
+func setInterval(target *time.Duration, longest string, longestDays int64) setter {
 	return func(value string) string {
 		parsed, err := types.Parse(types.Of(types.Interval), value)
 		days, micros := parsed.Span.Length()
 		_, notNumber := strconv.ParseFloat(strings.TrimSpace(value), 64)
 		interval := time.Duration(days*types.MicrosPerDay+micros) * time.Microsecond
-		if err != nil || notNumber == nil || days < 0 || days > 1 || interval < time.Millisecond || interval > 24*time.Hour {
-			return "an interval from '1 ms' to '1 day', with its unit"
+		if err != nil || notNumber == nil || days < 0 || days > longestDays ||
+			interval < time.Millisecond || interval > time.Duration(longestDays)*24*time.Hour {
+			return "an interval from '1 ms' to '" + longest + "', with its unit"
 		}
 		*target = interval
 		return ""

@@ -20,6 +20,8 @@ type Config struct {
 	// Restored is false, and their rows as of that commit are read first.
 	Seq      table.Seq
 	Restored bool
+	// Time is when the attempt begins, on the clock that the barriers tell. None of them is earlier.
+	Time int64
 	// State is the State of this subtask's Ack in the checkpoint to restore.
 	State []table.Part
 
@@ -40,6 +42,19 @@ type Barrier struct {
 	Checkpoint uint64
 	// Seq is the last commit that falls before it. It is at least every Seq granted so far.
 	Seq table.Seq
+	// Time is the instant that the checkpoint shows, in microseconds since 1970. It never goes back.
+	Time int64
+	// Lead is the watermark that idle splits are to take as their own, or batch.NoWatermark.
+	Lead int64
+}
+
+// Splits sums up the watermarks of the splits that a subtask reads.
+type Splits struct {
+	// Active is the least among those that hold the job's watermark, and Idle among those that idle_timeout
+	// has released. Each is batch.EndOfTime if there are none.
+	Active, Idle int64
+	// Greatest is the furthest that any has come, even one that has ended since.
+	Greatest int64
 }
 
 // An Ack is one subtask's share of a checkpoint. All objects that it names are durable.
@@ -56,8 +71,13 @@ type Ack struct {
 	// Rows are segments for the job's table, and Rejected for its table of rejected rows.
 	Rows, Rejected []table.Part
 
-	// Watermark is the subtask's own. The job's is the least of all, and is batch.EndOfTime when the job is finished.
+	// Watermark is that of the subtask's sink, or batch.EndOfTime if it has none. The job's is the least of all,
+	// and is batch.EndOfTime when the job is finished.
 	Watermark int64
+	// Splits is nil unless the subtask is a source that keeps a watermark.
+	Splits *Splits
+	// NextTick is the earliest Barrier.Time that would change anything without more input, or 0 if none would.
+	NextTick int64
 	// OpenWindows counts the groups that wait for the watermark and are not shown until then.
 	// NextClose is the watermark that the first of them waits for.
 	OpenWindows int64

@@ -8,13 +8,14 @@ import (
 // A sink ends a job. For a table it stages rows, which become visible when their checkpoint commits.
 // A blackhole only counts them, but gets them as any sink does, with every column computed.
 type sink struct {
-	spec   *jobgraph.Sink
-	staged stager
-	rows   int64
+	spec      *jobgraph.Sink
+	staged    stager
+	rows      int64
+	watermark int64
 }
 
 func newSink(spec *jobgraph.Operator, uploads *uploader) *sink {
-	return &sink{spec: spec.Sink, staged: uploads.newStager(spec.Types(), &uploads.rows)}
+	return &sink{spec: spec.Sink, staged: uploads.newStager(spec.Types(), &uploads.rows), watermark: batch.NoWatermark}
 }
 
 func (s *sink) Process(_ int, b *batch.Batch) error {
@@ -29,5 +30,9 @@ func (s *sink) Process(_ int, b *batch.Batch) error {
 	return s.staged.add(&stored)
 }
 
-func (s *sink) Advance(int64) error { return nil }
-func (s *sink) Flush() error        { return s.staged.flush() }
+func (s *sink) Advance(watermark int64) error {
+	s.watermark = watermark
+	return nil
+}
+
+func (s *sink) Flush() error { return s.staged.flush() }

@@ -63,7 +63,7 @@ func (s *Subtask) build(ctx context.Context) error {
 	graph := s.config.Graph
 	task := &graph.Tasks[s.config.Task]
 	s.rejects = newRejects(s.uploads, graph.FailOnError)
-	env := operator.Env{Reject: s.rejects.add, State: &s.state, BatchRows: graph.BatchRows, Now: time.Now()}
+	env := operator.Env{Reject: s.rejects.add, State: &s.state, BatchRows: graph.BatchRows, Now: time.UnixMicro(s.config.Time)}
 	s.chain = chain.New(graph, env)
 	for i := range task.Operators {
 		spec := &task.Operators[i]
@@ -110,7 +110,7 @@ func (s *Subtask) sendAll(barrier *Barrier) error {
 
 // checkpoint passes a barrier on and hands the subtask's share to the uploader, which acknowledges it.
 func (s *Subtask) checkpoint(barrier Barrier) error {
-	if err := s.chain.Flush(); err != nil {
+	if err := s.chain.Flush(barrier.Time); err != nil {
 		return err
 	}
 	if err := s.rejects.flush(); err != nil {
@@ -119,10 +119,13 @@ func (s *Subtask) checkpoint(barrier Barrier) error {
 	if err := s.sendAll(&barrier); err != nil {
 		return err
 	}
-	ack := Ack{Checkpoint: barrier.Checkpoint, Changed: s.unsaved, Watermark: s.head.Watermark(), RowsRead: s.rowsRead}
+	ack := Ack{Checkpoint: barrier.Checkpoint, Changed: s.unsaved, Watermark: batch.EndOfTime, RowsRead: s.rowsRead}
+	if next := s.chain.NextTick(); next != batch.EndOfTime {
+		ack.NextTick = max(next, 1)
+	}
 	ack.OpenWindows, ack.NextClose = s.chain.Held()
 	if s.sink != nil {
-		ack.RowsWritten, s.sink.rows = s.sink.rows, 0
+		ack.Watermark, ack.RowsWritten, s.sink.rows = s.sink.watermark, s.sink.rows, 0
 	}
 	s.rowsRead, s.unsaved = 0, false
 	return s.uploads.acknowledge(ack, s.state.Snapshot())

@@ -18,6 +18,9 @@ type Source struct {
 	EventTime bool `json:"event_time,omitempty"`
 	// JudgesTime reports that the job closes windows by that watermark, and so rejects a time too far ahead.
 	JudgesTime bool `json:"judges_time,omitempty"`
+	// AllWatermarks gives every row its own watermark, even a row that is not behind it and a row of a snapshot,
+	// whose watermark is batch.NoWatermark. A sink table has only those that its query stored.
+	AllWatermarks bool `json:"all_watermarks,omitempty"`
 	// Key, if set, holds the one value of each column of Table.Key that the query wants.
 	Key []scalar.Expr `json:"key,omitempty"`
 
@@ -28,6 +31,10 @@ type Source struct {
 	Bounded bool `json:"bounded,omitempty"`
 	// MaxFuture is how far past the clock an event time may be.
 	MaxFuture time.Duration `json:"max_future,omitempty"`
+	// IdleTimeout, if not 0, is how long a split may be quiet before it follows the watermark of the job's others.
+	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
+	// IdleAdvance, if not 0, is how long a split may be quiet before its watermark follows the clock.
+	IdleAdvance time.Duration `json:"idle_advance,omitempty"`
 }
 
 // A Split is a part of an external table that one subtask reads in order.

@@ -53,7 +53,7 @@ func (j *Job) reading(feeds ...executiongraph.Feed) bool {
 
 // dirty reports whether the running attempt may hold anything that the last checkpoint does not.
 func (j *Job) dirty() bool {
-	return j.Checkpoint.ID == 0 || j.changed > j.Checkpoint.Seq || !j.Checkpoint.Drained ||
+	return j.Checkpoint.ID == 0 || j.changed > j.Checkpoint.Seq || !j.Checkpoint.Drained || j.Checkpoint.Lag.Pending ||
 		j.run.endUnsaved || j.reading(executiongraph.Unbounded)
 }
 
@@ -64,7 +64,7 @@ func (j *Job) atEnd() bool {
 }
 
 func (s *step) triggerIfDue() {
-	if s.run.inFlight != nil || !s.dirty() {
+	if s.run.inFlight != nil || !s.dirty() && !s.Checkpoint.outdated(s.clock()) {
 		return
 	}
 	if s.now.Before(s.run.nextPeriodic) && !s.atEnd() && !slices.ContainsFunc(s.waiters, s.urges) {
@@ -73,7 +73,7 @@ func (s *step) triggerIfDue() {
 	s.begun++
 	s.run.nextPeriodic, s.run.endUnsaved = s.now.Add(s.interval), false
 	s.run.inFlight = &inFlight{
-		barrier: task.Barrier{Checkpoint: s.begun, Seq: s.run.granted},
+		barrier: task.Barrier{Checkpoint: s.begun, Seq: s.run.granted, Time: s.tellTime(), Lead: s.Checkpoint.lead()},
 		began:   s.now,
 		drains:  !s.reading(executiongraph.Bounded),
 		acks:    make([]*task.Ack, len(s.graph.Subtasks)),
@@ -107,6 +107,7 @@ func (s *step) gather(flight *inFlight) Commit {
 	commit := Commit{Attempt: s.attempt, Previous: s.Checkpoint, PreviousStates: s.states, Restarts: s.Restarts}
 	next := Checkpoint{
 		ID: flight.barrier.Checkpoint, Seq: flight.barrier.Seq, Watermark: batch.EndOfTime,
+		Time: flight.barrier.Time, NextTick: nextTick(flight.acks), Lag: lagOf(flight.acks, s.Checkpoint.Seq),
 		RowsRead: s.Checkpoint.RowsRead, RowsWritten: s.Checkpoint.RowsWritten,
 		CompletedAt: s.now, Duration: s.now.Sub(flight.began),
 	}
@@ -137,10 +138,11 @@ func totalBytes(parts []table.Part) int64 {
 }
 
 // worthCommitting is false for a job whose external sources are quiet. A later Seq alone is worth a commit,
-// because the input tables keep their changes until then.
+// because the input tables keep their changes until then. A watermark that only repeats the clock is not.
 func worthCommitting(c Commit, acks []*task.Ack) bool {
 	return c.Previous.ID == 0 || c.Next.Seq != c.Previous.Seq || c.Next.Drained != c.Previous.Drained ||
-		c.Next.Watermark != c.Previous.Watermark ||
+		c.Next.Watermark != c.Previous.Watermark && c.Next.Watermark != c.Next.Time ||
+		c.Next.NextTick != c.Previous.NextTick || c.Next.Lag != c.Previous.Lag ||
 		slices.ContainsFunc(acks, func(ack *task.Ack) bool { return ack.Changed })
 }
 

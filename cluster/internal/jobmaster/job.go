@@ -38,6 +38,13 @@ type Checkpoint struct {
 	// Drained reports that every bounded source is reflected to its end.
 	Drained bool `json:"drained"`
 
+	// Time is the instant that the checkpoint shows, and NextTick when the clock alone would next change that, or 0.
+	// Both are microseconds since 1970.
+	Time     int64 `json:"time,omitempty"`
+	NextTick int64 `json:"next_tick,omitempty"`
+	// Lag is set while idle splits hold the watermark back, which the next checkpoint ends.
+	Lag Lag `json:"lag,omitzero"`
+
 	Watermark   int64 `json:"watermark"`
 	OpenWindows int64 `json:"open_windows"`
 	NextClose   int64 `json:"next_close"`
@@ -77,7 +84,7 @@ func (s *Status) Halted() bool {
 
 // Reflects reports whether a read that needs the input tables up to seq has nothing to wait for.
 func (s *Status) Reflects(seq table.Seq) bool {
-	return s.Phase == Finished || s.Checkpoint.ID > 0 && s.Checkpoint.Seq >= seq && s.graceUntil.IsZero()
+	return s.Phase == Finished || s.Checkpoint.ID > 0 && s.Checkpoint.settled() >= seq && s.graceUntil.IsZero()
 }
 
 // A Job is the whole state of a JobMaster. Step copies a slice before it changes one, so a Job is a value.
@@ -93,6 +100,8 @@ type Job struct {
 	changed table.Seq
 	// begun and completed number the last checkpoints to be so, whether or not there was anything to commit.
 	begun, completed uint64
+	// time is the latest that any attempt has been told.
+	time int64
 	// failures counts failures in a row with no commit between them.
 	failures int
 	retryAt  time.Time
@@ -127,6 +136,7 @@ func NewJob(graph *executiongraph.Graph, interval time.Duration, last executiong
 		Status: Status{Phase: Created, Restarts: saved.Restarts, Checkpoint: saved.Checkpoint, CommittedAt: at},
 		graph:  graph, interval: interval, attempt: last, states: saved.States,
 		changed: saved.Checkpoint.Seq, begun: saved.Checkpoint.ID, completed: saved.Checkpoint.ID,
+		time: max(saved.Checkpoint.Time, saved.Checkpoint.CompletedAt.UnixMicro()),
 	}
 	if saved.Checkpoint.ID == 0 {
 		j.Checkpoint.Watermark, j.Checkpoint.Drained = batch.NoWatermark, graph.Count(executiongraph.Bounded) == 0

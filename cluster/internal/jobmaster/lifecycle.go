@@ -51,7 +51,7 @@ func (e SlotsOffered) happen(s *step) {
 			s.graceUntil = s.now.Add(grace)
 		}
 	}
-	s.emit(Deploy{s.target(), e.Placement.Slots, s.Checkpoint.Seq, s.states})
+	s.emit(Deploy{s.target(), e.Placement.Slots, s.Checkpoint.Seq, s.states, s.tellTime()})
 }
 
 func (e Broke) happen(s *step) {

@@ -48,7 +48,8 @@ func (m *JobMaster) command(effect Effect) {
 	case Grant:
 		target, command.Body = effect.Target, &rpc.Command_Grant{Grant: &rpc.Grant{Seq: uint64(effect.Seq)}}
 	case Trigger:
-		trigger := &rpc.Trigger{Checkpoint: effect.Barrier.Checkpoint, Seq: uint64(effect.Barrier.Seq)}
+		barrier := effect.Barrier
+		trigger := &rpc.Trigger{Checkpoint: barrier.Checkpoint, Seq: uint64(barrier.Seq), Time: barrier.Time, Lead: barrier.Lead}
 		target, command.Body = effect.Target, &rpc.Command_Trigger{Trigger: trigger}
 	case Cancel:
 		m.config.Gateway.Cancel(effect.TaskManager, uint64(effect.Attempt.Job), effect.Attempt.Number, m.releaseObjects)
@@ -59,7 +60,7 @@ func (m *JobMaster) command(effect Effect) {
 }
 
 func (m *JobMaster) encodeDeploy(deploy Deploy, objectPrefix string) *rpc.Deploy {
-	encoded := &rpc.Deploy{JobGraph: m.config.JobGraph, Seq: uint64(deploy.Seq), ObjectPrefix: objectPrefix}
+	encoded := &rpc.Deploy{JobGraph: m.config.JobGraph, Seq: uint64(deploy.Seq), ObjectPrefix: objectPrefix, Time: deploy.Time}
 	for _, slot := range deploy.Slots {
 		encoded.Slots = append(encoded.Slots, uint32(slot))
 	}

@@ -97,6 +97,7 @@ type (
 		Slots  []int
 		Seq    table.Seq
 		States [][]table.Part
+		Time   int64
 	}
 	// Grant lets the sources read tables up to Seq.
 	Grant struct {
@@ -156,6 +157,10 @@ func (j *Job) Deadline() time.Time {
 		deadline = j.retryAt
 	case j.Phase == Running && j.run.inFlight == nil && j.dirty():
 		deadline = j.run.nextPeriodic
+	case j.Phase == Running && j.run.inFlight == nil && j.Checkpoint.NextTick != 0:
+		if deadline = time.UnixMicro(j.Checkpoint.NextTick); deadline.Before(j.run.nextPeriodic) {
+			deadline = j.run.nextPeriodic
+		}
 	}
 	if deadline.IsZero() || !j.graceUntil.IsZero() && j.graceUntil.Before(deadline) {
 		return j.graceUntil

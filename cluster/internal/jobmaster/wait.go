@@ -16,7 +16,8 @@ type Purpose int
 const (
 	// Read waits for a checkpoint that reflects the input tables up to the goal's Seq.
 	Read Purpose = iota
-	// Flush also waits for bounded sources to end, and for what unbounded ones have emitted so far.
+	// Flush also waits for bounded sources to end, for what unbounded ones have emitted so far,
+	// and for what the clock has brought about.
 	Flush
 	// Halt waits for the work done so far to be saved. It does not wait for a job that is not running.
 	Halt
@@ -34,11 +35,13 @@ type waiter struct {
 	Goal
 	// begun is the last checkpoint begun before the waiter came.
 	begun uint64
+	// came is the job's clock at that moment.
+	came int64
 }
 
 func (e Await) happen(s *step) {
 	s.changed = max(s.changed, e.Goal.Seq)
-	s.waiters = append(slices.Clip(s.waiters), waiter{e.Waiter, e.Goal, s.begun})
+	s.waiters = append(slices.Clip(s.waiters), waiter{e.Waiter, e.Goal, s.begun, s.clock()})
 	// Whoever asks for a flush may have removed the cause, so it gets a try of its own rather than an old error.
 	if e.Goal.Purpose == Flush && s.Phase == Restarting && s.failures >= patience {
 		s.schedule()
@@ -68,7 +71,7 @@ func (j *Job) meets(w waiter) bool {
 	case w.Purpose == Read || j.Phase == Finished:
 		return j.Reflects(w.Seq)
 	case w.Purpose == Flush:
-		return !j.Halted() && j.Reflects(w.Seq) && j.Checkpoint.Drained &&
+		return !j.Halted() && j.Reflects(w.Seq) && j.Checkpoint.Drained && j.showsTime(w) &&
 			(saved || j.graph.Count(executiongraph.Unbounded) == 0)
 	default:
 		return saved

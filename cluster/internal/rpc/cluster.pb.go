@@ -433,8 +433,10 @@ type Deploy struct {
 	// The commit up to which tables have been read.
 	Seq uint64 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
 	// One state for each subtask, or none if the job has no checkpoint yet.
-	States        []*State `protobuf:"bytes,4,rep,name=states,proto3" json:"states,omitempty"`
-	ObjectPrefix  string   `protobuf:"bytes,5,opt,name=object_prefix,json=objectPrefix,proto3" json:"object_prefix,omitempty"`
+	States       []*State `protobuf:"bytes,4,rep,name=states,proto3" json:"states,omitempty"`
+	ObjectPrefix string   `protobuf:"bytes,5,opt,name=object_prefix,json=objectPrefix,proto3" json:"object_prefix,omitempty"`
+	// Microseconds since 1970. No Trigger of the attempt tells an earlier time.
+	Time          int64 `protobuf:"varint,6,opt,name=time,proto3" json:"time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -502,6 +504,13 @@ func (x *Deploy) GetObjectPrefix() string {
 		return x.ObjectPrefix
 	}
 	return ""
+}
+
+func (x *Deploy) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
 }
 
 type State struct {
@@ -671,9 +680,13 @@ func (x *Grant) GetSeq() uint64 {
 
 // Trigger has the sources emit a barrier after a commit.
 type Trigger struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Checkpoint    uint64                 `protobuf:"varint,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
-	Seq           uint64                 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Checkpoint uint64                 `protobuf:"varint,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	Seq        uint64                 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	// The instant that the checkpoint shows, in microseconds since 1970.
+	Time int64 `protobuf:"varint,3,opt,name=time,proto3" json:"time,omitempty"`
+	// The watermark that idle splits take as their own.
+	Lead          int64 `protobuf:"zigzag64,4,opt,name=lead,proto3" json:"lead,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -718,6 +731,20 @@ func (x *Trigger) GetCheckpoint() uint64 {
 func (x *Trigger) GetSeq() uint64 {
 	if x != nil {
 		return x.Seq
+	}
+	return 0
+}
+
+func (x *Trigger) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *Trigger) GetLead() int64 {
+	if x != nil {
+		return x.Lead
 	}
 	return 0
 }
@@ -798,19 +825,22 @@ func (*Stopped) Descriptor() ([]byte, []int) {
 
 // An Ack is one subtask's share of a checkpoint. A subtask is named by its position in the ExecutionGraph.
 type Ack struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Subtask       uint32                 `protobuf:"varint,1,opt,name=subtask,proto3" json:"subtask,omitempty"`
-	Checkpoint    uint64                 `protobuf:"varint,2,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
-	Changed       bool                   `protobuf:"varint,3,opt,name=changed,proto3" json:"changed,omitempty"`
-	State         []*Part                `protobuf:"bytes,4,rep,name=state,proto3" json:"state,omitempty"`
-	StateBytes    int64                  `protobuf:"varint,5,opt,name=state_bytes,json=stateBytes,proto3" json:"state_bytes,omitempty"`
-	Rows          []*Part                `protobuf:"bytes,6,rep,name=rows,proto3" json:"rows,omitempty"`
-	Rejected      []*Part                `protobuf:"bytes,7,rep,name=rejected,proto3" json:"rejected,omitempty"`
-	Watermark     int64                  `protobuf:"zigzag64,8,opt,name=watermark,proto3" json:"watermark,omitempty"`
-	OpenWindows   int64                  `protobuf:"varint,9,opt,name=open_windows,json=openWindows,proto3" json:"open_windows,omitempty"`
-	NextClose     int64                  `protobuf:"zigzag64,10,opt,name=next_close,json=nextClose,proto3" json:"next_close,omitempty"`
-	RowsRead      int64                  `protobuf:"varint,11,opt,name=rows_read,json=rowsRead,proto3" json:"rows_read,omitempty"`
-	RowsWritten   int64                  `protobuf:"varint,12,opt,name=rows_written,json=rowsWritten,proto3" json:"rows_written,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Subtask     uint32                 `protobuf:"varint,1,opt,name=subtask,proto3" json:"subtask,omitempty"`
+	Checkpoint  uint64                 `protobuf:"varint,2,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	Changed     bool                   `protobuf:"varint,3,opt,name=changed,proto3" json:"changed,omitempty"`
+	State       []*Part                `protobuf:"bytes,4,rep,name=state,proto3" json:"state,omitempty"`
+	StateBytes  int64                  `protobuf:"varint,5,opt,name=state_bytes,json=stateBytes,proto3" json:"state_bytes,omitempty"`
+	Rows        []*Part                `protobuf:"bytes,6,rep,name=rows,proto3" json:"rows,omitempty"`
+	Rejected    []*Part                `protobuf:"bytes,7,rep,name=rejected,proto3" json:"rejected,omitempty"`
+	Watermark   int64                  `protobuf:"zigzag64,8,opt,name=watermark,proto3" json:"watermark,omitempty"`
+	OpenWindows int64                  `protobuf:"varint,9,opt,name=open_windows,json=openWindows,proto3" json:"open_windows,omitempty"`
+	NextClose   int64                  `protobuf:"zigzag64,10,opt,name=next_close,json=nextClose,proto3" json:"next_close,omitempty"`
+	RowsRead    int64                  `protobuf:"varint,11,opt,name=rows_read,json=rowsRead,proto3" json:"rows_read,omitempty"`
+	RowsWritten int64                  `protobuf:"varint,12,opt,name=rows_written,json=rowsWritten,proto3" json:"rows_written,omitempty"`
+	// The earliest time of a Trigger that would change anything without more input, or 0.
+	NextTick      int64   `protobuf:"varint,13,opt,name=next_tick,json=nextTick,proto3" json:"next_tick,omitempty"`
+	Splits        *Splits `protobuf:"bytes,14,opt,name=splits,proto3" json:"splits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -929,6 +959,81 @@ func (x *Ack) GetRowsWritten() int64 {
 	return 0
 }
 
+func (x *Ack) GetNextTick() int64 {
+	if x != nil {
+		return x.NextTick
+	}
+	return 0
+}
+
+func (x *Ack) GetSplits() *Splits {
+	if x != nil {
+		return x.Splits
+	}
+	return nil
+}
+
+// Splits sums up the watermarks of the splits that a source subtask reads.
+type Splits struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Active        int64                  `protobuf:"zigzag64,1,opt,name=active,proto3" json:"active,omitempty"`
+	Idle          int64                  `protobuf:"zigzag64,2,opt,name=idle,proto3" json:"idle,omitempty"`
+	Greatest      int64                  `protobuf:"zigzag64,3,opt,name=greatest,proto3" json:"greatest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Splits) Reset() {
+	*x = Splits{}
+	mi := &file_cluster_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Splits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Splits) ProtoMessage() {}
+
+func (x *Splits) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Splits.ProtoReflect.Descriptor instead.
+func (*Splits) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Splits) GetActive() int64 {
+	if x != nil {
+		return x.Active
+	}
+	return 0
+}
+
+func (x *Splits) GetIdle() int64 {
+	if x != nil {
+		return x.Idle
+	}
+	return 0
+}
+
+func (x *Splits) GetGreatest() int64 {
+	if x != nil {
+		return x.Greatest
+	}
+	return 0
+}
+
 // SourceEnd says that a source subtask has emitted all that it ever will.
 type SourceEnd struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -939,7 +1044,7 @@ type SourceEnd struct {
 
 func (x *SourceEnd) Reset() {
 	*x = SourceEnd{}
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1056,7 @@ func (x *SourceEnd) String() string {
 func (*SourceEnd) ProtoMessage() {}
 
 func (x *SourceEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1069,7 @@ func (x *SourceEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceEnd.ProtoReflect.Descriptor instead.
 func (*SourceEnd) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{12}
+	return file_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SourceEnd) GetSubtask() uint32 {
@@ -987,7 +1092,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1104,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1117,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{13}
+	return file_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Failure) GetSqlstate() string {
@@ -1072,13 +1177,14 @@ const file_cluster_proto_rawDesc = "" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
 	"\x05slots\x18\x03 \x01(\rR\x05slots\x12\x16\n" +
 	"\x06memory\x18\x04 \x01(\x03R\x06memory\"\t\n" +
-	"\aWelcome\"\xa6\x01\n" +
+	"\aWelcome\"\xba\x01\n" +
 	"\x06Deploy\x12\x1b\n" +
 	"\tjob_graph\x18\x01 \x01(\fR\bjobGraph\x12\x14\n" +
 	"\x05slots\x18\x02 \x03(\rR\x05slots\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x122\n" +
 	"\x06states\x18\x04 \x03(\v2\x1a.millrace.cluster.v1.StateR\x06states\x12#\n" +
-	"\robject_prefix\x18\x05 \x01(\tR\fobjectPrefix\"8\n" +
+	"\robject_prefix\x18\x05 \x01(\tR\fobjectPrefix\x12\x12\n" +
+	"\x04time\x18\x06 \x01(\x03R\x04time\"8\n" +
 	"\x05State\x12/\n" +
 	"\x05parts\x18\x01 \x03(\v2\x19.millrace.cluster.v1.PartR\x05parts\"\x88\x01\n" +
 	"\x04Part\x12\x16\n" +
@@ -1088,14 +1194,16 @@ const file_cluster_proto_rawDesc = "" +
 	"\ainserts\x18\x04 \x01(\x03R\ainserts\x12 \n" +
 	"\vretractions\x18\x05 \x01(\x03R\vretractions\"\x19\n" +
 	"\x05Grant\x12\x10\n" +
-	"\x03seq\x18\x01 \x01(\x04R\x03seq\";\n" +
+	"\x03seq\x18\x01 \x01(\x04R\x03seq\"c\n" +
 	"\aTrigger\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\x04R\n" +
 	"checkpoint\x12\x10\n" +
-	"\x03seq\x18\x02 \x01(\x04R\x03seq\"\b\n" +
+	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x12\n" +
+	"\x04time\x18\x03 \x01(\x03R\x04time\x12\x12\n" +
+	"\x04lead\x18\x04 \x01(\x12R\x04lead\"\b\n" +
 	"\x06Cancel\"\t\n" +
-	"\aStopped\"\xb1\x03\n" +
+	"\aStopped\"\x83\x04\n" +
 	"\x03Ack\x12\x18\n" +
 	"\asubtask\x18\x01 \x01(\rR\asubtask\x12\x1e\n" +
 	"\n" +
@@ -1113,7 +1221,13 @@ const file_cluster_proto_rawDesc = "" +
 	"next_close\x18\n" +
 	" \x01(\x12R\tnextClose\x12\x1b\n" +
 	"\trows_read\x18\v \x01(\x03R\browsRead\x12!\n" +
-	"\frows_written\x18\f \x01(\x03R\vrowsWritten\"%\n" +
+	"\frows_written\x18\f \x01(\x03R\vrowsWritten\x12\x1b\n" +
+	"\tnext_tick\x18\r \x01(\x03R\bnextTick\x123\n" +
+	"\x06splits\x18\x0e \x01(\v2\x1b.millrace.cluster.v1.SplitsR\x06splits\"P\n" +
+	"\x06Splits\x12\x16\n" +
+	"\x06active\x18\x01 \x01(\x12R\x06active\x12\x12\n" +
+	"\x04idle\x18\x02 \x01(\x12R\x04idle\x12\x1a\n" +
+	"\bgreatest\x18\x03 \x01(\x12R\bgreatest\"%\n" +
 	"\tSourceEnd\x12\x18\n" +
 	"\asubtask\x18\x01 \x01(\rR\asubtask\"k\n" +
 	"\aFailure\x12\x1a\n" +
@@ -1137,7 +1251,7 @@ func file_cluster_proto_rawDescGZIP() []byte {
 	return file_cluster_proto_rawDescData
 }
 
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_cluster_proto_goTypes = []any{
 	(*Command)(nil),   // 0: millrace.cluster.v1.Command
 	(*Report)(nil),    // 1: millrace.cluster.v1.Report
@@ -1151,8 +1265,9 @@ var file_cluster_proto_goTypes = []any{
 	(*Cancel)(nil),    // 9: millrace.cluster.v1.Cancel
 	(*Stopped)(nil),   // 10: millrace.cluster.v1.Stopped
 	(*Ack)(nil),       // 11: millrace.cluster.v1.Ack
-	(*SourceEnd)(nil), // 12: millrace.cluster.v1.SourceEnd
-	(*Failure)(nil),   // 13: millrace.cluster.v1.Failure
+	(*Splits)(nil),    // 12: millrace.cluster.v1.Splits
+	(*SourceEnd)(nil), // 13: millrace.cluster.v1.SourceEnd
+	(*Failure)(nil),   // 14: millrace.cluster.v1.Failure
 }
 var file_cluster_proto_depIdxs = []int32{
 	3,  // 0: millrace.cluster.v1.Command.welcome:type_name -> millrace.cluster.v1.Welcome
@@ -1162,21 +1277,22 @@ var file_cluster_proto_depIdxs = []int32{
 	9,  // 4: millrace.cluster.v1.Command.cancel:type_name -> millrace.cluster.v1.Cancel
 	2,  // 5: millrace.cluster.v1.Report.register:type_name -> millrace.cluster.v1.Register
 	11, // 6: millrace.cluster.v1.Report.ack:type_name -> millrace.cluster.v1.Ack
-	12, // 7: millrace.cluster.v1.Report.source_end:type_name -> millrace.cluster.v1.SourceEnd
-	13, // 8: millrace.cluster.v1.Report.failure:type_name -> millrace.cluster.v1.Failure
+	13, // 7: millrace.cluster.v1.Report.source_end:type_name -> millrace.cluster.v1.SourceEnd
+	14, // 8: millrace.cluster.v1.Report.failure:type_name -> millrace.cluster.v1.Failure
 	10, // 9: millrace.cluster.v1.Report.stopped:type_name -> millrace.cluster.v1.Stopped
 	5,  // 10: millrace.cluster.v1.Deploy.states:type_name -> millrace.cluster.v1.State
 	6,  // 11: millrace.cluster.v1.State.parts:type_name -> millrace.cluster.v1.Part
 	6,  // 12: millrace.cluster.v1.Ack.state:type_name -> millrace.cluster.v1.Part
 	6,  // 13: millrace.cluster.v1.Ack.rows:type_name -> millrace.cluster.v1.Part
 	6,  // 14: millrace.cluster.v1.Ack.rejected:type_name -> millrace.cluster.v1.Part
-	1,  // 15: millrace.cluster.v1.JobManager.Connect:input_type -> millrace.cluster.v1.Report
-	0,  // 16: millrace.cluster.v1.JobManager.Connect:output_type -> millrace.cluster.v1.Command
-	16, // [16:17] is the sub-list for method output_type
-	15, // [15:16] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	12, // 15: millrace.cluster.v1.Ack.splits:type_name -> millrace.cluster.v1.Splits
+	1,  // 16: millrace.cluster.v1.JobManager.Connect:input_type -> millrace.cluster.v1.Report
+	0,  // 17: millrace.cluster.v1.JobManager.Connect:output_type -> millrace.cluster.v1.Command
+	17, // [17:18] is the sub-list for method output_type
+	16, // [16:17] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -1204,7 +1320,7 @@ func file_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

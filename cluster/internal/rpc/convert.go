@@ -35,24 +35,32 @@ func DecodeParts(encoded []*Part) []table.Part {
 
 // EncodeAck returns the wire form of a subtask's ack.
 func EncodeAck(subtask int, ack task.Ack) *Ack {
-	return &Ack{
+	encoded := &Ack{
 		Subtask: uint32(subtask), Checkpoint: ack.Checkpoint, Changed: ack.Changed,
 		State: EncodeParts(ack.State), StateBytes: ack.StateBytes,
 		Rows: EncodeParts(ack.Rows), Rejected: EncodeParts(ack.Rejected),
 		Watermark: ack.Watermark, OpenWindows: ack.OpenWindows, NextClose: ack.NextClose,
-		RowsRead: ack.RowsRead, RowsWritten: ack.RowsWritten,
+		RowsRead: ack.RowsRead, RowsWritten: ack.RowsWritten, NextTick: ack.NextTick,
 	}
+	if s := ack.Splits; s != nil {
+		encoded.Splits = &Splits{Active: s.Active, Idle: s.Idle, Greatest: s.Greatest}
+	}
+	return encoded
 }
 
 // Decode undoes EncodeAck.
 func (a *Ack) Decode() (subtask int, ack task.Ack) {
-	return int(a.Subtask), task.Ack{
+	ack = task.Ack{
 		Checkpoint: a.Checkpoint, Changed: a.Changed,
 		State: DecodeParts(a.State), StateBytes: a.StateBytes,
 		Rows: DecodeParts(a.Rows), Rejected: DecodeParts(a.Rejected),
 		Watermark: a.Watermark, OpenWindows: a.OpenWindows, NextClose: a.NextClose,
-		RowsRead: a.RowsRead, RowsWritten: a.RowsWritten,
+		RowsRead: a.RowsRead, RowsWritten: a.RowsWritten, NextTick: a.NextTick,
 	}
+	if s := a.Splits; s != nil {
+		ack.Splits = &task.Splits{Active: s.Active, Idle: s.Idle, Greatest: s.Greatest}
+	}
+	return int(a.Subtask), ack
 }
 
 // EncodeFailure returns the wire form of err. It leaves out the position, since the cause is shown in answer

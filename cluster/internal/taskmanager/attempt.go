@@ -44,7 +44,7 @@ func (a *attempt) start(deploy *rpc.Deploy) error {
 	}
 	a.granted = table.Seq(deploy.Seq)
 	shared := task.Config{
-		Graph: graph, Network: task.NewNetwork(graph), Seq: a.granted, Restored: restored,
+		Graph: graph, Network: task.NewNetwork(graph), Seq: a.granted, Restored: restored, Time: deploy.Time,
 		Tables: a.connection.config.Tables, Objects: a.connection.config.Objects, ObjectPrefix: deploy.ObjectPrefix,
 	}
 	for position, vertex := range subtasks {
@@ -88,7 +88,7 @@ func (a *attempt) trigger(trigger *rpc.Trigger) {
 	if trigger.Checkpoint > a.lastCheckpoint {
 		a.lastCheckpoint = trigger.Checkpoint
 		for _, source := range a.sources {
-			source.Trigger(task.Barrier{Checkpoint: trigger.Checkpoint, Seq: table.Seq(trigger.Seq)})
+			source.Trigger(task.Barrier{Checkpoint: trigger.Checkpoint, Seq: table.Seq(trigger.Seq), Time: trigger.Time, Lead: trigger.Lead})
 		}
 	}
 }

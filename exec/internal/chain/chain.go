@@ -131,9 +131,12 @@ func (c *Chain) Restored() {
 	}
 }
 
-// Flush flushes each operator after those that feed it.
-func (c *Chain) Flush() error {
+// Flush tells each operator the time of a barrier and flushes it, after those that feed it.
+func (c *Chain) Flush(now int64) error {
 	for _, n := range c.nodes {
+		if err := n.tick(now); err != nil {
+			return err
+		}
 		if err := n.op.Flush(); err != nil {
 			return err
 		}

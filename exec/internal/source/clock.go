@@ -61,6 +61,9 @@ func (c *clock) stamp(b *batch.Batch, greatest *int64, snapshot bool) (*batch.Ba
 	c.watermarks, c.kept = c.watermarks[:0], c.kept[:0]
 	watermark, anyBehind := c.watermark(*greatest), false
 	for row, at := range times.Ints {
+		if snapshot {
+			watermark = batch.NoWatermark
+		}
 		c.watermarks = append(c.watermarks, watermark)
 		switch {
 		case times.IsNull(row):
@@ -80,7 +83,7 @@ func (c *clock) stamp(b *batch.Batch, greatest *int64, snapshot bool) (*batch.Ba
 	}
 	c.stamped = *b
 	c.stamped.Watermarks = nil
-	if anyBehind && !snapshot {
+	if anyBehind || c.spec.AllWatermarks {
 		c.stamped.Watermarks = c.watermarks
 	}
 	if len(c.kept) == b.Len {
