@@ -2,6 +2,7 @@ package connector
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,7 +48,8 @@ func (f *fieldOptions) use(name string) string {
 func (f *fieldOptions) field(inKey bool) (_ datagen.Field, rows int64) {
 	field, t := datagen.Field{Column: f.column}, f.column.Type
 	isTime := t.Kind == types.Timestamp || t.Kind == types.Timestamptz
-	counts := !isTime && t.Kind != types.Date && t.Kind != types.Bool && t.Kind != types.Interval
+	spelt := t.IsText() || t.Kind == types.Bytea
+	counts := spelt || slices.Contains([]types.Kind{types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric}, t.Kind)
 	shaped := f.given("values") || f.given("min") || f.given("max") || f.given("length")
 	kind := f.choice(f.use("kind"), "random", "sequence")
 	rows = datagen.Endless
@@ -58,13 +60,13 @@ func (f *fieldOptions) field(inKey bool) (_ datagen.Field, rows int64) {
 		rows = f.sequence(&field)
 	case f.given("values"):
 		f.list(&field)
-	case t.Layout() == types.BytesLayout:
+	case spelt:
 		longest := int64(longestText)
 		if t.Limited {
 			longest = min(longest, int64(t.Precision))
 		}
 		field.Length = int(f.integer(f.use("length"), 0, 1, longest))
-	case t.Kind == types.Bool, t.Kind == types.Date && !shaped:
+	case t.Kind == types.Bool, t.Layout() == types.BytesLayout, (t.Kind == types.Date || t.Kind == types.Time) && !shaped:
 	case isTime && !shaped:
 		if f.given("max-past") {
 			if field.MaxPast = f.duration(f.use("max-past")).Microseconds(); field.MaxPast < 0 {
@@ -122,7 +124,7 @@ func (f *fieldOptions) bounds(field *datagen.Field) {
 	field.Min, field.Max = f.bound("min", field.Scale), f.bound("max", field.Scale)
 	spread, greatest := int64(defaultSpread), int64(math.MaxInt64)>>(64-t.Kind.Bits())
 	switch t.Kind {
-	case types.Date, types.Timestamp, types.Timestamptz:
+	case types.Date, types.Timestamp, types.Timestamptz, types.Time:
 		if !hasMin || !hasMax {
 			f.fail("connector", sql.Errorf(sql.InvalidParameterValue, "column %q needs both %smin and %smax, or neither", f.column.Name, f.prefix, f.prefix))
 		}

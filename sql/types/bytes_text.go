@@ -1,6 +1,7 @@
 package types
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"strconv"
 	"strings"
@@ -65,6 +66,12 @@ func parseUUID(text string) (string, error) {
 		return "", invalidSyntax(UUID, text)
 	}
 	return string(raw[:]), nil
+}
+
+// UUIDFromBits returns the version 4 uuid that keeps 122 of these random bits.
+func UUIDFromBits(high, low uint64) Value {
+	raw := binary.BigEndian.AppendUint64(make([]byte, 0, 16), high&^0xF000|0x4000)
+	return Value{Text: string(binary.BigEndian.AppendUint64(raw, low>>2|1<<63))}
 }
 
 func appendUUID(dst []byte, raw string) []byte {

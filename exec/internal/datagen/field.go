@@ -1,8 +1,10 @@
 package datagen
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -87,7 +89,7 @@ func (f *Field) fill(out *batch.Vector, rows []int64, seed int64, timeOf func(ro
 			}
 			out.EndBytes()
 		default:
-			out.AppendValue(f.plausible(&d, timeOf(row)))
+			out.AppendValue(f.plausible(&d, f.Column.Type, timeOf(row)))
 		}
 	}
 	return nil
@@ -129,22 +131,35 @@ func (f *Field) between(d *dice) types.Value {
 			n -= (n - f.Min.Int) % types.MicrosPerSecond
 		}
 		return types.Value{Span: types.SpanBetween(0, n)}
-	case types.Timestamp, types.Timestamptz:
-		return types.Value{Int: f.truncated(n)}
+	case types.Timestamp, types.Timestamptz, types.Time:
+		return types.Value{Int: truncated(t, n)}
 	default:
 		return types.Value{Int: n}
 	}
 }
 
-func (f *Field) plausible(d *dice, now int64) types.Value {
-	switch t := f.Column.Type; t.Kind {
+func (f *Field) plausible(d *dice, t types.Type, now int64) types.Value {
+	switch t.Kind {
+	case types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric, types.Interval:
+		// Only the parts of arrays and rows come here. A number too great for its type is zero.
+		value, _ := types.Parse(t, strconv.FormatUint(d.upTo(1000), 10))
+		return value
+	case types.Time:
+		return types.Value{Int: int64(d.upTo(types.MicrosPerDay/types.MicrosPerSecond-1)) * types.MicrosPerSecond}
+	case types.UUID:
+		return types.UUIDFromBits(d.Uint64(), d.Uint64())
+	case types.JSONB:
+		value, _ := types.Parse(t, fmt.Sprintf(`{"name": %q, "size": %d}`, words[d.upTo(uint64(len(words)-1))], d.upTo(1000)))
+		return value
+	case types.Array, types.Row:
+		return f.nested(d, t, now)
 	case types.Bool:
 		return types.Value{Bool: d.upTo(1) == 1}
 	case types.Date:
 		today, _ := types.SplitTimestamp(now)
 		return types.Value{Int: today - int64(d.upTo(364))}
 	case types.Timestamp, types.Timestamptz:
-		return types.Value{Int: f.truncated(max(now-int64(d.upTo(uint64(f.MaxPast))), types.MinTimestamp))}
+		return types.Value{Int: truncated(t, max(now-int64(d.upTo(uint64(f.MaxPast))), types.MinTimestamp))}
 	default:
 		word := words[d.upTo(uint64(len(words)-1))]
 		if t.Limited {
@@ -154,11 +169,24 @@ func (f *Field) plausible(d *dice, now int64) types.Value {
 	}
 }
 
+// nested makes a row, or an array of up to three elements.
+func (f *Field) nested(d *dice, t types.Type, now int64) types.Value {
+	parts := t.Fields()
+	if t.Kind == types.Array {
+		parts = slices.Repeat([]types.Field{{Type: t.Elem()}}, int(d.upTo(3)))
+	}
+	var encoded []byte
+	for _, part := range parts {
+		encoded = types.AppendElement(encoded, part.Type, f.plausible(d, part.Type, now))
+	}
+	return types.Value{Text: string(encoded)}
+}
+
 // truncated fits a time to the column's precision without moving it into the future.
-func (f *Field) truncated(micros int64) int64 {
-	if !f.Column.Type.Limited {
+func truncated(t types.Type, micros int64) int64 {
+	if !t.Limited {
 		return micros
 	}
-	unit := types.MicrosPerSecond / int64(math.Pow10(f.Column.Type.Precision))
+	unit := types.MicrosPerSecond / int64(math.Pow10(t.Precision))
 	return micros - (micros-types.MinTimestamp)%unit
 }

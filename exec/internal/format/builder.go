@@ -84,6 +84,8 @@ type Builder struct {
 	Bad   []BadRecord
 	// Unescape appends the meaning of an Escaped field. The decoder sets it.
 	Unescape func(dst, field []byte) []byte
+	// JSON reports that every field is a valid JSON value, less its quotes unless it is Escaped. The decoder sets it.
+	JSON bool
 
 	spelling Spelling
 	columns  []column
@@ -192,6 +194,8 @@ func (b *Builder) appendAny(c *column, cell Cell, r *record) {
 	value, err := types.Value{Null: true}, r.err
 	switch field := b.data[cell.From:cell.To]; {
 	case err != nil:
+	case c.nested != nil && cell.Form != Null:
+		value, err = b.parseNested(c.nested, cell)
 	case cell.Form == Escaped:
 		b.unescaped = b.Unescape(b.unescaped[:0], field)
 		value, err = b.spelling.parse(c.Column, View(b.unescaped), Unchecked)
@@ -205,6 +209,20 @@ func (b *Builder) appendAny(c *column, cell Cell, r *record) {
 		value, r.err, b.failed = types.Value{Null: true}, err, true
 	}
 	c.vector.AppendValue(value)
+}
+
+func (b *Builder) parseNested(n *nested, cell Cell) (types.Value, *sql.Error) {
+	switch field := b.data[cell.From:cell.To]; {
+	case b.JSON && b.data[cell.From-1] == '"':
+		return n.fromJSON(b.data[cell.From-1 : cell.To+1])
+	case b.JSON:
+		return n.fromJSON(field)
+	case cell.Form == Escaped:
+		b.unescaped = b.Unescape(b.unescaped[:0], field)
+		return n.fromText(b.unescaped)
+	default:
+		return n.fromText(field)
+	}
 }
 
 func (b *Builder) dropFailed() {

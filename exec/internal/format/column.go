@@ -19,10 +19,16 @@ type column struct {
 	// point is the decimal point of a field that is not a Number.
 	point byte
 	clock clock
+	// nested is set for arrays, rows and jsonb.
+	nested *nested
 }
 
 func newColumn(c *catalog.Column, spelling Spelling) column {
-	return column{Column: c, vector: batch.NewVector(c.Type), point: spelling.point(), clock: newClock(c.Type)}
+	made := column{Column: c, vector: batch.NewVector(c.Type), point: spelling.point(), clock: newClock(c.Type)}
+	if isNested(c.Type) {
+		made.nested = newNested(c.Name, c.Type, spelling)
+	}
+	return made
 }
 
 // appendCommon converts cells until it meets one that it cannot, and returns how many it took.

@@ -132,7 +132,7 @@ func (c *conn) describe(m *pgproto3.Describe) error {
 		}
 		params := &pgproto3.ParameterDescription{}
 		for _, t := range statement.Params {
-			params.ParameterOIDs = append(params.ParameterOIDs, oids[t.Kind])
+			params.ParameterOIDs = append(params.ParameterOIDs, t.OID())
 		}
 		c.send(params)
 		c.send(rowDescription(statement.Columns, nil))

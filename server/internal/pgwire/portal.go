@@ -140,7 +140,7 @@ func (p *portal) appendDataRow(dst []byte, b *batch.Batch, row int) []byte {
 			continue
 		}
 		value := len(dst)
-		if p.formats.at(i) == pgproto3.TextFormat || t.Kind == types.Text || t.Kind == types.Varchar {
+		if p.formats.at(i) == pgproto3.TextFormat || t.IsText() {
 			dst = v.AppendText(dst, row)
 		} else {
 			dst = types.AppendBinary(dst, t, v.Value(row))

@@ -7,7 +7,6 @@ import (
 	"github.com/millrace-sql/millrace/exec/internal/format"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
-	"github.com/millrace-sql/millrace/sql/types"
 )
 
 // Options are what the user has said about the files.
@@ -41,7 +40,7 @@ type target struct {
 func NewDecoder(table *catalog.Table, out *format.Builder, options Options, layout Layout) *Decoder {
 	d := &Decoder{out: out, layout: layout, options: options}
 	for _, column := range layout.Columns {
-		text := column != format.NoColumn && table.Columns[column].Type.Layout() == types.BytesLayout
+		text := column != format.NoColumn && table.Columns[column].Type.IsText()
 		d.targets = append(d.targets, target{slot: out.Slot(column), text: text})
 	}
 	out.Unescape = layout.unescape

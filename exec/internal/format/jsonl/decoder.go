@@ -41,6 +41,7 @@ type member struct {
 func NewDecoder(table *catalog.Table, out *format.Builder) *Decoder {
 	d := &Decoder{out: out, names: format.NewNames(table), named: make([]bool, len(table.Columns))}
 	var unescaper jx.Decoder
+	out.JSON = true
 	out.Unescape = func(dst, quoted []byte) []byte {
 		unescaper.ResetBytes(quoted)
 		dst, _ = unescaper.StrAppend(dst) // The string was checked when its end was found.

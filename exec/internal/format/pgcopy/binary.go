@@ -124,7 +124,7 @@ func (b *binaryRows) field(position int) error {
 		return err
 	}
 	var value types.Value
-	if column.Type.Layout() == types.BytesLayout {
+	if column.Type.IsText() {
 		value, err = types.Parse(column.Type, format.View(data)) // It spares a copy.
 	} else {
 		value, err = types.ParseBinary(column.Type, data)

@@ -61,7 +61,7 @@ func (t *textRows) store(position int, f field) error {
 	switch column, vector := &t.table.Columns[position], t.rows.Cols[position]; {
 	case f.null:
 		vector.AppendNull()
-	case column.Type.Layout() == types.BytesLayout && !column.Type.Limited:
+	case column.Type.IsText() && !column.Type.Limited:
 		vector.AppendBytes(f.value)
 	default:
 		value, err := types.Parse(column.Type, format.View(f.value))
