@@ -24,6 +24,11 @@ type OverCall struct {
 	Frame Frame `json:"frame"`
 }
 
+// UsesFrame is false for the ranking functions, lag and lead, which ignore their frame.
+func (c OverCall) UsesFrame() bool {
+	return !slices.Contains([]string{"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead"}, c.Func)
+}
+
 // A Frame is the rows that a call sees. The default one is spelled out: RANGE from unbounded to the current row.
 type Frame struct {
 	// Range measures offsets in the values of the one sort key. Otherwise they count rows.

@@ -1,11 +1,13 @@
 package operator
 
 import (
+	"bytes"
 	"math"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/eval"
+	"github.com/millrace-sql/millrace/exec/rowcode"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 )
@@ -16,6 +18,8 @@ type limit struct {
 	env        Env
 	skip, take int64
 	out        *batch.Batch
+	// last, under WITH TIES, is the key of the last row within the count.
+	last, key []byte
 }
 
 // NewLimit returns the operator for a jobgraph.Limit.
@@ -53,13 +57,32 @@ func (l *limit) Process(_ int, b *batch.Batch) error {
 	from := min(l.skip, int64(b.Len))
 	count := min(l.take, int64(b.Len)-from)
 	l.skip, l.take = l.skip-from, l.take-count
+	if l.take == 0 && len(l.env.Spec.Limit.Ties) > 0 {
+		count += l.ties(b, int(from+count), count > 0)
+	}
+	mayTie := l.last != nil && int(from+count) == b.Len
 	if int(count) < b.Len {
 		l.out.Reset()
 		l.out.AppendRange(b, int(from), int(from+count))
 		b = l.out
 	}
-	if err := l.env.Emit(b); err != nil || l.take > 0 {
+	if err := l.env.Emit(b); err != nil || l.take > 0 || mayTie {
 		return err
 	}
 	return ErrEnough
+}
+
+// ties counts the rows from end on that tie with the last row within the count, which may be the one before end.
+func (l *limit) ties(b *batch.Batch, end int, holdsLast bool) (count int64) {
+	cols := b.Select(l.env.Spec.Limit.Ties).Cols
+	if holdsLast {
+		l.last = rowcode.AppendKey(nil, cols, end-1)
+	}
+	for row := end; row < b.Len; row++ {
+		if l.key = rowcode.AppendKey(l.key[:0], cols, row); !bytes.Equal(l.key, l.last) {
+			break
+		}
+		count++
+	}
+	return count
 }

@@ -11,11 +11,14 @@ import (
 )
 
 // sorter orders the rows of an ad-hoc statement. Rows that tie keep their order.
-// Under a LIMIT it holds at most about twice the rows that are wanted.
+// Under a LIMIT it holds at most about twice the rows that are wanted, ties included.
 type sorter struct {
 	Streamlined
 	env    Env
 	wanted int64
+	// kept is how many rows were left when the others were last forgotten.
+	kept      int
+	keepsTies bool
 
 	// The arena holds each row's sort key, then the row.
 	arena []byte
@@ -35,6 +38,7 @@ func NewSort(env Env) (Operator, error) {
 			return nil, err
 		}
 		s.wanted = max(1, take+min(skip, math.MaxInt64-take))
+		s.keepsTies = len(top.Ties) > 0
 	}
 	return s, nil
 }
@@ -45,7 +49,7 @@ func (s *sorter) Process(_ int, b *batch.Batch) error {
 		for _, key := range s.env.Spec.Sort.Keys {
 			s.arena = rowcode.AppendOrdered(s.arena, b.Cols[key.Column], row, key.Descending, key.NullsFirst)
 		}
-		if s.cutoff != nil && bytes.Compare(s.arena[start:], s.cutoff) >= 0 {
+		if s.cutoff != nil && s.isCutOff(s.arena[start:]) {
 			s.arena = s.arena[:start]
 			continue
 		}
@@ -53,10 +57,15 @@ func (s *sorter) Process(_ int, b *batch.Batch) error {
 		s.arena = rowcode.AppendExact(s.arena, b.Cols, row)
 		s.rows = append(s.rows, sortRow{start, keyEnd, len(s.arena)})
 	}
-	if int64(len(s.rows)/2) >= s.wanted {
+	if int64(len(s.rows)/2) >= max(s.wanted, int64(s.kept)) {
 		s.forgetUnwanted()
 	}
 	return nil
+}
+
+func (s *sorter) isCutOff(key []byte) bool {
+	order := bytes.Compare(key, s.cutoff)
+	return order > 0 || order == 0 && !s.keepsTies
 }
 
 func (s *sorter) key(r sortRow) []byte { return s.arena[r.start:r.keyEnd] }
@@ -69,7 +78,12 @@ func (s *sorter) sort() {
 
 func (s *sorter) forgetUnwanted() {
 	s.sort()
-	s.rows = s.rows[:s.wanted]
+	s.kept = int(s.wanted)
+	s.cutoff = slices.Clone(s.key(s.rows[s.kept-1]))
+	for s.kept < len(s.rows) && !s.isCutOff(s.key(s.rows[s.kept])) {
+		s.kept++
+	}
+	s.rows = s.rows[:s.kept]
 	var arena []byte
 	for i, r := range s.rows {
 		shift := len(arena) - r.start
@@ -77,7 +91,6 @@ func (s *sorter) forgetUnwanted() {
 		s.rows[i] = sortRow{r.start + shift, r.keyEnd + shift, r.end + shift}
 	}
 	s.arena = arena
-	s.cutoff = slices.Clone(s.key(s.rows[len(s.rows)-1]))
 }
 
 func (s *sorter) Advance(watermark int64) error {
