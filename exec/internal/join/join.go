@@ -9,8 +9,9 @@ package join
 import (
 	"math"
 
+	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
-	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
 // The inputs. The other of side s is 1-s.
@@ -26,6 +27,12 @@ func New(env operator.Env) (operator.Operator, error) {
 		return nil, err
 	}
 	switch spec := env.Spec.Join; {
+	case spec.AsOf == jobgraph.AsOfEventTime:
+		return newTemporal(m), nil
+	case spec.AsOf != "":
+		return newLookup(m), nil
+	case spec.Interval != nil:
+		return newInterval(m), nil
 	case spec.Once:
 		return newWindowed(m), nil
 	default:
@@ -45,5 +52,10 @@ func plus(time, duration int64) int64 {
 	}
 }
 
-// held is what a Holder reports of its timers.
-func held(timers *state.Timers) (count, next int64) { return int64(timers.Len()), timers.Next() }
+// strictlyBefore returns the last time that a watermark is strictly past. The end of time is past every time.
+func strictlyBefore(watermark int64) int64 {
+	if watermark == batch.EndOfTime {
+		return watermark
+	}
+	return plus(watermark, -1)
+}

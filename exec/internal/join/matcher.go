@@ -165,6 +165,22 @@ func (m *matcher) reject(c candidate, failure eval.Failure) error {
 	return m.env.Reject(operator.RejectRow(operator.Expression, failure.Err, pair, 0, columns))
 }
 
+// meet joins each row of a batch of left rows with one version of a right row, or with none if that is empty.
+func (m *matcher) meet(lefts *batch.Batch, versions [][]byte) error {
+	m.begin(left, lefts)
+	for row, version := range versions {
+		if len(version) > 0 {
+			if err := m.offer(candidate{row: int32(row), count: 1, stored: version}); err != nil {
+				return err
+			}
+		}
+	}
+	if err := m.resolve(); err != nil {
+		return err
+	}
+	return m.showAlone(nil)
+}
+
 // showAlone emits the rows of the probe that come out alone. A row with no match waits unless certain says that
 // its time has come; nil means that it has for all.
 func (m *matcher) showAlone(certain func(row int) bool) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/rowcode"
 )
@@ -54,12 +55,13 @@ const (
 	// matchesWord is how many rows of the other side match. If those are never retracted, it only tells none from some.
 	matchesWord
 	timeWord
+	timedStride
 )
 
-func newStore(m *matcher, keys *state.Table, stride int) *store {
+func newStore(env operator.Env, keys *state.Table, stride int, counted [2]bool) *store {
 	s := &store{keys: keys}
-	for i, side := range m.sides {
-		s.tables[i] = rowTable{Table: m.env.NewTable(stride), counted: side.Retracts || len(side.kept) == 0}
+	for side := range s.tables {
+		s.tables[side] = rowTable{Table: env.NewTable(stride), counted: counted[side]}
 	}
 	return s
 }
@@ -69,10 +71,9 @@ func (s *store) reindex() {
 	for side := range s.tables {
 		t := &s.tables[side]
 		for id := range t.All() {
-			key, rest := splitEntry(t.Key(id))
+			key, _ := splitEntry(t.Key(id))
 			if !t.counted {
-				serial, _ := binary.Uvarint(rest)
-				t.serial = max(t.serial, serial)
+				t.serial = max(t.serial, t.serialOf(id))
 			}
 			g := s.open(key, rowcode.Hash(key), t.KeyGroup(id)).id()
 			s.link(side, g, id)
@@ -102,6 +103,12 @@ func (s *store) open(key []byte, hash uint64, keyGroup uint8) link {
 	}
 	s.groups = reach(s.groups, g)
 	return link(g + 1)
+}
+
+// openApart finds or adds a group for the rows of one side that can match nothing. The other side never finds it.
+func (s *store) openApart(side int, key []byte, keyGroup uint8) state.ID {
+	s.entry = append(append(s.entry[:0], key...), byte(side))
+	return s.open(s.entry, rowcode.Hash(s.entry), keyGroup).id()
 }
 
 // reach extends a slice to hold an ID. It doubles, where append would copy a large one far more often.
@@ -199,6 +206,13 @@ func (s *store) remove(side int, id state.ID) state.ID {
 	return n.group
 }
 
+// discard removes a row, and its group if that leaves it empty.
+func (s *store) discard(side int, id state.ID) {
+	if g := s.remove(side, id); s.isEmpty(g) {
+		s.drop(g)
+	}
+}
+
 // members yields one side's rows of a group. The caller may remove the one it is given.
 func (s *store) members(side int, g state.ID) iter.Seq[state.ID] {
 	return func(yield func(state.ID) bool) {
@@ -231,6 +245,13 @@ func (t *rowTable) row(id state.ID) []byte {
 	}
 	_, row := splitEntry(t.Key(id))
 	return row
+}
+
+// serialOf tells which of two rows that are not counted came first.
+func (t *rowTable) serialOf(id state.ID) uint64 {
+	_, rest := splitEntry(t.Key(id))
+	serial, _ := binary.Uvarint(rest)
+	return serial
 }
 
 func (t *rowTable) count(id state.ID) int64 { return t.word(id, countWord) }

@@ -24,7 +24,12 @@ type symmetric struct {
 }
 
 func newSymmetric(m *matcher, keys *state.Table, stride int, byRow bool) *symmetric {
-	j := &symmetric{matcher: m, store: newStore(m, keys, stride), byRow: byRow, once: m.env.Spec.AppendOnly}
+	var counted [2]bool
+	for i, s := range m.sides {
+		// An interval join keeps a time for each row, so even rows of no columns differ.
+		counted[i] = s.Retracts || len(s.kept) == 0 && m.spec.Interval == nil
+	}
+	j := &symmetric{matcher: m, store: newStore(m.env, keys, stride, counted), byRow: byRow, once: m.env.Spec.AppendOnly}
 	// Whether a pair is rejected must not depend on the order in which rows came.
 	failsAlike := m.env.AdHoc || m.spec.Condition == nil || !m.spec.Condition.CanFail()
 	j.firstMatchDecides = !m.emitsPairs && !m.sides[right].Retracts && failsAlike

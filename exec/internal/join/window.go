@@ -69,7 +69,6 @@ func (c *closing) popDue(watermark int64) (state.ID, bool) {
 type windowed struct {
 	*symmetric
 	closing *closing
-	key     []byte
 	// due holds the groups being closed, and lefts those of their left rows that are not yet joined.
 	due   []state.ID
 	lefts *batch.Batch
@@ -92,16 +91,15 @@ func (j *windowed) Process(input int, b *batch.Batch) error {
 	s := j.sides[input]
 	rows := s.read(b)
 	for row, hash := range s.keys.Hashes {
-		key, keyGroup := s.keys.At(row), state.KeyGroupOf(hash)
-		if s.hasNullKey(row) {
-			if !s.showsUnmatched {
-				continue
-			}
-			// It waits in a group that the other side never finds.
-			j.key = append(append(j.key[:0], key...), byte(input))
-			key, hash = j.key, rowcode.Hash(j.key)
+		var g state.ID
+		switch {
+		case !s.hasNullKey(row):
+			g = j.open(s.keys.At(row), hash, state.KeyGroupOf(hash)).id()
+		case s.showsUnmatched:
+			g = j.openApart(input, s.keys.At(row), state.KeyGroupOf(hash))
+		default:
+			continue
 		}
-		g := j.open(key, hash, keyGroup).id()
 		j.closing.watch(g)
 		if j.change(input, g, rows, row); j.isEmpty(g) {
 			j.closing.cancel(g)
@@ -162,4 +160,6 @@ func (j *windowed) joinLefts() error {
 
 func (j *windowed) Flush() error { return nil }
 
-func (j *windowed) Held() (groups, nextClose int64) { return held(&j.closing.timers) }
+func (j *windowed) Held() (groups, nextClose int64) {
+	return int64(j.closing.timers.Len()), j.closing.timers.Next()
+}

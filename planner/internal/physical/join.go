@@ -34,15 +34,20 @@ func (b *Builder) join(n *logical.Join) (Stream, error) {
 	j := &joining{Join: n, spec: jobgraph.Join{Kind: n.Kind}, out: Stream{Columns: n.Columns()}}
 	j.rest = slices.DeleteFunc(slices.Clone(n.Condition.Conjuncts()), isConstantTrue)
 	if n.AsOf != 0 {
-		return Stream{}, sql.Unsupported("FOR SYSTEM_TIME AS OF").At(n.Pos)
+		return b.temporalJoin(j)
 	}
 	if err := b.lowerSides(j, n.Left, n.Right); err != nil {
 		return Stream{}, err
 	}
 	j.findKeys()
-	if b.Streaming && j.findWindow() {
+	switch {
+	case b.Streaming && j.findWindow():
 		j.planWindow(b.EmitUpdates)
-	} else {
+	case b.Streaming && j.findInterval():
+		if err := b.planInterval(j); err != nil {
+			return Stream{}, err
+		}
+	default:
 		j.unbounded = true
 		j.out.AppendOnly = !b.Streaming || j.onlyAdds()
 	}

@@ -1,0 +1,234 @@
+package join
+
+import (
+	"slices"
+	"time"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/rowcode"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+)
+
+// lookup joins each left row with the present version of its key, and never revises the result. Inputs have no order
+// between barriers, so until the right input has ended a left row waits: for the next barrier, by which every change
+// committed before it has come, or for that end.
+type lookup struct {
+	*matcher
+	// store holds the waiting left rows, whose timeWord is their own watermark, and the right's versions.
+	*store
+	// waiting lists the left rows. Their times mean nothing.
+	waiting state.Timers
+	// met is set if left rows can be retracted. Its keys are left rows, and each has, as rows of the right side,
+	// the versions that it met, whose timeWord is when it did.
+	met    *store
+	loaded bool
+	// stamp is the place among the kept columns of jobgraph.Join.Stamp, or -1.
+	stamp int
+	// watermark is the left's as of the last time that no row waited.
+	watermark int64
+
+	// lefts holds the rows about to be joined, each with its version and time.
+	lefts    *batch.Batch
+	versions [][]byte
+	times    []int64
+	key      []byte
+}
+
+func newLookup(m *matcher) *lookup {
+	l, r := m.sides[left], m.sides[right]
+	j := &lookup{
+		matcher: m, store: newStore(m.env, state.NewTable(0), timedStride, [2]bool{l.Retracts, r.Retracts}),
+		stamp: -1, watermark: batch.NoWatermark, lefts: newBatch(l.columns),
+	}
+	if l.Retracts {
+		j.met = newStore(m.env, state.NewTable(0), timedStride, [2]bool{})
+	}
+	if m.spec.Stamp != nil {
+		j.stamp = slices.Index(l.kept, *m.spec.Stamp)
+	}
+	return j
+}
+
+func (j *lookup) Restored() {
+	j.reindex()
+	for id := range j.tables[left].All() {
+		j.waiting.Set(id, 0)
+	}
+	if j.met != nil {
+		j.met.reindex()
+	}
+}
+
+func (j *lookup) Process(input int, b *batch.Batch) error {
+	rows := j.sides[input].read(b)
+	switch {
+	case input == right:
+		j.changeVersions(b, rows)
+		return nil
+	case j.loaded && j.met == nil:
+		return j.joinAtOnce(b, rows)
+	default:
+		return j.hold(b, rows)
+	}
+}
+
+// changeVersions keeps one row for each key of a table that only grows: that of the latest time, or else the last.
+func (j *lookup) changeVersions(b, rows *batch.Batch) {
+	s, t := j.sides[right], &j.tables[right]
+	for row, hash := range s.keys.Hashes {
+		if s.hasNullKey(row) {
+			continue
+		}
+		g, at := j.open(s.keys.At(row), hash, state.KeyGroupOf(hash)).id(), int64(batch.NoWatermark)
+		if s.Retracts {
+			if j.change(right, g, rows, row); j.isEmpty(g) {
+				j.drop(g)
+			}
+			continue
+		}
+		if s.EventTime != nil && !b.Cols[*s.EventTime].IsNull(row) {
+			at = b.Cols[*s.EventTime].Ints[row]
+		}
+		if present := j.groups[g][right].last; present != 0 {
+			if t.word(present.id(), timeWord) > at {
+				continue
+			}
+			j.remove(right, present.id())
+		}
+		id, _ := j.change(right, g, rows, row)
+		t.setWord(id, timeWord, at)
+	}
+}
+
+func (j *lookup) versionOf(g link) []byte {
+	if g == 0 || j.groups[g.id()][right].last == 0 {
+		return nil
+	}
+	return j.tables[right].row(j.groups[g.id()][right].last.id())
+}
+
+func (j *lookup) joinAtOnce(b, rows *batch.Batch) error {
+	keys, now := &j.sides[left].keys, time.Now().UnixMicro()
+	for row, hash := range keys.Hashes {
+		j.versions, j.times = append(j.versions, j.versionOf(j.find(keys.At(row), hash))), append(j.times, now)
+	}
+	rows.Watermarks = b.Watermarks
+	j.lefts.Append(rows)
+	return j.answer()
+}
+
+// hold stores left rows. A retraction takes a row that still waits, or else takes back a result.
+func (j *lookup) hold(b, rows *batch.Batch) error {
+	keys := &j.sides[left].keys
+	for row, hash := range keys.Hashes {
+		g := j.open(keys.At(row), hash, state.KeyGroupOf(hash)).id()
+		id, applied := j.change(left, g, rows, row)
+		if applied > 0 {
+			watermark := int64(batch.NoWatermark)
+			if len(b.Watermarks) > 0 {
+				watermark = b.Watermarks[row]
+			}
+			j.tables[left].setWord(id, timeWord, watermark)
+			j.waiting.Set(id, 0)
+		} else if applied < 0 && j.tables[left].Len() < j.waiting.Len() {
+			j.waiting.Cancel(id)
+		}
+		if j.isEmpty(g) {
+			j.drop(g)
+		}
+		if answered := applied - rows.Weight(row); answered > 0 {
+			j.key = rowcode.AppendExact(j.key[:0], rows.Cols, row)
+			j.takeBack(j.key, answered)
+		}
+	}
+	return j.answer()
+}
+
+// takeBack queues the retraction of a left row with the very versions that it met.
+func (j *lookup) takeBack(row []byte, count int64) {
+	g, t := j.met.find(row, rowcode.Hash(row)), &j.met.tables[right]
+	if g == 0 {
+		return
+	}
+	for count > 0 && !j.met.isEmpty(g.id()) {
+		id := j.met.groups[g.id()][right].last.id()
+		taken := min(count, t.count(id))
+		j.queue(row, -taken, t.row(id), t.word(id, timeWord))
+		j.met.recount(right, id, -taken)
+		count -= taken
+	}
+	if j.met.isEmpty(g.id()) {
+		j.met.drop(g.id())
+	}
+}
+
+func (j *lookup) queue(row []byte, weight int64, version []byte, at int64) {
+	appendStored(j.lefts, row, weight)
+	j.versions, j.times = append(j.versions, version), append(j.times, at)
+}
+
+// release joins all waiting rows.
+func (j *lookup) release() error {
+	t, now := &j.tables[left], time.Now().UnixMicro()
+	for id, ok := j.waiting.PopDue(0); ok; id, ok = j.waiting.PopDue(0) {
+		row, version := t.row(id), j.versionOf(link(t.nodes[id].group+1))
+		j.queue(row, t.count(id), version, now)
+		if j.met == nil {
+			j.lefts.Watermarks = append(j.lefts.Watermarks, t.word(id, timeWord))
+		} else {
+			g := j.met.open(row, rowcode.Hash(row), t.KeyGroup(id)).id()
+			j.met.tables[right].setWord(j.met.append(right, g, version, t.count(id)), timeWord, now)
+		}
+		j.discard(left, id)
+		if j.lefts.Full(j.env.BatchRows) {
+			if err := j.answer(); err != nil {
+				return err
+			}
+		}
+	}
+	return j.answer()
+}
+
+func (j *lookup) answer() error {
+	if j.stamp >= 0 {
+		stamps := j.lefts.Cols[j.stamp]
+		stamps.Reset()
+		stamps.Ints = append(stamps.Ints, j.times...)
+	}
+	if !slices.ContainsFunc(j.lefts.Watermarks, func(watermark int64) bool { return watermark != batch.NoWatermark }) {
+		j.lefts.Watermarks = j.lefts.Watermarks[:0]
+	}
+	err := j.meet(j.lefts, j.versions)
+	j.lefts.Reset()
+	j.versions, j.times = j.versions[:0], j.times[:0]
+	if err != nil {
+		return err
+	}
+	return j.out.flush()
+}
+
+// Pace passes on the left's watermark whenever no row waits.
+func (j *lookup) Pace(watermarks []int64) (int64, error) {
+	if !j.loaded && watermarks[right] == batch.EndOfTime && !j.sides[right].Retracts {
+		j.loaded = true
+		if err := j.release(); err != nil {
+			return 0, err
+		}
+	}
+	if j.waiting.Len() == 0 {
+		j.watermark = watermarks[left]
+	}
+	return j.watermark, nil
+}
+
+func (j *lookup) Tick(int64) error {
+	if j.loaded || j.spec.AsOf == jobgraph.AsOfBarrier {
+		return j.release()
+	}
+	return nil
+}
+
+func (j *lookup) NextTick() int64     { return batch.EndOfTime }
+func (j *lookup) Advance(int64) error { return nil }
+func (j *lookup) Flush() error        { return nil }
