@@ -21,9 +21,11 @@ const (
 type Aggregate struct {
 	Phase Phase `json:"phase"`
 	Keys  []int `json:"keys,omitempty"`
+	// Packed is the column of a Final's input that holds the accumulators.
+	Packed int `json:"packed,omitempty"`
 	// Calls and ArgTypes are the same in a Partial and its Final, and refer to the Partial's input.
 	Calls []scalar.Aggregate `json:"calls,omitempty"`
-	// ArgTypes holds the type of each call's argument, and is Unknown for count(*).
+	// ArgTypes holds the type of each call's first argument, and is Unknown for count(*).
 	ArgTypes []types.Type `json:"arg_types,omitempty"`
 	// Retracts reports that the rows being aggregated can be retracted.
 	Retracts bool `json:"retracts,omitempty"`
@@ -33,15 +35,37 @@ type Aggregate struct {
 	Once bool `json:"once,omitempty"`
 }
 
-// CanSplit reports whether every call has a state of fixed size, so that a Partial phase can compute some of it.
+// CanSplit reports whether a Partial phase can compute some of every call.
 func (a *Aggregate) CanSplit() bool {
 	for i, call := range a.Calls {
-		isExtreme := call.Func == "min" || call.Func == "max" || call.Func == "any_value"
-		if call.Distinct || isExtreme && (a.Retracts || a.ArgTypes[i].Layout() == types.BytesLayout) {
+		counts := call.Func == "count" || call.Func == "approx_count_distinct"
+		if a.KeepsValues(i) && !counts || isExtreme(call) && a.ArgTypes[i].Layout() == types.BytesLayout {
 			return false
 		}
 	}
 	return true
+}
+
+// KeepsValues reports whether the state of Calls[i] grows with the number of distinct values in a group.
+func (a *Aggregate) KeepsValues(i int) bool {
+	call := a.Calls[i]
+	if isExtreme(call) {
+		return a.Retracts && a.ArgTypes[i].Kind != types.Bool
+	}
+	switch call.Func {
+	case "bool_and", "bool_or", "bit_and", "bit_or":
+		return false
+	case "approx_count_distinct":
+		return a.Retracts
+	case "string_agg", "array_agg", "jsonb_agg":
+		return true
+	default:
+		return call.Distinct || scalar.IsOrderedSet(call.Func)
+	}
+}
+
+func isExtreme(call scalar.Aggregate) bool {
+	return call.Func == "min" || call.Func == "max" || call.Func == "any_value"
 }
 
 // Closing says that a group is final, and its state freed, once the watermark reaches Keys[Key] plus After.

@@ -2,11 +2,10 @@ package aggregate
 
 import (
 	"slices"
+	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/state"
-	"github.com/millrace-sql/millrace/exec/rowcode"
-	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -16,16 +15,21 @@ import (
 type accumulator interface {
 	// size returns how many words of each group it needs.
 	size() int
-	// add folds in each row whose weight is not zero. No such row's argument is NULL.
+	// add folds in each row whose weight is not zero. No such row's argument is NULL, unless the function keeps NULLs.
 	add(in input)
 	// result appends the group's result to out, unless it returns an error.
 	result(id state.ID, words []uint64, out *batch.Vector) error
 }
 
 // A merger is an accumulator whose whole state is its words, so that partial results can be combined.
-// jobgraph.Aggregate.CanSplit says which calls have one.
 type merger interface {
 	merge(into, from []uint64)
+}
+
+// A keeper is an accumulator that keeps more for a group than its words.
+type keeper interface {
+	// open asks for the tables that it needs, always in the same order.
+	open(g *groups)
 }
 
 // An input is a batch as one accumulator sees it.
@@ -33,6 +37,7 @@ type input struct {
 	table   *state.Table
 	offset  int
 	ids     []state.ID
+	cols    []*batch.Vector
 	arg     *batch.Vector
 	weights []int64
 }
@@ -47,97 +52,112 @@ type call struct {
 	scalar.Aggregate
 	accumulator   accumulator
 	offset, words int
-	// seen holds each group's distinct arguments.
-	seen *state.Multiset
+	// sifted reports that a distinctSet stands before the accumulator.
+	sifted     bool
+	keepsNulls bool
 
-	weights []int64
-	key     []byte
+	// weights are those of the batch at hand. They are ownWeights if the call changes any.
+	weights, ownWeights []int64
 }
 
-func newCall(spec *jobgraph.Aggregate, index, offset int) (*call, error) {
-	acc, err := newAccumulator(spec.Calls[index], spec.ArgTypes[index], spec.Retracts)
-	if err != nil {
-		return nil, err
+// A setting is what an accumulator must know of the place where it runs.
+type setting struct {
+	retracts bool
+	// inOrder reports that the order in which rows come has a meaning.
+	inOrder bool
+	now     time.Time
+}
+
+func newCall(spec scalar.Aggregate, arg types.Type, s setting) (*call, error) {
+	if spec.Func == "approx_count_distinct" && s.retracts {
+		spec.Func, spec.Distinct = "count", true // A sketch cannot forget a value.
 	}
-	return &call{Aggregate: spec.Calls[index], accumulator: acc, offset: offset, words: acc.size()}, nil
-}
-
-func newAccumulator(call scalar.Aggregate, arg types.Type, retracts bool) (accumulator, error) {
-	mean := call.Func == "avg"
-	switch call.Func {
+	c := &call{Aggregate: spec, keepsNulls: spec.Func == "array_agg" || spec.Func == "jsonb_agg"}
+	var err error
+	switch spec.Func {
 	case "count":
-		return count{}, nil
+		c.accumulator, c.sifted = count{}, spec.Distinct
+	case "approx_count_distinct":
+		c.accumulator = &sketch{}
 	case "bool_and", "bool_or":
-		return truth{all: call.Func == "bool_and"}, nil
+		c.accumulator = truth{all: spec.Func == "bool_and"}
+	case "bit_and", "bit_or":
+		c.accumulator = newBitwise(spec.Func == "bit_and", s.retracts)
+	case "bit_xor":
+		c.accumulator, c.sifted = parity{}, spec.Distinct
 	case "min", "max", "any_value":
-		return newExtreme(arg, call.Func == "max", retracts), nil
-	case "sum", "avg":
-		switch arg.Layout() {
-		case types.IntLayout:
-			return intSum{mean: mean}, nil
-		case types.DecimalLayout:
-			return decimalSum{mean: mean, countsScales: retracts && !arg.Limited}, nil
-		case types.FloatLayout:
-			return floatSum{mean: mean}, nil
-		case types.SpanLayout:
-			return spanSum{mean: mean}, nil
+		c.accumulator = newExtreme(arg, spec.Func == "max", s.retracts)
+	case "string_agg", "array_agg", "jsonb_agg":
+		c.accumulator = newCollector(spec, arg, s.inOrder)
+	case "percentile_cont", "percentile_disc":
+		c.accumulator, err = newPercentile(spec, arg, s.now)
+	case "mode":
+		c.accumulator = &mode{sortedValues: newSortedValues(spec.Args, arg), descending: isDescending(spec)}
+	default:
+		if spec.Distinct && formAffectsSum(arg) {
+			c.accumulator, err = newLeastForms(spec, arg)
+		} else {
+			c.sifted = spec.Distinct
+			c.accumulator, err = newArithmetic(spec.Func, arg, s.retracts)
 		}
 	}
-	return nil, sql.Unsupported("the aggregate " + call.Func + "(" + arg.String() + ")")
+	return c, err
 }
 
-// makeBags gives the call the multisets that it needs, always in the same order.
-func (c *call) makeBags(newBag func() *state.Multiset) {
-	if c.Distinct {
-		c.seen = newBag()
+// newArithmetic returns an accumulator that is built on sums.
+func newArithmetic(name string, arg types.Type, retracts bool) (accumulator, error) {
+	mean := name == "avg"
+	decimals := decimalSum{mean: mean, countsScales: retracts && !arg.Limited}
+	spread, isSpread := spreads[name]
+	isSum := mean || name == "sum"
+	switch layout := arg.Layout(); {
+	case isSum && layout == types.IntLayout:
+		return intSum{mean: mean}, nil
+	case isSum && layout == types.DecimalLayout:
+		return decimals, nil
+	case isSum && layout == types.FloatLayout:
+		return floatSum{mean: mean}, nil
+	case isSum && layout == types.SpanLayout:
+		return spanSum{mean: mean}, nil
+	case isSpread && layout == types.IntLayout:
+		return intSpread{spread}, nil
+	case isSpread && layout == types.DecimalLayout:
+		return decimalSpread{spread, decimals}, nil
+	case isSpread && layout == types.FloatLayout:
+		return floatSpread{spread}, nil
 	}
-	if ranked, ok := c.accumulator.(*rankedExtreme); ok {
-		ranked.bag = newBag()
-	}
+	return nil, sql.Unsupported("the aggregate " + name + "(" + arg.String() + ")")
 }
 
-func (c *call) add(table *state.Table, ids []state.ID, b *batch.Batch, weights []int64) {
-	in := input{table: table, offset: c.offset, ids: ids, weights: weights}
-	if len(c.Args) > 0 {
-		in.arg = b.Cols[c.Args[0]]
+func (c *call) argument(b *batch.Batch) *batch.Vector {
+	if len(c.Args) == 0 {
+		return nil
 	}
-	if c.Filter != nil || c.Distinct || in.arg != nil && in.arg.MayHaveNulls() {
-		in.weights = c.reweigh(in, b)
-	}
-	c.accumulator.add(in)
+	return b.Cols[c.Args[0]]
 }
 
-// reweigh returns zero for the rows that the call ignores.
-func (c *call) reweigh(in input, b *batch.Batch) []int64 {
-	c.weights = slices.Grow(c.weights[:0], b.Len)[:b.Len]
+// weigh sets the call's weights, with zero for the rows that it ignores.
+func (c *call) weigh(b *batch.Batch, weights []int64) {
+	arg := c.argument(b)
+	skipsNulls := arg != nil && arg.MayHaveNulls() && !c.keepsNulls
+	if c.Filter == nil && !c.sifted && !skipsNulls {
+		c.weights = weights
+		return
+	}
+	own := slices.Grow(c.ownWeights[:0], b.Len)[:b.Len]
 	if c.Filter == nil {
-		copy(c.weights, in.weights)
+		copy(own, weights)
 	} else {
 		filter := b.Cols[*c.Filter]
 		for row, passes := range filter.Bools {
-			c.weights[row] = in.weights[row] * oneIf(passes)
+			own[row] = weights[row] * oneIf(passes)
 		}
-		zeroNulls(c.weights, filter)
+		zeroNulls(own, filter)
 	}
-	if in.arg != nil {
-		zeroNulls(c.weights, in.arg)
+	if skipsNulls {
+		zeroNulls(own, arg)
 	}
-	if c.Distinct {
-		c.keepFirstAndLast(in)
-	}
-	return c.weights
-}
-
-// keepFirstAndLast leaves +1 where a value enters its group, and -1 where its last copy leaves.
-func (c *call) keepFirstAndLast(in input) {
-	arg := []*batch.Vector{in.arg}
-	for row, weight := range c.weights {
-		if weight != 0 {
-			c.key = rowcode.AppendKey(c.key[:0], arg, row)
-			before := c.seen.Add(in.ids[row], c.key, nil, weight)
-			c.weights[row] = oneIf(before+weight > 0) - oneIf(before > 0)
-		}
-	}
+	c.weights, c.ownWeights = own, own
 }
 
 func zeroNulls(weights []int64, v *batch.Vector) {

@@ -139,6 +139,8 @@ type rankedExtreme struct {
 
 func (*rankedExtreme) size() int { return 0 }
 
+func (e *rankedExtreme) open(g *groups) { e.bag = g.newBag(state.NewMultiset) }
+
 func (e *rankedExtreme) add(in input) {
 	arg, keyIsExact := []*batch.Vector{in.arg}, rowcode.KeyIsExact(in.arg.Type)
 	for row, weight := range in.weights {

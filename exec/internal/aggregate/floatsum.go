@@ -49,12 +49,20 @@ func (floatSum) add(in input) {
 	}
 }
 
-func addFinite(total wide, value float64, weight int64) {
+var errFloatOverflow = sql.Errorf(sql.NumericValueOutOfRange, "value out of range: overflow")
+
+// splitFloat returns the size of a finite value as mantissa × 2^shift least floats.
+func splitFloat(value float64) (mantissa int64, shift uint64) {
 	raw := math.Float64bits(value)
-	mantissa, shift := int64(raw&(1<<fractionBits-1)), raw>>fractionBits&0x7FF
+	mantissa, shift = int64(raw&(1<<fractionBits-1)), raw>>fractionBits&0x7FF
 	if shift > 0 { // A normal number has a hidden leading bit.
-		mantissa, shift = mantissa|1<<fractionBits, shift-1
+		return mantissa | 1<<fractionBits, shift - 1
 	}
+	return mantissa, shift
+}
+
+func addFinite(total wide, value float64, weight int64) {
+	mantissa, shift := splitFloat(value)
 	if value < 0 {
 		mantissa = -mantissa
 	}
@@ -82,7 +90,7 @@ func (s floatSum) result(_ state.ID, words []uint64, out *batch.Vector) error {
 		result = math.Inf(-1)
 	default:
 		if result = round(words[exactWord:], out.Type.Kind); math.IsInf(result, 0) {
-			return sql.Errorf(sql.NumericValueOutOfRange, "value out of range: overflow")
+			return errFloatOverflow
 		}
 		if s.mean {
 			result /= float64(words[valuesWord])

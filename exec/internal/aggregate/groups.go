@@ -1,7 +1,8 @@
 // Package aggregate groups rows and keeps their aggregates right under inserts and retractions.
 //
 // A group is an entry of a state table. Its first word counts its rows, and each call's accumulator
-// has the next few. Sums are exact, so no result depends on the order of rows or on how work was split.
+// has the next few. Calls that need the values themselves keep them in further tables.
+// Sums are exact, so no result depends on the order of rows or on how work was split.
 package aggregate
 
 import (
@@ -16,31 +17,20 @@ import (
 
 // New returns the operator for a jobgraph.Aggregate.
 func New(env operator.Env) (operator.Operator, error) {
-	spec := env.Spec.Aggregate
-	g := &groups{spec: spec, exactKeys: true}
+	spec, newTable := env.Spec.Aggregate, env.NewTable
+	if spec.Phase == jobgraph.Partial {
+		newTable = state.NewTable
+	}
+	expiryWords := int(oneIf(env.Spec.StateTTL != 0))
+	g, err := newGroups(spec, setting{retracts: spec.Retracts, inOrder: env.AdHoc, now: env.Now}, newTable, expiryWords)
+	if err != nil {
+		return nil, err
+	}
 	for _, column := range env.Spec.Columns[:len(spec.Keys)] {
 		g.exactKeys = g.exactKeys && rowcode.KeyIsExact(column.Type)
 	}
-	stride := rowsWord + 1
-	for i := range spec.Calls {
-		c, err := newCall(spec, i, stride)
-		if err != nil {
-			return nil, err
-		}
-		g.calls = append(g.calls, c)
-		stride += c.words
-	}
 	if spec.Phase == jobgraph.Partial {
-		g.table = state.NewTable(stride)
 		return newPartial(env, g), nil
-	}
-	g.table = env.NewTable(stride)
-	for _, c := range g.calls {
-		c.makeBags(func() *state.Multiset {
-			bag := state.NewMultiset(g.table, env.NewTable(state.MultisetStride))
-			g.bags = append(g.bags, bag)
-			return bag
-		})
 	}
 	return newResults(env, g), nil
 }
@@ -49,10 +39,16 @@ const rowsWord = 0
 
 // groups is the part that all phases share: finding each row's group and adding the row to it.
 type groups struct {
-	spec  *jobgraph.Aggregate
-	table *state.Table
-	calls []*call
-	bags  []*state.Multiset
+	spec     *jobgraph.Aggregate
+	newTable func(stride int) *state.Table
+	table    *state.Table
+	calls    []*call
+	// words counts those of a group that its rows and the calls take.
+	words int
+	sets  []*distinctSet
+	// annexes hold what groups keep beside their words. A partial phase sends on those that are carried.
+	annexes []annex
+	carried []carried
 	// exactKeys reports that a key can be decoded. Otherwise a group's value holds the first form of it seen.
 	exactKeys bool
 
@@ -64,6 +60,67 @@ type groups struct {
 	created []int32 // the rows that made a group
 	ones    []int64
 	packed  []uint64
+}
+
+// An annex keeps items for each group, in a table of its own.
+type annex interface {
+	Reindex()
+	Empty(owner state.ID)
+}
+
+func newGroups(spec *jobgraph.Aggregate, s setting, newTable func(stride int) *state.Table, spareWords int) (*groups, error) {
+	g := &groups{spec: spec, newTable: newTable, words: rowsWord + 1, exactKeys: true}
+	for i, aggregate := range spec.Calls {
+		c, err := newCall(aggregate, spec.ArgTypes[i], s)
+		if err != nil {
+			return nil, err
+		}
+		c.offset, c.words = g.words, c.accumulator.size()
+		g.calls, g.words = append(g.calls, c), g.words+c.words
+	}
+	g.table = newTable(g.words + spareWords)
+	for _, c := range g.calls {
+		if k, ok := c.accumulator.(keeper); ok {
+			k.open(g)
+		}
+		if c.sifted {
+			set := g.setOf(c.Args[0])
+			set.calls = append(set.calls, c)
+		}
+	}
+	for _, set := range g.sets {
+		set.members = g.newMembers(len(set.calls))
+		g.carried = append(g.carried, carried{set.members, set.absorb})
+	}
+	return g, nil
+}
+
+func (g *groups) setOf(column int) *distinctSet {
+	for _, set := range g.sets {
+		if set.column == column {
+			return set
+		}
+	}
+	g.sets = append(g.sets, &distinctSet{column: column, retracts: g.spec.Retracts})
+	return g.sets[len(g.sets)-1]
+}
+
+func (g *groups) newBag(newMultiset func(owners, items *state.Table) *state.Multiset) *state.Multiset {
+	bag := newMultiset(g.table, g.newTable(state.MultisetStride))
+	g.annexes = append(g.annexes, bag)
+	return bag
+}
+
+func (g *groups) newMembers(words int) *members {
+	m := &members{owners: g.table, items: g.newTable(ownerKeyLenWord + 1 + words)}
+	g.annexes = append(g.annexes, m)
+	return m
+}
+
+func (g *groups) empty(id state.ID) {
+	for _, a := range g.annexes {
+		a.Empty(id)
+	}
 }
 
 // find sets ids to the group of each row of b, making those that are missing.
@@ -102,9 +159,12 @@ func (g *groups) appendKey(out *batch.Batch, id state.ID) {
 	rowcode.Decode(encoded, out.Cols[:len(g.spec.Keys)])
 }
 
-// add folds the rows of b into the groups that find found.
-func (g *groups) add(b *batch.Batch) {
-	weights := b.Weights
+func (g *groups) appendResult(c *call, id state.ID, out *batch.Vector) error {
+	return c.accumulator.result(id, g.table.WordsOf(id)[c.offset:][:c.words], out)
+}
+
+// add folds the rows of b into the groups that find found. No weights means +1 for each.
+func (g *groups) add(b *batch.Batch, weights []int64) {
 	if len(weights) == 0 {
 		for len(g.ones) < b.Len {
 			g.ones = append(g.ones, 1)
@@ -113,6 +173,12 @@ func (g *groups) add(b *batch.Batch) {
 	}
 	count{}.add(input{table: g.table, offset: rowsWord, ids: g.ids, weights: weights})
 	for _, c := range g.calls {
-		c.add(g.table, g.ids, b, weights)
+		c.weigh(b, weights)
+	}
+	for _, set := range g.sets {
+		set.sift(g.ids, b)
+	}
+	for _, c := range g.calls {
+		c.accumulator.add(input{table: g.table, offset: c.offset, ids: g.ids, cols: b.Cols, arg: c.argument(b), weights: c.weights})
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
+	"github.com/millrace-sql/millrace/exec/internal/state"
 )
 
 // partialWords bounds a partial table to about the size of a core's cache. Hot keys, which are what
@@ -27,13 +28,17 @@ func newPartial(env operator.Env, g *groups) *partial {
 
 func (p *partial) Process(_ int, b *batch.Batch) error {
 	p.find(b)
-	p.add(b)
+	p.add(b, b.Weights)
 	if closing := p.spec.Closing; closing != nil {
 		for _, row := range p.created {
 			p.nextClose = min(p.nextClose, b.Cols[p.spec.Keys[closing.Key]].Ints[row]+closing.After)
 		}
 	}
-	if len(p.table.Words) >= partialWords {
+	words := len(p.table.Words)
+	for _, c := range p.carried {
+		words += len(c.items.Words)
+	}
+	if words >= partialWords {
 		return p.Flush()
 	}
 	return nil
@@ -50,9 +55,7 @@ func (p *partial) Flush() error {
 	packed := p.out.Cols[len(p.spec.Keys)]
 	for id := range p.table.All() {
 		p.appendKey(p.out, id)
-		for _, word := range p.table.WordsOf(id) {
-			packed.Data = binary.LittleEndian.AppendUint64(packed.Data, word)
-		}
+		packed.Data = p.appendPacked(packed.Data, id)
 		packed.EndBytes()
 		if p.out.Len++; p.out.Full(p.env.BatchRows) {
 			if err := p.emit(); err != nil {
@@ -61,6 +64,9 @@ func (p *partial) Flush() error {
 		}
 	}
 	p.table.Clear()
+	for _, c := range p.carried {
+		c.clear()
+	}
 	p.nextClose = batch.EndOfTime
 	return p.emit()
 }
@@ -70,19 +76,67 @@ func (p *partial) emit() error {
 	return p.env.Emit(p.out)
 }
 
+// carried is a set whose items travel with a partial result. The final phase gives each to absorb.
+type carried struct {
+	*members
+	absorb func(id state.ID, key []byte, words []uint64)
+}
+
+// appendPacked writes a group's words. Then for each carried set come its items and a zero.
+// An item is the length of its key, which is never empty, the key, and its words.
+func (g *groups) appendPacked(dst []byte, id state.ID) []byte {
+	dst = appendWords(dst, g.table.WordsOf(id))
+	for _, c := range g.carried {
+		for item := range c.of(id) {
+			key := c.keyOf(item)
+			dst = appendWords(append(binary.AppendUvarint(dst, uint64(len(key))), key...), c.words(item))
+		}
+		dst = append(dst, 0)
+	}
+	return dst
+}
+
+func appendWords(dst []byte, words []uint64) []byte {
+	for _, word := range words {
+		dst = binary.LittleEndian.AppendUint64(dst, word)
+	}
+	return dst
+}
+
+// readWords returns words that last until it is next called.
+func (g *groups) readWords(src []byte, count int) (words []uint64, rest []byte) {
+	g.packed = slices.Grow(g.packed[:0], count)[:count]
+	for i := range g.packed {
+		g.packed[i] = binary.LittleEndian.Uint64(src[8*i:])
+	}
+	return g.packed, src[8*count:]
+}
+
 // merge folds a batch that partial emitted into the groups that find found.
 func (g *groups) merge(b *batch.Batch) {
-	packed := b.Cols[len(g.spec.Keys)]
-	from := slices.Grow(g.packed[:0], g.table.Stride)[:g.table.Stride]
+	packed := b.Cols[g.spec.Packed]
 	for row, id := range g.ids {
-		encoded, into := packed.Bytes(row), g.table.WordsOf(id)
-		for i := range from {
-			from[i] = binary.LittleEndian.Uint64(encoded[8*i:])
-		}
+		from, rest := g.readWords(packed.Bytes(row), g.words)
+		into := g.table.WordsOf(id)
 		into[rowsWord] += from[rowsWord]
 		for _, c := range g.calls {
-			c.accumulator.(merger).merge(into[c.offset:][:c.words], from[c.offset:][:c.words])
+			if c.words > 0 && !c.sifted {
+				c.accumulator.(merger).merge(into[c.offset:][:c.words], from[c.offset:][:c.words])
+			}
+		}
+		for _, c := range g.carried {
+			rest = g.mergeItems(c, id, rest)
 		}
 	}
-	g.packed = from
+}
+
+func (g *groups) mergeItems(c carried, id state.ID, src []byte) (rest []byte) {
+	for src[0] != 0 {
+		length, at := binary.Uvarint(src)
+		key := src[at:][:length]
+		var words []uint64
+		words, src = g.readWords(src[at+len(key):], c.items.Stride-(ownerKeyLenWord+1))
+		c.absorb(id, key, words)
+	}
+	return src[1:]
 }

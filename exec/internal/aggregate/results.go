@@ -18,6 +18,9 @@ type results struct {
 	env     operator.Env
 	updates bool
 	windows windowIndex
+	// expiry is nil without state_ttl, and ledger also if no row is retracted.
+	expiry *state.Expiry
+	ledger *ledger
 
 	// changed lists the groups that may differ from what was last emitted, and shown holds what that was.
 	changed   []change
@@ -42,16 +45,21 @@ const shownBytes = 64 << 20
 
 func newResults(env operator.Env, g *groups) *results {
 	columnTypes := env.Spec.Types()
-	return &results{
-		groups: g, env: env, updates: !g.spec.Once,
+	r := &results{
+		groups: g, env: env, updates: !g.spec.Once, expiry: state.NewExpiry(g.table, g.words, env.Spec.StateTTL),
 		shown: batch.New(columnTypes), out: batch.New(columnTypes), rendered: batch.New(columnTypes),
 	}
+	if r.expiry != nil && g.spec.Retracts {
+		r.ledger = newLedger(g)
+	}
+	return r
 }
 
 func (r *results) Restored() {
-	for _, bag := range r.bags {
-		bag.Reindex()
+	for _, a := range r.annexes {
+		a.Reindex()
 	}
+	r.expiry.Restored()
 	if closing := r.spec.Closing; closing != nil {
 		for id := range r.table.All() {
 			r.rendered.Reset()
@@ -76,12 +84,16 @@ func (r *results) Process(_ int, b *batch.Batch) error {
 			r.noteChange(id, r.exists(id))
 		}
 	}
-	if r.spec.Phase == jobgraph.Final {
+	switch {
+	case r.spec.Phase == jobgraph.Final:
 		r.merge(b)
-	} else {
-		r.add(b)
+	case r.ledger != nil:
+		r.add(b, r.ledger.admit(r.groups, b))
+	default:
+		r.add(b, b.Weights)
 	}
-	if r.shown.Size() >= shownBytes {
+	// Under state_ttl the list of changes must last until Tick.
+	if r.shown.Size() >= shownBytes && r.expiry == nil {
 		return r.Flush()
 	}
 	return nil
@@ -117,10 +129,9 @@ func (r *results) makeRoom() {
 // render appends a group's row to out, unless a result cannot be computed.
 func (r *results) render(out *batch.Batch, id state.ID) *sql.Error {
 	r.appendKey(out, id)
-	words := r.table.WordsOf(id)
 	for i, c := range r.calls {
 		column := len(r.spec.Keys) + i
-		if err := c.accumulator.result(id, words[c.offset:][:c.words], out.Cols[column]); err != nil {
+		if err := r.appendResult(c, id, out.Cols[column]); err != nil {
 			for _, partial := range out.Cols[:column] {
 				partial.Truncate(out.Len)
 			}
@@ -224,9 +235,8 @@ func (r *results) reject(id state.ID, failure *sql.Error, weight int64) error {
 }
 
 func (r *results) forget(id state.ID) {
-	for _, bag := range r.bags {
-		bag.Empty(id)
-	}
+	r.empty(id)
+	r.expiry.Cancel(id)
 	r.table.Delete(id)
 }
 

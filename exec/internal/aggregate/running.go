@@ -12,13 +12,10 @@ import (
 // A Running computes one call over one group of rows, such as a frame of OVER. Nothing of it is saved.
 // Without ORDER BY, string_agg and its kin follow the order of Add, and a retraction takes out the earliest equal value.
 type Running struct {
-	call  *call
-	table *state.Table
-	bags  []*state.Multiset
+	groups *groups
 	// columns are those that the call reads, and rows holds a copy of them.
 	columns []int
 	rows    *batch.Batch
-	ids     []state.ID
 	weights []int64
 }
 
@@ -32,15 +29,10 @@ func NewRunning(call scalar.Aggregate, argTypes []types.Type, retracts bool) (*R
 	spec := &jobgraph.Aggregate{Calls: []scalar.Aggregate{call}, ArgTypes: make([]types.Type, 1), Retracts: retracts}
 	copy(spec.ArgTypes, argTypes)
 	var err error
-	if r.call, err = newCall(spec, 0, 0); err != nil {
+	if r.groups, err = newGroups(spec, setting{retracts: retracts, inOrder: true}, state.NewTable, 0); err != nil {
 		return nil, err
 	}
-	r.table = state.NewTable(r.call.words)
-	r.table.Insert(nil, rowcode.Hash(nil), 0, nil)
-	r.call.makeBags(func() *state.Multiset {
-		r.bags = append(r.bags, state.NewMultiset(r.table, state.NewTable(state.MultisetStride)))
-		return r.bags[len(r.bags)-1]
-	})
+	r.groups.table.Insert(nil, rowcode.Hash(nil), 0, nil)
 	return r, nil
 }
 
@@ -53,22 +45,21 @@ func (r *Running) Add(b *batch.Batch, from, to int, sign int64) {
 	for i, column := range r.columns {
 		r.rows.Cols[i].AppendRange(b.Cols[column], from, to)
 	}
-	r.rows.Len, r.ids, r.weights = to-from, r.ids[:0], r.weights[:0]
+	g := r.groups
+	r.rows.Len, g.ids, r.weights = to-from, g.ids[:0], r.weights[:0]
 	for range r.rows.Len {
-		r.ids, r.weights = append(r.ids, 0), append(r.weights, sign)
+		g.ids, r.weights = append(g.ids, 0), append(r.weights, sign)
 	}
-	r.call.add(r.table, r.ids, r.rows, r.weights)
+	g.add(r.rows, r.weights)
 }
 
 // Result appends the result for the rows so far to out, unless it returns an error.
 func (r *Running) Result(out *batch.Vector) error {
-	return r.call.accumulator.result(0, r.table.Words, out)
+	return r.groups.appendResult(r.groups.calls[0], 0, out)
 }
 
 // Reset forgets all rows.
 func (r *Running) Reset() {
-	clear(r.table.Words)
-	for _, bag := range r.bags {
-		bag.Empty(0)
-	}
+	clear(r.groups.table.Words)
+	r.groups.empty(0)
 }

@@ -117,24 +117,24 @@ func (s decimalSum) add(in input) {
 		if weight != 1 {
 			wide(term[:]).multiply(weight)
 		}
-		addAtScale(words, term[:], uint64(value.Scale))
+		addAtScale(words[scaleWord:scaleCountsWord], term[:], uint64(value.Scale))
 	}
 }
 
-// addAtScale may change term.
-func addAtScale(words []uint64, term wide, scale uint64) {
-	total := wide(words[totalWord:scaleCountsWord])
-	if scale > words[scaleWord] {
-		total.multiplyByPowerOfTen(scale - words[scaleWord])
-		words[scaleWord] = scale
+// addAtScale adds to a scale and the total that follows it. It may change term.
+func addAtScale(scaled []uint64, term wide, scale uint64) {
+	total := wide(scaled[1:])
+	if scale > scaled[0] {
+		total.multiplyByPowerOfTen(scale - scaled[0])
+		scaled[0] = scale
 	}
-	term.multiplyByPowerOfTen(words[scaleWord] - scale)
+	term.multiplyByPowerOfTen(scaled[0] - scale)
 	total.add(term)
 }
 
 func (decimalSum) merge(into, from []uint64) {
 	into[valuesWord] += from[valuesWord]
-	addAtScale(into, from[totalWord:scaleCountsWord], from[scaleWord])
+	addAtScale(into[scaleWord:scaleCountsWord], from[totalWord:scaleCountsWord], from[scaleWord])
 	addCounts(into[scaleCountsWord:], from[scaleCountsWord:])
 }
 
@@ -144,15 +144,21 @@ func (s decimalSum) result(_ state.ID, words []uint64, out *batch.Vector) error 
 		out.AppendNull()
 		return nil
 	}
-	shown := scale
-	for s.countsScales && shown > 0 && words[scaleCountsWord+shown] == 0 {
-		shown--
-	}
+	shown := s.shownScale(words)
 	if shown == scale {
 		return appendDecimal(out, total, scale, values, s.mean)
 	}
-	excess := new(big.Int).Exp(big.NewInt(10), big.NewInt(scale-shown), nil)
+	excess := shifted(big.NewInt(1), scale-shown)
 	return appendBigDecimal(out, new(big.Int).Quo(total.big(), excess), shown, values, s.mean)
+}
+
+// shownScale returns the greatest scale among the values that are left.
+func (s decimalSum) shownScale(words []uint64) int64 {
+	scale := int64(words[scaleWord])
+	for s.countsScales && scale > 0 && words[scaleCountsWord+scale] == 0 {
+		scale--
+	}
+	return scale
 }
 
 // spanSum is sum or avg of intervals. Months, days and microseconds follow the count, in two words each.

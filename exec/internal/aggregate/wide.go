@@ -30,6 +30,19 @@ func (w wide) set(hi int64, lo uint64) {
 	}
 }
 
+// setSquare makes w, of at least four words, the square of the signed 128-bit number hi, lo.
+func (w wide) setSquare(hi int64, lo uint64) {
+	size := wide{lo, uint64(hi)}
+	if hi < 0 {
+		size.negate()
+	}
+	clear(w)
+	w[1], w[0] = bits.Mul64(size[0], size[0])
+	w[3], w[2] = bits.Mul64(size[1], size[1])
+	crossHi, crossLo := bits.Mul64(size[0], size[1]<<1)
+	w[1:].add(wide{crossLo, crossHi, 0})
+}
+
 func (w wide) multiply(factor int64) {
 	if factor < 0 {
 		w.negate()

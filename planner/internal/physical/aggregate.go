@@ -24,7 +24,7 @@ func (b *Builder) aggregate(n *logical.Aggregate) (Stream, error) {
 		packed := logical.Column{Name: "accumulators", Type: types.Of(types.Unknown)}
 		partials := Stream{Columns: append(slices.Clone(n.Keys), packed), AppendOnly: true}
 		in = b.add(jobgraph.Operator{Aggregate: &partial}, partials, b.forward(in))
-		spec.Keys = in.positions(out.Key)
+		spec.Keys, spec.Packed = in.positions(out.Key), len(n.Keys)
 	}
 	return b.add(jobgraph.Operator{Aggregate: &spec}, out, b.keyBy(in, spec.Keys, b.Parallelism)), nil
 }
