@@ -22,12 +22,14 @@ type Request struct {
 	Wake func()
 }
 
-// A BadRecord is a record that could not be parsed in a column that the query reads.
+// A BadRecord is a record that could not be parsed, or computed, in a column that the query reads.
 type BadRecord struct {
 	Position int64
 	// Raw is the record as valid text.
 	Raw string
 	Err *sql.Error
+	// Computing reports that the record was parsed, but a computed column failed.
+	Computing bool
 }
 
 // A Reader reads one split. One goroutine makes every call.

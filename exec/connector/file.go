@@ -181,7 +181,7 @@ func (r *fileReader) Read() (*batch.Batch, []BadRecord, error) {
 	}
 	r.bad = r.bad[:0]
 	for _, record := range bad {
-		r.bad = append(r.bad, BadRecord(record))
+		r.bad = append(r.bad, BadRecord{Position: record.Position, Raw: record.Raw, Err: record.Err})
 	}
 	rows.Source, rows.Split = r.table, r.split
 	return rows, r.bad, nil

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -16,10 +15,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/statement"
 )
 
-const (
-	defaultMaxFuture = 7 * 24 * time.Hour
-	blackhole        = "blackhole"
-)
+const blackhole = "blackhole"
 
 // A source is an external table whose options have been understood.
 type source interface {
@@ -35,7 +31,7 @@ var (
 
 	unsupportedConnectors = []string{"kafka", "upsert-kafka", "postgres", "postgres-cdc"}
 	// unsupportedOptions would apply to a table of any kind.
-	unsupportedOptions = []string{"idle_timeout", "idle_advance", "retention"}
+	unsupportedOptions = []string{"retention"}
 )
 
 // Check validates the options of a table that is being created or altered, and that its data can be read.
@@ -53,10 +49,10 @@ func Check(t *catalog.Table, written []statement.Option) error {
 func Prepare(source *jobgraph.Source, parallelism int) error {
 	if source.Table.Kind != catalog.External {
 		o := newOptions(source.Table.Options, nil)
-		source.MaxFuture = maxFuture(o)
+		readTiming(o).apply(source)
 		return o.failure()
 	}
-	s, future, err := configureSource(source.Table)
+	s, timing, err := configureSource(source.Table)
 	if err != nil {
 		return err
 	}
@@ -64,8 +60,8 @@ func Prepare(source *jobgraph.Source, parallelism int) error {
 	if source.EventTime || parallelism < 1 {
 		parallelism = 1
 	}
-	source.MaxFuture = future
-	source.Splits, source.Bounded, err = s.plan(source.Columns, parallelism)
+	timing.apply(source)
+	source.Splits, source.Bounded, err = s.plan(withoutComputed(source).Columns, parallelism)
 	return err
 }
 
@@ -76,7 +72,13 @@ func Open(request Request) (Reader, error) {
 		return nil, err
 	}
 	request.BatchRows = cmp.Or(request.BatchRows, batch.DefaultRows)
-	return s.open(request)
+	whole := request.Source
+	request.Source = withoutComputed(whole)
+	reader, err := s.open(request)
+	if err != nil || !slices.ContainsFunc(whole.Table.Columns, isComputed) {
+		return reader, err
+	}
+	return computing(reader, whole)
 }
 
 // SinkKind says how a query writes INTO an external table.
@@ -92,12 +94,12 @@ func SinkKind(t *catalog.Table) (jobgraph.SinkKind, error) {
 func connectorName(t *catalog.Table) string { return strings.ToLower(t.Options["connector"]) }
 
 // configure reads all of a table's options. The source is nil for a stored table and for a blackhole.
-func configure(t *catalog.Table, written []statement.Option) (s source, future time.Duration, _ error) {
+func configure(t *catalog.Table, written []statement.Option) (s source, times timing, _ error) {
 	o := newOptions(t.Options, written)
 	o.refuse(unsupportedConnectors, "connector")
 	name := o.choice("connector", append(slices.Sorted(maps.Keys(sources)), blackhole)...)
 	if err := o.failure(); err != nil {
-		return nil, 0, err
+		return nil, times, err
 	}
 	owner := "a table with no connector"
 	if name != "" {
@@ -105,24 +107,26 @@ func configure(t *catalog.Table, written []statement.Option) (s source, future t
 	}
 	if name != blackhole {
 		o.refuseKeys(unsupportedOptions...)
-		future = maxFuture(o)
+		times = readTiming(o)
+		times.check(t, o)
 	}
 	if newSource := sources[name]; newSource != nil {
+		t = suppliedTable(t)
 		if err := checkColumns(t, name); err != nil {
-			return nil, 0, err.At(o.positions["connector"])
+			return nil, times, err.At(o.positions["connector"])
 		}
 		s = newSource(t, o)
 	}
-	return s, future, o.finish(owner)
+	return s, times, o.finish(owner)
 }
 
-func configureSource(t *catalog.Table) (source, time.Duration, error) {
-	s, future, err := configure(t, nil)
+func configureSource(t *catalog.Table) (source, timing, error) {
+	s, times, err := configure(t, nil)
 	if err == nil && s == nil {
 		err = sql.Errorf(sql.WrongObjectType, "cannot read table %q, because a blackhole keeps no rows", t.Name).
 			WithHint("To see a query's result, create the query without INTO.")
 	}
-	return s, future, err
+	return s, times, err
 }
 
 func checkColumns(t *catalog.Table, connector string) *sql.Error {
@@ -134,17 +138,6 @@ func checkColumns(t *catalog.Table, connector string) *sql.Error {
 		return sql.Unsupported("DEFAULT in a table of connector " + connector).WithHint("Use coalesce in the query.")
 	}
 	return nil
-}
-
-func maxFuture(o *options) time.Duration {
-	if !o.has("max_future") {
-		return defaultMaxFuture
-	}
-	future := o.duration("max_future")
-	if future <= 0 {
-		o.invalid("max_future", "It must be longer than zero, as in '7 days'.")
-	}
-	return future
 }
 
 func newSplit(name string, size int64, spec any) (jobgraph.Split, error) {

@@ -86,6 +86,27 @@ func (s *Subtask) runSource(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+// tickSource lets time pass for the source, if there is one, and notes how its splits stand.
+func (s *Subtask) tickSource(barrier Barrier, ack *Ack) error {
+	if s.source == nil {
+		return nil
+	}
+	standing, err := s.source.Tick(barrier.Time, barrier.Lead)
+	if standing == nil {
+		return err
+	}
+	ack.Splits = &Splits{Active: standing.Active, Idle: standing.Idle, Greatest: standing.Greatest}
+	ack.wantTick(standing.NextTick)
+	return s.head.Advance(0, s.source.Watermark())
+}
+
+// wantTick brings NextTick forward, unless at is batch.EndOfTime.
+func (a *Ack) wantTick(at int64) {
+	if at != batch.EndOfTime && (a.NextTick == 0 || at < a.NextTick) {
+		a.NextTick = max(at, 1)
+	}
+}
+
 // pause sends part-filled batches, then waits for something to do.
 func (s *Subtask) pause(ctx context.Context) error {
 	if err := s.sendAll(nil); err != nil {

@@ -110,6 +110,10 @@ func (s *Subtask) sendAll(barrier *Barrier) error {
 
 // checkpoint passes a barrier on and hands the subtask's share to the uploader, which acknowledges it.
 func (s *Subtask) checkpoint(barrier Barrier) error {
+	ack := Ack{Checkpoint: barrier.Checkpoint, Changed: s.unsaved, Watermark: batch.EndOfTime}
+	if err := s.tickSource(barrier, &ack); err != nil {
+		return err
+	}
 	if err := s.chain.Flush(barrier.Time); err != nil {
 		return err
 	}
@@ -119,14 +123,11 @@ func (s *Subtask) checkpoint(barrier Barrier) error {
 	if err := s.sendAll(&barrier); err != nil {
 		return err
 	}
-	ack := Ack{Checkpoint: barrier.Checkpoint, Changed: s.unsaved, Watermark: batch.EndOfTime, RowsRead: s.rowsRead}
-	if next := s.chain.NextTick(); next != batch.EndOfTime {
-		ack.NextTick = max(next, 1)
-	}
+	ack.wantTick(s.chain.NextTick())
 	ack.OpenWindows, ack.NextClose = s.chain.Held()
 	if s.sink != nil {
 		ack.Watermark, ack.RowsWritten, s.sink.rows = s.sink.watermark, s.sink.rows, 0
 	}
-	s.rowsRead, s.unsaved = 0, false
+	ack.RowsRead, s.rowsRead, s.unsaved = s.rowsRead, 0, false
 	return s.uploads.acknowledge(ack, s.state.Snapshot())
 }

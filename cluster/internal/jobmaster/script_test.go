@@ -106,7 +106,17 @@ func (s *script) parse(t *testing.T, words []string) []Happening {
 	case "acks":
 		var acks []Happening
 		for subtask := range s.job.graph.Subtasks {
-			acks = append(acks, ackOf(subtask, number, words[len(words)-1]))
+			ack := ackOf(subtask, number, words[len(words)-1])
+			for i := 2; i+1 < len(words); i += 2 {
+				value, _ := strconv.ParseInt(words[i+1], 10, 64)
+				switch words[i] {
+				case "tick":
+					ack.Ack.NextTick = startOfTest.UnixMicro() + 1000*value
+				case "lead":
+					ack.Ack.Splits = &task.Splits{Active: value, Idle: 0, Greatest: value}
+				}
+			}
+			acks = append(acks, ack)
 		}
 		return acks
 	}
@@ -146,6 +156,9 @@ func describe(effect Effect) string {
 	case Grant:
 		return fmt.Sprint("grant ", e.Seq)
 	case Trigger:
+		if e.Barrier.Lead != batch.NoWatermark {
+			return fmt.Sprint("trigger ", e.Barrier.Checkpoint, " after ", e.Barrier.Seq, " lead ", e.Barrier.Lead)
+		}
 		return fmt.Sprint("trigger ", e.Barrier.Checkpoint, " after ", e.Barrier.Seq)
 	case Commit:
 		return fmt.Sprint("commit ", e.Next.ID)
@@ -163,15 +176,15 @@ func TestCheckpointSumsAcks(t *testing.T) {
 	}
 	var effects []Effect
 	for subtask, ack := range []task.Ack{
-		{Watermark: 50, RowsRead: 3, StateBytes: 1, Rejected: []table.Part{{Bytes: 20}}},
-		{Watermark: 40, RowsRead: 4, OpenWindows: 2, NextClose: 90},
+		{Watermark: 50, RowsRead: 3, NextTick: 80, StateBytes: 1, Rejected: []table.Part{{Bytes: 20}}},
+		{Watermark: 40, RowsRead: 4, OpenWindows: 2, NextClose: 90, NextTick: 70},
 		{Watermark: 45, RowsWritten: 5, OpenWindows: 1, NextClose: 60, Rows: []table.Part{{Bytes: 300}}},
 	} {
 		ack.Checkpoint = 1
 		s.job, effects = Step(s.job, Event{At: startOfTest.Add(time.Millisecond), What: Acked{subtask, ack}})
 	}
 	want := Checkpoint{
-		ID: 1, Seq: 10, Drained: true, Watermark: 40, OpenWindows: 3, NextClose: 60, RowsRead: 7, RowsWritten: 5,
+		ID: 1, Seq: 10, Drained: true, Time: startOfTest.UnixMicro(), NextTick: 70, Watermark: 40, OpenWindows: 3, NextClose: 60, RowsRead: 7, RowsWritten: 5,
 		CompletedAt: startOfTest.Add(time.Millisecond), Duration: time.Millisecond, Bytes: 321,
 	}
 	if commit := effects[0].(Commit); commit.Next != want || len(commit.Rows) != 1 || len(commit.Rejected) != 1 {

@@ -20,10 +20,12 @@ type changes struct {
 	// clock is nil for a sink table, which brings its query's watermarks with it.
 	clock *clock
 
-	// saved has one entry, whose word is mark.
+	// saved has an entry for each of the next two, once it is set.
 	saved *state.Table
 	// mark is a stored table's greatest time, or a sink table's watermark.
 	mark int64
+	// quietSince is the time of the first barrier after the last change. It is 0 before that barrier.
+	quietSince int64
 
 	// reader, if open, ends at the commit upTo.
 	reader   table.Reader
@@ -31,6 +33,12 @@ type changes struct {
 	progress table.Progress
 	view     batch.Batch
 }
+
+// The keys of changes.saved.
+const (
+	markKey  = ""
+	quietKey = "quiet"
+)
 
 func newChanges(config Config) *changes {
 	c := &changes{Config: config, table: config.Spec.Source.Table, saved: config.NewTable(1), mark: batch.NoWatermark}
@@ -42,7 +50,11 @@ func newChanges(config Config) *changes {
 
 func (c *changes) Restored() {
 	for id := range c.saved.All() {
-		c.mark = int64(c.saved.WordsOf(id)[0])
+		if word := int64(c.saved.WordsOf(id)[0]); string(c.saved.Key(id)) == quietKey {
+			c.quietSince = word
+		} else {
+			c.mark = word
+		}
 	}
 }
 
@@ -91,7 +103,7 @@ func (c *changes) open(ctx context.Context, granted table.Seq) (err error) {
 }
 
 func (c *changes) emit(b *batch.Batch) error {
-	c.view = *b
+	c.view, c.quietSince = *b, 0
 	c.view.Source, c.view.Split = c.table.Name, ""
 	if !c.Spec.Source.EventTime {
 		c.view.Watermarks = nil
@@ -120,8 +132,30 @@ func (c *changes) finishRange() error {
 func (c *changes) setMark(mark int64) {
 	if mark > c.mark {
 		c.mark = mark
-		c.saved.WordsOf(c.saved.Upsert(nil, 0))[0] = uint64(mark)
+		c.save(markKey, mark)
 	}
+}
+
+func (c *changes) save(key string, word int64) {
+	c.saved.WordsOf(c.saved.Upsert([]byte(key), 0))[0] = uint64(word)
+}
+
+// Tick finds the table caught up, since a barrier follows every commit that the JobMaster knows of.
+func (c *changes) Tick(now, lead int64) (*Standing, error) {
+	if !c.Spec.Source.EventTime {
+		return nil, nil
+	}
+	standing := newStanding()
+	if !c.clock.mindsQuiet() {
+		standing.addActive(c.Watermark())
+		return standing, nil
+	}
+	if c.quietSince == 0 {
+		c.quietSince = now
+		c.save(quietKey, now)
+	}
+	c.setMark(c.clock.moveQuiet(standing, c.mark, c.quietSince, now, lead))
+	return standing, nil
 }
 
 func (c *changes) Close() error {

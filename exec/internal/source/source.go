@@ -19,6 +19,9 @@ type Source interface {
 	Step(ctx context.Context, granted table.Seq) (bool, error)
 	// Reached reports whether a barrier for that commit may follow what has been emitted.
 	Reached(seq table.Seq) bool
+	// Tick comes just before a barrier, and may emit rows. It moves the watermarks of quiet splits:
+	// up to lead for idle_timeout, and with now for idle_advance. It returns nil if the job needs no watermark here.
+	Tick(now, lead int64) (*Standing, error)
 	// Watermark is batch.EndOfTime once the source has emitted all that it ever will.
 	Watermark() int64
 	Close() error

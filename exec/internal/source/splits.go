@@ -31,7 +31,9 @@ type splits struct {
 	pending []*split
 	open    int
 	reads   int64
-	view    batch.Batch
+	// ended is the greatest time of the splits that have ended.
+	ended int64
+	view  batch.Batch
 }
 
 // The words of a saved split.
@@ -50,10 +52,14 @@ type split struct {
 	// turn orders the splits: the least is read next.
 	turn   int64
 	reader connector.Reader
+	// dry reports that the last read found nothing, and quietSince is the time of the first barrier to see that, or 0.
+	// A restore clears both, because the source may no longer be reachable.
+	dry        bool
+	quietSince int64
 }
 
 func newSplits(config Config) *splits {
-	return &splits{Config: config, saved: config.NewTable(splitStride), clock: newClock(config.Env)}
+	return &splits{Config: config, saved: config.NewTable(splitStride), clock: newClock(config.Env), ended: batch.NoWatermark}
 }
 
 // Restored spreads the splits over the key groups by size, so they move with their state when parallelism changes.
@@ -74,9 +80,11 @@ func (s *splits) Restored() {
 		if id, found := s.saved.Find(sp.key, rowcode.Hash(sp.key)); found {
 			words := s.saved.WordsOf(id)
 			if words[endedWord] != 0 {
+				s.ended = max(s.ended, int64(words[greatestWord]))
 				continue
 			}
-			sp.greatest, sp.position = int64(words[greatestWord]), slices.Clone(s.saved.Value(id))
+			sp.greatest = int64(words[greatestWord])
+			sp.position = append(sp.position, s.saved.Value(id)...) // Still nil if only its watermark has moved.
 		}
 		sp.turn = sp.greatest
 		s.pending = append(s.pending, sp)
@@ -97,20 +105,73 @@ func (s *splits) Watermark() int64 {
 }
 
 func (s *splits) Step(context.Context, table.Seq) (bool, error) {
-	for i, sp := range slices.Backward(s.pending) {
-		read, err := s.read(sp)
-		switch {
-		case errors.Is(err, io.EOF):
-			s.pending = slices.Delete(s.pending, i, i+1)
-			s.saved.WordsOf(s.saved.Upsert(sp.key, sp.keyGroup))[endedWord] = 1
-			return true, s.close(sp)
-		case err != nil:
-			return false, err
-		case read:
-			return true, s.requeue(i)
+	for i := range slices.Backward(s.pending) {
+		if moved, err := s.visit(i); moved || err != nil {
+			return moved, err
 		}
 	}
 	return false, nil
+}
+
+// visit reads from a pending split, and reports whether it had records or ended.
+func (s *splits) visit(index int) (bool, error) {
+	sp := s.pending[index]
+	read, err := s.read(sp)
+	switch {
+	case errors.Is(err, io.EOF):
+		s.pending, s.ended = slices.Delete(s.pending, index, index+1), max(s.ended, sp.greatest)
+		s.saved.WordsOf(s.save(sp))[endedWord] = 1
+		return true, s.close(sp)
+	case err != nil:
+		return false, err
+	case read:
+		sp.dry, sp.quietSince = false, 0
+		return true, s.requeue(index)
+	default:
+		sp.dry = true
+		return false, nil
+	}
+}
+
+func (s *splits) Tick(now, lead int64) (*Standing, error) {
+	if s.clock == nil {
+		return nil, nil
+	}
+	if err := s.confirmDry(); err != nil {
+		return nil, err
+	}
+	standing := newStanding()
+	standing.Greatest = s.clock.watermark(s.ended)
+	for _, sp := range s.pending {
+		if !sp.dry || !s.clock.mindsQuiet() {
+			standing.addActive(s.clock.watermark(sp.greatest))
+			continue
+		}
+		sp.quietSince = cmp.Or(sp.quietSince, now)
+		if moved := s.clock.moveQuiet(standing, sp.greatest, sp.quietSince, now, lead); moved > sp.greatest {
+			sp.greatest, sp.turn = moved, moved
+			s.save(sp)
+		}
+	}
+	slices.SortStableFunc(s.pending, laterFirst)
+	return standing, nil
+}
+
+// confirmDry tries the dry splits again. Step comes to one only when all that are further behind are dry too.
+func (s *splits) confirmDry() (err error) {
+	for _, sp := range slices.Clone(s.pending) {
+		if sp.dry && s.clock.mindsQuiet() && err == nil {
+			_, err = s.visit(slices.Index(s.pending, sp))
+		}
+	}
+	return err
+}
+
+func (s *splits) save(sp *split) state.ID {
+	id := s.saved.Upsert(sp.key, sp.keyGroup)
+	s.saved.WordsOf(id)[greatestWord] = uint64(sp.greatest)
+	s.saved.SetValue(id, sp.position)
+	return id
 }
 
 // read emits the split's next batch, and reports whether it had one.
@@ -130,7 +191,7 @@ func (s *splits) read(sp *split) (bool, error) {
 		return false, err
 	}
 	for _, record := range bad {
-		if err := s.Reject(parseRejection(s.Spec.Source, sp.Split, record)); err != nil {
+		if err := s.Reject(rejectionOf(s.Spec.Source, sp.Split, record)); err != nil {
 			return false, err
 		}
 	}
@@ -148,10 +209,13 @@ func (s *splits) read(sp *split) (bool, error) {
 	return true, s.Emit(b)
 }
 
-// parseRejection describes a record that a connector could not parse.
-func parseRejection(source *jobgraph.Source, split jobgraph.Split, record connector.BadRecord) operator.Rejection {
+func rejectionOf(source *jobgraph.Source, split jobgraph.Split, record connector.BadRecord) operator.Rejection {
+	reason := operator.Parse
+	if record.Computing {
+		reason = operator.Expression
+	}
 	return operator.Rejection{
-		Reason: operator.Parse, Err: record.Err, Raw: record.Raw, Weight: 1,
+		Reason: reason, Err: record.Err, Raw: record.Raw, Weight: 1,
 		Source: source.Table.Name, Split: split.Name, Position: record.Position,
 	}
 }
@@ -160,9 +224,7 @@ func parseRejection(source *jobgraph.Source, split jobgraph.Split, record connec
 func (s *splits) requeue(index int) error {
 	sp := s.pending[index]
 	sp.position = append(sp.position[:0], sp.reader.Position()...)
-	id := s.saved.Upsert(sp.key, sp.keyGroup)
-	s.saved.WordsOf(id)[greatestWord] = uint64(sp.greatest)
-	s.saved.SetValue(id, sp.position)
+	s.save(sp)
 
 	switch s.reads++; {
 	case s.clock != nil:

@@ -31,6 +31,8 @@ func (v *values) Step(context.Context, table.Seq) (bool, error) {
 	return true, EmitValues(v.env)
 }
 
+func (v *values) Tick(_, _ int64) (*Standing, error) { return nil, nil }
+
 func (v *values) Reached(table.Seq) bool { return v.done }
 func (v *values) Close() error           { return nil }
 

@@ -21,5 +21,12 @@ func describeSource(op operator) description {
 	default:
 		text += fmt.Sprintf(", with the watermark %s behind %s", duration(watermark.Delay), source.Table.Columns[watermark.Column].Name)
 	}
+	if source.EventTime {
+		for _, key := range []string{"idle_timeout", "idle_advance"} {
+			if value, given := source.Table.Options[key]; given {
+				text += fmt.Sprintf(", %s '%s'", key, value)
+			}
+		}
+	}
 	return description{detail: text}
 }

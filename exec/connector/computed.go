@@ -1,0 +1,130 @@
+package connector
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/eval"
+	"github.com/millrace-sql/millrace/exec/internal/operator"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/scalar"
+)
+
+func isComputed(c catalog.Column) bool { return c.Computed != nil }
+
+// suppliedTable returns the table as its connector knows it, without the computed columns.
+func suppliedTable(t *catalog.Table) *catalog.Table {
+	supplied := *t
+	supplied.Columns, supplied.Key, supplied.Watermark = nil, nil, nil
+	for position, c := range t.Columns {
+		if isComputed(c) {
+			continue
+		}
+		if slices.Contains(t.Key, position) {
+			supplied.Key = append(supplied.Key, len(supplied.Columns))
+		}
+		if t.Watermark != nil && t.Watermark.Column == position {
+			supplied.Watermark = &catalog.Watermark{Column: len(supplied.Columns), Delay: t.Watermark.Delay}
+		}
+		supplied.Columns = append(supplied.Columns, c)
+	}
+	return &supplied
+}
+
+// definitions returns an expression for each column of a source, and the positions in the table that they read.
+func definitions(source *jobgraph.Source) (exprs []scalar.Expr, needed []int) {
+	for _, position := range source.Columns {
+		c := source.Table.Columns[position]
+		exprs = append(exprs, *cmp.Or(c.Computed, new(scalar.Column(position, c.Type))))
+	}
+	return exprs, scalar.Expr{Args: exprs}.Columns()
+}
+
+// withoutComputed returns what to ask of the connector, so that all the source's columns can be had.
+func withoutComputed(source *jobgraph.Source) *jobgraph.Source {
+	if !slices.ContainsFunc(source.Table.Columns, isComputed) {
+		return source
+	}
+	asked := *source
+	asked.Table, asked.Columns = suppliedTable(source.Table), nil
+	_, needed := definitions(source)
+	for _, position := range needed {
+		asked.Columns = append(asked.Columns, asked.Table.ColumnIndex(source.Table.Columns[position].Name))
+	}
+	return &asked
+}
+
+// A computingReader makes a source's columns of those that its connector supplies.
+type computingReader struct {
+	Reader
+	supplied []jobgraph.Column
+	programs []*eval.Program
+
+	computed batch.Batch
+	failures []eval.Failure
+	kept     []int32
+	good     *batch.Batch
+	bad      []BadRecord
+}
+
+// computing takes over a reader of withoutComputed(source).
+func computing(reader Reader, source *jobgraph.Source) (Reader, error) {
+	exprs, needed := definitions(source)
+	r := &computingReader{Reader: reader, good: &batch.Batch{}}
+	for _, position := range needed {
+		c := source.Table.Columns[position]
+		r.supplied = append(r.supplied, jobgraph.Column{Name: c.Name, Type: c.Type})
+	}
+	for _, e := range exprs {
+		program, err := eval.Compile(e.Renumber(func(position int) int { return slices.Index(needed, position) }), time.Now())
+		if err != nil {
+			return nil, errors.Join(err, reader.Close())
+		}
+		r.programs, r.good.Cols = append(r.programs, program), append(r.good.Cols, batch.NewVector(e.Type))
+	}
+	return r, nil
+}
+
+func (r *computingReader) Read() (*batch.Batch, []BadRecord, error) {
+	b, bad, err := r.Reader.Read()
+	if err != nil || b == nil {
+		return nil, bad, err
+	}
+	if b.Len == 0 {
+		r.good.Reset()
+		return r.good, bad, nil
+	}
+	cols := r.computed.Cols[:0]
+	r.failures = r.failures[:0]
+	for _, program := range r.programs {
+		values, failures := program.Eval(b)
+		cols, r.failures = append(cols, values), append(r.failures, failures...)
+	}
+	r.computed = *b
+	r.computed.Cols = cols
+	if len(r.failures) == 0 {
+		return &r.computed, bad, nil
+	}
+	r.setFailuresAside(b, bad)
+	return r.good, r.bad, nil
+}
+
+// setFailuresAside reports each failed row once, for its first failure, in order among the records that did not parse.
+func (r *computingReader) setFailuresAside(b *batch.Batch, unparsed []BadRecord) {
+	r.bad, r.kept = append(r.bad[:0], unparsed...), batch.AllRows(r.kept, b.Len)
+	const failed = -1
+	for _, failure := range r.failures {
+		if r.kept[failure.Row] != failed {
+			r.kept[failure.Row] = failed
+			row := operator.RejectRow(operator.Expression, failure.Err, b, failure.Row, r.supplied)
+			r.bad = append(r.bad, BadRecord{Position: row.Position, Raw: row.Raw, Err: row.Err, Computing: true})
+		}
+	}
+	slices.SortStableFunc(r.bad, func(x, y BadRecord) int { return cmp.Compare(x.Position, y.Position) })
+	r.good.Reset()
+	r.good.AppendRows(&r.computed, slices.DeleteFunc(r.kept, func(row int32) bool { return row == failed }))
+}
