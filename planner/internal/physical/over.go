@@ -49,8 +49,8 @@ func (b *Builder) followEventTime(in Stream, a *jobgraph.Arrangement) Stream {
 		return in
 	}
 	id := in.Columns[a.Order[0].Column].ID
-	if in.eventTimes[id] == nil {
-		return in
+	if len(in.eventTimes[id]) == 0 {
+		return in // Processing time counts as a plain value, so that no row waits for the clock.
 	}
 	// The rows of a window_time come when the watermark reaches the window's end, which is a little later.
 	a.FinalAfter = max(1, in.bounds[id].after)
@@ -73,9 +73,9 @@ func arranged(in Stream, a jobgraph.Arrangement, columns []logical.Column) Strea
 	default:
 		return out
 	}
-	window := in.bounds[releasing[0]].window
+	release := in.bounds[releasing[0]]
 	for _, c := range in.Columns {
-		if b, ok := in.bounds[c.ID]; ok && b.window == window {
+		if b, ok := in.bounds[c.ID]; ok && b.outlasts(release) {
 			out.bounds[c.ID], releasing = b, append(releasing, c.ID)
 		}
 	}
@@ -85,4 +85,14 @@ func arranged(in Stream, a jobgraph.Arrangement, columns []logical.Column) Strea
 		}
 	}
 	return out
+}
+
+// outlasts reports whether the watermark never reaches b before it reaches another bound of the same row.
+// Where windows differ in length, a start is known to be over only long after the window's end.
+func (b bound) outlasts(other bound) bool {
+	if b.window != other.window {
+		return false
+	}
+	sameLengths := b.window.Kind != logical.Cumulate && longest(b.window) == b.window.Size
+	return sameLengths || other.after <= jobgraph.WindowTimeLag || b == other
 }
