@@ -22,9 +22,6 @@ type Join struct {
 	Once     bool          `json:"once,omitempty"`
 	Interval *JoinInterval `json:"interval,omitempty"`
 	AsOf     AsOf          `json:"as_of,omitempty"`
-	// Stamp, if set, is a left column that the join fills with the time at which the row meets its version.
-	// It is not for AsOfEventTime.
-	Stamp *int `json:"stamp,omitempty"`
 }
 
 // A JoinSide is one input of a Join.

@@ -2,7 +2,6 @@ package join
 
 import (
 	"slices"
-	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/state"
@@ -20,18 +19,15 @@ type lookup struct {
 	// waiting lists the left rows. Their times mean nothing.
 	waiting state.Timers
 	// met is set if left rows can be retracted. Its keys are left rows, and each has, as rows of the right side,
-	// the versions that it met, whose timeWord is when it did.
+	// the versions that it met.
 	met    *store
 	loaded bool
-	// stamp is the place among the kept columns of jobgraph.Join.Stamp, or -1.
-	stamp int
 	// watermark is the left's as of the last time that no row waited.
 	watermark int64
 
-	// lefts holds the rows about to be joined, each with its version and time.
+	// lefts holds the rows about to be joined, each with its version.
 	lefts    *batch.Batch
 	versions [][]byte
-	times    []int64
 	key      []byte
 }
 
@@ -39,13 +35,10 @@ func newLookup(m *matcher) *lookup {
 	l, r := m.sides[left], m.sides[right]
 	j := &lookup{
 		matcher: m, store: newStore(m.env, state.NewTable(0), timedStride, [2]bool{l.Retracts, r.Retracts}),
-		stamp: -1, watermark: batch.NoWatermark, lefts: newBatch(l.columns),
+		watermark: batch.NoWatermark, lefts: newBatch(l.columns),
 	}
 	if l.Retracts {
-		j.met = newStore(m.env, state.NewTable(0), timedStride, [2]bool{})
-	}
-	if m.spec.Stamp != nil {
-		j.stamp = slices.Index(l.kept, *m.spec.Stamp)
+		j.met = newStore(m.env, state.NewTable(0), countWord+1, [2]bool{})
 	}
 	return j
 }
@@ -109,13 +102,12 @@ func (j *lookup) versionOf(g link) []byte {
 }
 
 func (j *lookup) joinAtOnce(b, rows *batch.Batch) error {
-	keys, now := &j.sides[left].keys, time.Now().UnixMicro()
+	keys := &j.sides[left].keys
 	for row, hash := range keys.Hashes {
-		j.versions, j.times = append(j.versions, j.versionOf(j.find(keys.At(row), hash))), append(j.times, now)
+		j.versions = append(j.versions, j.versionOf(j.find(keys.At(row), hash)))
 	}
 	rows.Watermarks = b.Watermarks
-	j.lefts.Append(rows)
-	return j.answer()
+	return j.answer(rows)
 }
 
 // hold stores left rows. A retraction takes a row that still waits, or else takes back a result.
@@ -142,7 +134,7 @@ func (j *lookup) hold(b, rows *batch.Batch) error {
 			j.takeBack(j.key, answered)
 		}
 	}
-	return j.answer()
+	return j.answer(j.lefts)
 }
 
 // takeBack queues the retraction of a left row with the very versions that it met.
@@ -154,7 +146,7 @@ func (j *lookup) takeBack(row []byte, count int64) {
 	for count > 0 && !j.met.isEmpty(g.id()) {
 		id := j.met.groups[g.id()][right].last.id()
 		taken := min(count, t.count(id))
-		j.queue(row, -taken, t.row(id), t.word(id, timeWord))
+		j.queue(row, -taken, t.row(id))
 		j.met.recount(right, id, -taken)
 		count -= taken
 	}
@@ -163,45 +155,41 @@ func (j *lookup) takeBack(row []byte, count int64) {
 	}
 }
 
-func (j *lookup) queue(row []byte, weight int64, version []byte, at int64) {
+func (j *lookup) queue(row []byte, weight int64, version []byte) {
 	appendStored(j.lefts, row, weight)
-	j.versions, j.times = append(j.versions, version), append(j.times, at)
+	j.versions = append(j.versions, version)
 }
 
 // release joins all waiting rows.
 func (j *lookup) release() error {
-	t, now := &j.tables[left], time.Now().UnixMicro()
+	t := &j.tables[left]
 	for id, ok := j.waiting.PopDue(0); ok; id, ok = j.waiting.PopDue(0) {
 		row, version := t.row(id), j.versionOf(link(t.nodes[id].group+1))
-		j.queue(row, t.count(id), version, now)
+		j.queue(row, t.count(id), version)
 		if j.met == nil {
 			j.lefts.Watermarks = append(j.lefts.Watermarks, t.word(id, timeWord))
 		} else {
 			g := j.met.open(row, rowcode.Hash(row), t.KeyGroup(id)).id()
-			j.met.tables[right].setWord(j.met.append(right, g, version, t.count(id)), timeWord, now)
+			j.met.append(right, g, version, t.count(id))
 		}
 		j.discard(left, id)
 		if j.lefts.Full(j.env.BatchRows) {
-			if err := j.answer(); err != nil {
+			if err := j.answer(j.lefts); err != nil {
 				return err
 			}
 		}
 	}
-	return j.answer()
+	return j.answer(j.lefts)
 }
 
-func (j *lookup) answer() error {
-	if j.stamp >= 0 {
-		stamps := j.lefts.Cols[j.stamp]
-		stamps.Reset()
-		stamps.Ints = append(stamps.Ints, j.times...)
+// answer joins left rows with versions.
+func (j *lookup) answer(rows *batch.Batch) error {
+	if !slices.ContainsFunc(rows.Watermarks, func(watermark int64) bool { return watermark != batch.NoWatermark }) {
+		rows.Watermarks = rows.Watermarks[:0]
 	}
-	if !slices.ContainsFunc(j.lefts.Watermarks, func(watermark int64) bool { return watermark != batch.NoWatermark }) {
-		j.lefts.Watermarks = j.lefts.Watermarks[:0]
-	}
-	err := j.meet(j.lefts, j.versions)
+	err := j.meet(rows, j.versions)
 	j.lefts.Reset()
-	j.versions, j.times = j.versions[:0], j.times[:0]
+	j.versions = j.versions[:0]
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (b *Builder) join(n *logical.Join) (Stream, error) {
 	if n.AsOf != 0 {
 		return b.temporalJoin(j)
 	}
-	if err := b.lowerSides(j, n.Left, n.Right); err != nil {
+	if err := b.lowerSides(j); err != nil {
 		return Stream{}, err
 	}
 	j.findKeys()
@@ -57,13 +57,13 @@ func (b *Builder) join(n *logical.Join) (Stream, error) {
 
 // lowerSides lowers the right side first for an ad-hoc statement. That reads its sources in order,
 // so it stores the right side and only probes with the left.
-func (b *Builder) lowerSides(j *joining, sides ...logical.Node) (err error) {
+func (b *Builder) lowerSides(j *joining) (err error) {
 	order := []int{0, 1}
 	if !b.Streaming {
 		slices.Reverse(order)
 	}
 	for _, side := range order {
-		if j.in[side], err = b.Lower(sides[side]); err != nil {
+		if j.in[side], err = b.Lower(j.Inputs()[side]); err != nil {
 			return err
 		}
 	}

@@ -14,11 +14,7 @@ import (
 
 // temporalJoin lowers FOR SYSTEM_TIME AS OF. A left row meets one version at most, so it keeps its key.
 func (b *Builder) temporalJoin(j *joining) (Stream, error) {
-	left, stamps := j.Left, false
-	if b.Streaming && !isPlainLog(left) && !slices.Contains(j.Condition.Columns(), j.AsOf) {
-		left, stamps = withoutProctime(left, j.AsOf)
-	}
-	if err := b.lowerSides(j, left, j.Right); err != nil {
+	if err := b.lowerSides(j); err != nil {
 		return Stream{}, err
 	}
 	table, ids := tableUnder(j.Right)
@@ -29,9 +25,6 @@ func (b *Builder) temporalJoin(j *joining) (Stream, error) {
 		j.times[1] = ids[table.Watermark.Column]
 	}
 	j.out.Key, j.out.AppendOnly = j.in[0].Key, j.in[0].AppendOnly
-	if stamps {
-		j.spec.Stamp = new(j.in[0].Position(j.AsOf))
-	}
 	if sources := j.in[0].eventTimes[j.AsOf]; !b.Streaming || sources != nil && len(sources) == 0 || isProctime(j.Left, j.AsOf) {
 		j.planLookup(!b.Streaming || endsByItself(table))
 	} else if err := b.planVersions(j, table); err != nil {
@@ -43,21 +36,25 @@ func (b *Builder) temporalJoin(j *joining) (Stream, error) {
 // tableUnder returns the table that the right side reads, and the id of the copy of each column that reaches the join.
 func tableUnder(n logical.Node) (*catalog.Table, map[int]int) {
 	ids := map[int]int{}
-	project, ok := n.(*logical.Project)
-	if !ok {
-		scan := n.(*logical.Scan)
-		for i, position := range scan.Positions {
-			ids[position] = scan.Output[i].ID
+	switch n := n.(type) {
+	case *logical.Scan:
+		for i, position := range n.Positions {
+			ids[position] = n.Output[i].ID
 		}
-		return scan.Table, ids
-	}
-	table, below := tableUnder(project.Input)
-	for position, id := range below {
-		if i := slices.IndexFunc(project.Exprs, func(e scalar.Expr) bool { return e.Op == scalar.OpColumn && e.Column == id }); i >= 0 {
-			ids[position] = project.Output[i].ID
+		return n.Table, ids
+	case *logical.Project:
+		table, below := tableUnder(n.Input)
+		for position, id := range below {
+			if i := slices.IndexFunc(n.Exprs, func(e scalar.Expr) bool { return e.Op == scalar.OpColumn && e.Column == id }); i >= 0 {
+				ids[position] = n.Output[i].ID
+			}
 		}
+		return table, ids
+	case *logical.Shared:
+		return tableUnder(n.Plan)
+	default:
+		return tableUnder(n.Inputs()[0])
 	}
-	return table, ids
 }
 
 // findTableKey takes as keys only the equalities that pick the right row. All else is tested on the version chosen.
@@ -156,56 +153,22 @@ func endsByItself(table *catalog.Table) bool {
 	return false
 }
 
-// definition returns the expression by which a Project computes one of its columns.
-func definition(project *logical.Project, id int) (int, scalar.Expr) {
-	i := slices.IndexFunc(project.Output, func(c logical.Column) bool { return c.ID == id })
-	return i, project.Exprs[i]
-}
-
-// isProctime reports whether a column is a copy of proctime().
+// isProctime reports whether a column is a copy of proctime(), which a stream forgets when it loses its event times.
 func isProctime(n logical.Node, id int) bool {
-	if project, ok := n.(*logical.Project); ok {
-		_, e := definition(project, id)
-		return e.Op == "proctime" || e.Op == scalar.OpColumn && isProctime(project.Input, e.Column)
-	}
-	return slices.ContainsFunc(n.Inputs(), func(input logical.Node) bool {
-		return slices.ContainsFunc(input.Columns(), func(c logical.Column) bool { return c.ID == id }) && isProctime(input, id)
-	})
-}
-
-// isPlainLog reports whether rows are never retracted and have no event time, so that proctime() can cost them nothing.
-func isPlainLog(n logical.Node) bool {
-	switch n := n.(type) {
-	case *logical.Scan:
-		return n.Table.Watermark == nil && (n.Table.AppendOnly || n.Table.Kind == catalog.External)
-	case *logical.Project, *logical.Filter:
-		return isPlainLog(n.Inputs()[0])
-	default:
+	i := slices.IndexFunc(n.Columns(), func(c logical.Column) bool { return c.ID == id })
+	if i < 0 {
 		return false
 	}
-}
-
-// withoutProctime puts NULL in place of a proctime() that nothing reads on its way to the join, which can then fill
-// the column in. That way the rows keep their own event time, and may be retracted.
-func withoutProctime(n logical.Node, id int) (logical.Node, bool) {
 	switch n := n.(type) {
-	case *logical.Filter:
-		if input, ok := withoutProctime(n.Input, id); ok && !slices.Contains(n.Condition.Columns(), id) {
-			return n.WithInputs([]logical.Node{input}), true
-		}
+	case *logical.Shared:
+		return isProctime(n.Plan, id)
 	case *logical.Project:
-		i, e := definition(n, id)
-		if e.Op == "proctime" {
-			blank := &logical.Project{Input: n.Input, Output: n.Output, Exprs: slices.Clone(n.Exprs)}
-			blank.Exprs[i] = scalar.Null(e.Type)
-			return blank, true
+		e := n.Exprs[i]
+		for e.Op == scalar.OpCast {
+			e = e.Args[0]
 		}
-		others := scalar.Expr{Args: slices.Delete(slices.Clone(n.Exprs), i, i+1)}
-		if e.Op == scalar.OpColumn && !slices.Contains(others.Columns(), e.Column) {
-			if input, ok := withoutProctime(n.Input, e.Column); ok {
-				return n.WithInputs([]logical.Node{input}), true
-			}
-		}
+		return e.Op == "proctime" || e.Op == scalar.OpColumn && isProctime(n.Input, e.Column)
+	default:
+		return slices.ContainsFunc(n.Inputs(), func(input logical.Node) bool { return isProctime(input, id) })
 	}
-	return n, false
 }

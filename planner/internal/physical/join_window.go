@@ -51,5 +51,5 @@ func (j *joining) planWindow(emitUpdates bool) {
 // The start of a CUMULATE window, for one, is shared by windows that end sooner.
 func fixesWindowEnd(b bound) bool {
 	w := b.window
-	return b.after <= jobgraph.WindowTimeLag || (w.Kind == logical.Tumble || w.Kind == logical.Hop) && !w.Months && w.Zone == ""
+	return b.after <= jobgraph.WindowTimeLag || (w.Kind == logical.Tumble || w.Kind == logical.Hop) && b.after == w.Size
 }
