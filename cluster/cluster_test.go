@@ -212,7 +212,7 @@ func TestDrop(t *testing.T) {
 
 	dropped, err := h.drop(statement.Table, true, "t")
 	h.must(err)
-	if !slices.Equal(dropped.Cascaded, []string{"rows", "total"}) {
+	if !slices.Equal(dropped.Cascaded, []string{"streaming query rows", "streaming query total"}) {
 		t.Errorf("the drop cascaded to %v", dropped.Cascaded)
 	}
 	h.insert("kept", 5)

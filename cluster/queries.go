@@ -14,6 +14,8 @@ type QuerySpec struct {
 	Name string
 	// Definition is the statement's text.
 	Definition string
+	// Dependencies cannot be dropped without the query.
+	Dependencies []catalog.Dependency
 	// Graph is ready to run, with its splits filled in.
 	Graph *jobgraph.Graph
 

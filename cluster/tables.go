@@ -27,13 +27,14 @@ func (c *Cluster) AlterTable(ctx context.Context, desc *catalog.Table) (table.Se
 type Dropped struct {
 	// Seq is the commit, or zero if there was nothing to drop.
 	Seq table.Seq
-	// Missing lists the names that IF EXISTS skipped, and Cascaded the queries that CASCADE added.
+	// Missing lists the names that IF EXISTS skipped. Cascaded has the kind and name of each object
+	// that CASCADE added, as in "view v".
 	Missing, Cascaded []string
 }
 
-// Drop removes tables, or queries in any state with the sink tables that they own, in one commit.
-// A query that reads or writes one of those tables blocks it with 2BP01, unless the statement cascades.
-// A name that is missing is 42P01, and one of the other kind 42809. The slots are free when it returns.
+// Drop removes tables, views, or queries in any state with the sink tables that they own, in one commit.
+// A query, view or function that depends on one of them blocks it with 2BP01, unless the statement cascades.
+// A name that is missing is 42P01, and one of another kind 42809. The slots are free when it returns.
 func (c *Cluster) Drop(ctx context.Context, drop *statement.Drop) (Dropped, error) {
 	dropped, err := c.dispatcher.Drop(ctx, drop)
 	return Dropped(dropped), err
@@ -50,7 +51,7 @@ func (c *Cluster) View() *View { return &View{c.store.View()} }
 // Only Scan and Lookup may not be called afterwards.
 func (v *View) Release() { v.view.Release() }
 
-// Table returns the stored, external or sink table of the given name, or nil.
+// Table returns the stored, external or sink table, or the SQL view, of the given name, or nil.
 func (v *View) Table(name string) *catalog.Table { return v.view.Table(name) }
 
 // Tables returns the tables in the order of their names.

@@ -19,6 +19,8 @@ type grouping struct {
 	calls     []*aggregateCall
 	overs     []*overCall
 	groupings []groupingCall
+	// generator is the select list's set-returning function, if it has one.
+	generator *logical.Generate
 	// mentions lists each piece of syntax bound outside an aggregate call, children first, so as to locate errors.
 	mentions []mention
 }
@@ -97,36 +99,6 @@ func misplacedAggregate(clause string, pos int) error {
 	return sql.Errorf(sql.GroupingError, "aggregate functions are not allowed in %s", clause).At(pos)
 }
 
-// resolveAggregate binds a call's arguments in c, and its FILTER in filters.
-func (c *clause) resolveAggregate(e *ast.Call, filters *clause) (aggregateCall, error) {
-	call := aggregateCall{name: e.Name.Name, distinct: e.Distinct}
-	operands, err := c.exprs(e.Args...)
-	if err != nil {
-		return call, err
-	}
-	if e.Filter != nil {
-		filter, err := filters.condition("FILTER", e.Filter)
-		if err != nil {
-			return call, err
-		}
-		call.filter = &filter
-	}
-	call.args, call.result.Type, err = scalar.ResolveAggregate(call.name, exprsOf(operands))
-	switch {
-	case err != nil:
-		return call, at(err, e.Pos)
-	case e.WithinGroup:
-		return call, sql.Errorf(sql.WrongObjectType, "%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP", call.name).At(e.Pos)
-	case len(e.OrderBy) > 0:
-		return call, refuse("ORDER BY in an aggregate call", start(e.OrderBy[0].Expr))
-	case len(e.Args) == 0 && !e.Star:
-		return call, sql.Errorf(sql.WrongObjectType, "%s(*) must be used to call a parameterless aggregate function", call.name).At(e.Pos)
-	case call.name == "every":
-		call.name = "bool_and"
-	}
-	return call, c.params.infer(operands, call.args...)
-}
-
 // slots returns where the call keeps each expression that it computes for a row. The filter is the last.
 func (a *aggregateCall) slots() []*scalar.Expr {
 	var slots []*scalar.Expr
@@ -142,13 +114,7 @@ func (a *aggregateCall) slots() []*scalar.Expr {
 	return slots
 }
 
-func (a *aggregateCall) inputs() []scalar.Expr {
-	var inputs []scalar.Expr
-	for _, slot := range a.slots() {
-		inputs = append(inputs, *slot)
-	}
-	return inputs
-}
+func (a *aggregateCall) inputs() []scalar.Expr { return valuesAt(a.slots()) }
 
 func (a *aggregateCall) sameResult(other aggregateCall) bool {
 	same := func(x, y scalar.Expr) bool { return x.Equal(y) && !x.Volatile() }
@@ -170,7 +136,7 @@ func (b *binder) prepareArguments(input logical.Node, calls []*aggregateCall) lo
 		if call.filter == nil {
 			continue
 		}
-		if args := (scalar.Expr{Op: scalar.OpCoalesce, Args: own[:len(own)-1]}); args.CanFail() || len(b.subqueriesIn(args)) > 0 {
+		if args := (scalar.Expr{Op: scalar.OpCoalesce, Args: own[:len(own)-1]}); args.CanFail() || len(b.awaited(args)) > 0 {
 			guarded = append(guarded, call)
 		}
 	}
@@ -210,6 +176,14 @@ func (a *aggregateCall) over(below *projection) (scalar.Aggregate, string) {
 	text := cmp.Or(strings.Join(names, ", "), "*")
 	if a.distinct {
 		text = "DISTINCT " + text
+	}
+	var keys []string
+	for _, key := range a.order {
+		column := below.share(key.Expr)
+		bound.OrderBy, keys = append(bound.OrderBy, key.by(column)), append(keys, column.Name)
+	}
+	if len(keys) > 0 && !scalar.IsOrderedSet(a.name) {
+		text += " ORDER BY " + strings.Join(keys, ", ")
 	}
 	text = a.name + "(" + text + ")"
 	if a.filter != nil {

@@ -37,6 +37,8 @@ func Parse(text string) ([]Parsed, error) {
 // An Env is all that a statement's meaning depends on, besides its text.
 type Env struct {
 	Catalog catalog.Catalog
+	// Functions returns the overloads that CREATE FUNCTION has given a name. It may be nil if there are none.
+	Functions func(name string) []*catalog.Function
 	// ParamTypes are the types of $1, $2, …. When describing, one that is Unknown or left out is inferred.
 	ParamTypes []types.Type
 	// Params are the values of the parameters, one for each of ParamTypes. If Params is nil the statement is only
@@ -60,7 +62,7 @@ func Bind(p Parsed, env Env) (Bound, error) {
 	source := p.tree.Origin()
 	b := &binder{
 		env: env, params: newParameters(env, source.Params), budget: len(source.Text) + expansionBudget,
-		waiting: map[int]*logical.Subquery{}, subqueryNames: map[*ast.Subquery]string{},
+		waiting: map[int]*deferred{}, subqueryNames: map[*ast.Subquery]string{},
 	}
 	bound, err := b.statement(p.tree)
 	if err != nil {
@@ -75,12 +77,16 @@ type binder struct {
 	params parameters
 	// names has the first name of each column given out, by its id less one.
 	names []string
-	// waiting holds the subqueries that are bound but not yet in a plan, by the ids of their results.
-	waiting map[int]*logical.Subquery
+	// waiting holds what is bound but not yet in a plan, by the ids of its results.
+	waiting map[int]*deferred
 	// subqueryNames has the name of each scalar subquery's column.
 	subqueryNames map[*ast.Subquery]string
 	// outerMentions lists where subqueries name the columns of enclosing queries.
 	outerMentions []mention
+	// dependencies are the objects that the statement's own text names.
+	dependencies []catalog.Dependency
+	// within is set while the text of a view or a function is bound for a use, and defining within CREATE FUNCTION.
+	within, defining *stored
 	// budget is how much more the statement may grow, counted in expression nodes.
 	budget int
 	// streaming is set within a streaming query, and into is the table that it writes, if it names one.
@@ -107,6 +113,10 @@ func (b *binder) statement(tree ast.Statement) (statement.Statement, error) {
 		return b.alterTable(s)
 	case *ast.CreateQuery:
 		return b.createQuery(s)
+	case *ast.CreateView:
+		return b.createView(s)
+	case *ast.CreateFunction:
+		return b.createFunction(s)
 	case *ast.Explain:
 		return b.explain(s)
 	default:
@@ -131,7 +141,7 @@ const (
 func (b *binder) spend(nodes, pos int) error {
 	if b.budget -= nodes; b.budget < 0 {
 		return sql.Errorf(sql.StatementTooComplex, "statement is too complex").At(pos).
-			WithDetail("BETWEEN, IN and CASE repeat their operand, and each use of a WITH query repeats that query.").
+			WithDetail("BETWEEN, IN and CASE repeat their operand, and each use of a WITH query, a view or a function repeats its text.").
 			WithHint("Compute a repeated operand once, in a subquery.")
 	}
 	return nil

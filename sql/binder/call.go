@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"sort"
 	"strconv"
 	"strings"
@@ -51,6 +52,10 @@ func locateCallFault(err error, name string, pos int, operands []operand) error 
 }
 
 func (c *clause) function(e *ast.Call) (scalar.Expr, error) {
+	if overloads := c.userFunctions(e.Name); len(overloads) > 0 && e.Over == nil {
+		call, err := c.userCall(e, overloads)
+		return call, cmp.Or(err, checkPlainCall(e))
+	}
 	if err := checkFunction(e); err != nil {
 		return scalar.Expr{}, err
 	}
@@ -63,20 +68,30 @@ func (c *clause) function(e *ast.Call) (scalar.Expr, error) {
 		return c.groupingCall(e)
 	case scalar.IsAggregate(name):
 		return c.aggregateCall(e)
+	case needsOver(name):
+		return scalar.Expr{}, refuse(name+" with WITHIN GROUP", e.Pos)
+	case scalar.IsGenerator(name):
+		return c.generatorCall(e)
 	}
 	call, err := c.scalarFunction(e)
 	if err != nil {
 		return scalar.Expr{}, err
 	}
+	return call, checkPlainCall(e)
+}
+
+func checkPlainCall(e *ast.Call) error {
 	if word := aggregateSyntax(e); word != "" {
-		return scalar.Expr{}, sql.Errorf(sql.WrongObjectType, "%s specified, but %s is not an aggregate function", word, e.Name.Name).At(e.Pos)
+		return sql.Errorf(sql.WrongObjectType, "%s specified, but %s is not an aggregate function", word, e.Name.Name).At(e.Pos)
 	}
-	return call, nil
+	return nil
 }
 
 func checkFunction(e *ast.Call) error {
 	switch name := e.Name.Name; {
-	case strings.HasPrefix(name, "pg_") || name == "current_setting" || name == "set_config":
+	case flinkRewrite(name) != "":
+		return refuse("function "+name, e.Pos).WithHint("%s", flinkRewrite(name))
+	case strings.HasPrefix(name, "pg_") && name != "pg_typeof" || name == "current_setting" || name == "set_config":
 		return refuse("function "+name, e.Pos)
 	case e.Name.Schema == userSchema || e.Name.Schema == systemSchema:
 		return sql.Errorf(sql.UndefinedFunction, "function %s.%s does not exist", e.Name.Schema, name).At(e.Pos)
@@ -110,7 +125,7 @@ func (c *clause) scalarFunction(e *ast.Call) (scalar.Expr, error) {
 	if op, ok := sessionFunctions[name]; ok && len(e.Args) == 0 {
 		return c.fixed(scalar.Expr{Op: op, Type: textType}), nil
 	}
-	if (name == "current_timestamp" || name == "localtimestamp") && len(e.Args) == 1 {
+	if (name == "current_timestamp" || name == "localtimestamp" || name == "localtime") && len(e.Args) == 1 {
 		return c.roundedClock(e)
 	}
 	operands, err := c.exprs(e.Args...)
@@ -122,7 +137,10 @@ func (c *clause) scalarFunction(e *ast.Call) (scalar.Expr, error) {
 			return scalar.Expr{}, sql.Errorf(sql.SyntaxError, "COALESCE needs at least one argument").At(e.Pos)
 		}
 		args, common, err := c.unify("COALESCE", operands)
-		return scalar.Expr{Op: scalar.OpCoalesce, Type: common, Args: args}, err
+		if err != nil {
+			return scalar.Expr{}, err
+		}
+		return c.unconditional("COALESCE", scalar.Expr{Op: scalar.OpCoalesce, Type: common, Args: args})
 	}
 	call, err := c.call(name, e.Pos, operands...)
 	if err != nil {
@@ -175,3 +193,20 @@ func (b *binder) evaluate(call scalar.Expr) scalar.Expr {
 
 // settle makes a constant of each call in e that reads the clock or the session.
 func (b *binder) settle(e scalar.Expr) scalar.Expr { return e.Rewrite(b.evaluate) }
+
+func undefinedFunction(e *ast.Call, operands []operand) error {
+	return sql.Errorf(sql.UndefinedFunction, "function %s does not exist", describeCall(e, operands)).At(e.Pos).
+		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+}
+
+// describeCall writes a call with types in place of its arguments.
+func describeCall(e *ast.Call, operands []operand) string {
+	names := make([]string, len(operands))
+	for i, o := range operands {
+		names[i] = o.Type.Base().String()
+		if named, ok := e.Args[i].(*ast.NamedArg); ok {
+			names[i] = named.Name + " => " + names[i]
+		}
+	}
+	return e.Name.Name + "(" + strings.Join(names, ", ") + ")"
+}

@@ -1,6 +1,8 @@
 package binder
 
 import (
+	"strings"
+
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
@@ -9,11 +11,23 @@ import (
 )
 
 func lookupType(t ast.Type) (types.Type, error) {
+	found, err := elementType(t)
+	for i := 0; err == nil && i < t.ArrayDims; i++ {
+		found, err = types.ArrayOf(found)
+		err = at(err, t.Pos)
+	}
+	return found, err
+}
+
+// elementType is lookupType without regard to any brackets.
+func elementType(t ast.Type) (types.Type, error) {
 	switch {
 	case t.Schema != "" && t.Schema != "pg_catalog":
 		return types.Type{}, sql.Errorf(sql.UndefinedObject, "type %q does not exist", t.Schema+"."+t.Name).At(t.Pos)
-	case t.ArrayDims > 0:
-		return types.Type{}, refuse("an array type", t.Pos)
+	case t.Fields != "":
+		return types.Type{}, refuse("type INTERVAL "+strings.ToUpper(t.Fields), t.Pos).WithHint("Use INTERVAL.")
+	case t.Members != nil:
+		return rowType(t)
 	}
 	found, err := types.Lookup(t.Name, t.Modifiers)
 	if err == nil && t.Quoted && t.Name != catalogTypeNames[found.Kind] {
@@ -23,16 +37,32 @@ func lookupType(t ast.Type) (types.Type, error) {
 	return found, at(err, t.Pos)
 }
 
+func rowType(t ast.Type) (types.Type, error) {
+	fields := make([]types.Field, len(t.Members))
+	for i, member := range t.Members {
+		fieldType, err := lookupType(member.Type)
+		if err != nil {
+			return types.Type{}, err
+		}
+		fields[i] = types.Field{Name: member.Name.Name, Type: fieldType}
+	}
+	row, err := types.RowOf(fields...)
+	return row, at(err, t.Pos)
+}
+
 func (c *clause) explicitCast(e *ast.Cast) (scalar.Expr, error) {
-	if e.Try {
-		return scalar.Expr{}, refuse("TRY_CAST", e.Pos)
+	if e.Type.Fields != "" && e.Type.ArrayDims == 0 && !e.Try {
+		return qualifiedInterval(e)
 	}
 	to, err := lookupType(e.Type)
 	if err != nil {
 		return scalar.Expr{}, err
 	}
-	if e.Type.Fields != "" {
-		return qualifiedInterval(e)
+	if e.Try {
+		return c.tryCast(e, to)
+	}
+	if array, ok := e.Operand.(*ast.Array); ok && array.Query == nil && to.Kind == types.Array {
+		return c.array(array, to.Elem())
 	}
 	o, err := c.exprFor(e.Operand, to)
 	if err != nil {
@@ -45,21 +75,40 @@ func (c *clause) explicitCast(e *ast.Cast) (scalar.Expr, error) {
 	return cast, err
 }
 
+func (c *clause) tryCast(e *ast.Cast, to types.Type) (scalar.Expr, error) {
+	o, err := c.expr(e.Operand)
+	if err == nil {
+		o, err = c.typed(o, textType)
+	}
+	if err != nil {
+		return scalar.Expr{}, err
+	}
+	cast, err := scalar.TryCast(o.Expr, to)
+	return cast, at(err, e.Pos)
+}
+
 func hasCode(err error, code sql.Code) bool { return err != nil && sql.AsError(err).Code == code }
 
 // cast converts an operand, which gives its type to a parameter that has none.
 func (b *binder) cast(o operand, to types.Type, context scalar.Context) (scalar.Expr, error) {
 	if isUntypedPlaceholder(o.Expr) {
-		if err := b.params.decide(o, to.Kind); err != nil {
+		if err := b.params.decide(o, to); err != nil {
 			return scalar.Expr{}, err
 		}
-		o.Type = types.Of(to.Kind)
+		o.Type = to.Base()
 	}
 	cast, err := scalar.Cast(o.Expr, to, context)
 	if err != nil {
 		return scalar.Expr{}, at(err, o.start())
 	}
-	return cast, nil
+	if o.Op != scalar.OpRow {
+		return cast, nil
+	}
+	var fields []operand
+	for _, field := range o.Args {
+		fields = append(fields, operand{field, o.source})
+	}
+	return cast, b.params.infer(fields, cast)
 }
 
 // typed gives a type to a quoted literal, NULL or parameter that has none, and leaves any other operand alone.
@@ -74,7 +123,7 @@ func (b *binder) typed(o operand, fallback types.Type) (_ operand, err error) {
 func (b *binder) argumentOf(construct string, o operand, to types.Type) (scalar.Expr, error) {
 	cast, err := b.cast(o, to, scalar.Assignment)
 	if hasCode(err, sql.DatatypeMismatch) {
-		err = sql.Errorf(sql.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, to, o.Type.Kind).At(o.start())
+		err = sql.Errorf(sql.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, to, o.Type.Base()).At(o.start())
 	}
 	return cast, err
 }
@@ -125,7 +174,7 @@ func (b *binder) assign(o operand, column catalog.Column, noun string) (scalar.E
 	switch {
 	case hasCode(err, sql.DatatypeMismatch):
 		return scalar.Expr{}, sql.Errorf(sql.DatatypeMismatch, "column %q is of type %s but %s is of type %s",
-			column.Name, column.Type.Kind, noun, o.Type.Kind).At(o.start()).WithHint("You will need to rewrite or cast the expression.")
+			column.Name, column.Type.Base(), noun, o.Type.Base()).At(o.start()).WithHint("You will need to rewrite or cast the expression.")
 	case err == nil && o.Equal(scalar.Null(o.Type)):
 		return scalar.Null(column.Type), nil
 	}
@@ -138,5 +187,5 @@ func readsAlike(from, to types.Kind) bool {
 		return k == types.Int2 || k == types.Int4 || k == types.Int8 || k == types.Numeric
 	}
 	text := func(k types.Kind) bool { return k == types.Text || k == types.Varchar }
-	return from == to || text(from) && text(to) || exact(from) && (exact(to) || to == types.Float4 || to == types.Float8)
+	return from == to && from != types.Array && from != types.Row || text(from) && text(to) || exact(from) && (exact(to) || to == types.Float4 || to == types.Float8)
 }

@@ -1,6 +1,8 @@
 package binder
 
 import (
+	"cmp"
+
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -10,6 +12,7 @@ var catalogTypeNames = map[types.Kind]string{
 	types.Bool: "bool", types.Int2: "int2", types.Int4: "int4", types.Int8: "int8",
 	types.Float4: "float4", types.Float8: "float8", types.Numeric: "numeric", types.Text: "text", types.Varchar: "varchar",
 	types.Date: "date", types.Timestamp: "timestamp", types.Timestamptz: "timestamptz", types.Interval: "interval",
+	types.Time: "time", types.Bytea: "bytea", types.UUID: "uuid", types.JSONB: "jsonb", types.Row: "row",
 }
 
 // resultName returns PostgreSQL's name for a result column that has no alias.
@@ -19,7 +22,7 @@ func (b *binder) resultName(o operand) string {
 	}
 	switch o.source.(type) {
 	case *ast.Cast:
-		return catalogTypeNames[o.Type.Kind]
+		return catalogTypeNames[cmp.Or(o.Type.Elem().Kind, o.Type.Kind)]
 	case *ast.Case:
 		return "case"
 	default:
@@ -40,6 +43,18 @@ func (b *binder) ownName(e ast.Expr) string {
 		return b.ownName(e.Else)
 	case *ast.Subquery:
 		return b.subqueryNames[e]
+	case *ast.Array:
+		return "array"
+	case *ast.Row:
+		return "row"
+	case *ast.Subscript:
+		if cast, ok := e.Operand.(*ast.Cast); ok && b.ownName(cast) == "" {
+			element, _ := elementType(cast.Type) // It has been bound.
+			return catalogTypeNames[element.Kind]
+		}
+		return b.ownName(e.Operand)
+	case *ast.Field:
+		return e.Name
 	case *ast.Exists:
 		return "exists"
 	default:

@@ -28,6 +28,7 @@ func (b *binder) createQuery(s *ast.CreateQuery) (statement.Statement, error) {
 	b.streaming, b.into = true, create.Into
 	if create.Into == nil || len(create.Into.Columns) == 0 {
 		create.Plan, err = b.tableOf(s.Query)
+		create.Dependencies = b.dependencies
 		return create, err
 	}
 	d, err := b.destination(create.Into, nil, create.IntoPos)
@@ -35,6 +36,7 @@ func (b *binder) createQuery(s *ast.CreateQuery) (statement.Statement, error) {
 		return nil, err
 	}
 	create.Plan, err = d.fromQuery(s.Query, nil)
+	create.Dependencies = b.dependencies
 	return create, err
 }
 
@@ -48,12 +50,16 @@ func (b *binder) tableOf(q *ast.Query) (logical.Node, error) {
 	if len(columns) == 0 {
 		return nil, refuse("a streaming query with no columns", q.Pos)
 	}
+	return result.node, checkTableColumns(columns, result.sources, q.Pos)
+}
+
+func checkTableColumns(columns []logical.Column, sources []ast.Expr, pos int) error {
 	seen := map[string]bool{}
 	for i, column := range columns {
 		if seen[column.Name] {
-			return nil, duplicateColumn(column.Name, start(result.sources[i])).WithHint("Give each result its own name, with AS.")
+			return duplicateColumn(column.Name, start(sources[i])).WithHint("Give each result its own name, with AS.")
 		}
 		seen[column.Name] = true
 	}
-	return result.node, checkTableWidth(len(columns), q.Pos)
+	return checkTableWidth(len(columns), pos)
 }

@@ -45,14 +45,15 @@ func (b *binder) createTable(s *ast.CreateTable) (statement.Statement, error) {
 		}
 		table.Columns = append(table.Columns, column)
 	}
-	if err := setPrimaryKey(table, s.PrimaryKey); err != nil {
+	if err := cmp.Or(b.computedColumns(table, s.Columns), setPrimaryKey(table, s.PrimaryKey)); err != nil {
 		return nil, err
 	}
 	if table.Watermark, err = b.watermark(table, s.Watermark); err != nil {
 		return nil, err
 	}
 	table.AppendOnly = appendOnly(table)
-	return &statement.CreateTable{Name: name, Table: table, Options: slices.Clone(s.Options), IfNotExists: s.IfNotExists}, nil
+	return &statement.CreateTable{Name: name, Table: table, Options: slices.Clone(s.Options), IfNotExists: s.IfNotExists},
+		checkProctime(table, s.Name.Pos)
 }
 
 // appendOnly reports whether those who read a table only ever see rows arrive.
@@ -76,19 +77,19 @@ func optionMap(options []statement.Option) map[string]string {
 }
 
 func (b *binder) columnDefinition(definition ast.ColumnDef) (column catalog.Column, err error) {
-	switch {
-	case definition.Computed != nil:
-		return column, refuse("a computed column", definition.Name.Pos)
-	case definition.Type.Fields != "":
-		return column, refuse("a column of type INTERVAL "+strings.ToUpper(definition.Type.Fields), definition.Type.Pos)
-	}
 	column = catalog.Column{Name: definition.Name.Name, NotNull: definition.NotNull}
+	if definition.Type == nil {
+		return column, nil // Its expression gives the type.
+	}
 	if column.Type, err = lookupType(*definition.Type); err != nil || definition.Default == nil {
 		return column, err
 	}
 	o, err := b.in(defaultClause, nil).exprFor(definition.Default, column.Type)
 	if err != nil {
 		return column, err
+	}
+	if len(b.awaited(o.Expr)) > 0 {
+		return column, refuse("a volatile argument of a function in a DEFAULT expression", o.start())
 	}
 	value, err := b.assign(o, column, "default expression")
 	column.Default = &value

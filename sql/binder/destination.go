@@ -36,15 +36,32 @@ func (b *binder) destination(table *catalog.Table, names []ast.Ident, pos int) (
 		d.positions = append(d.positions, position)
 	}
 	if len(names) == 0 {
-		for position := range table.Columns {
-			d.positions = append(d.positions, position)
-		}
+		d.positions = impliedPositions(table, nil)
 	}
 	return d, nil
 }
 
+// impliedPositions returns the columns that a row of values fills when the statement lists none.
+// A computed column is passed over, as in Flink, unless DEFAULT stands in its place, as in PostgreSQL.
+func impliedPositions(table *catalog.Table, row []ast.Expr) (positions []int) {
+	for position, column := range table.Columns {
+		if next := len(positions); column.Computed == nil || len(row) >= len(table.Columns) || next < len(row) && isDefault(row[next]) {
+			positions = append(positions, position)
+		}
+	}
+	return positions
+}
+
+func isDefault(e ast.Expr) bool {
+	_, ok := e.(*ast.Default)
+	return ok
+}
+
 // fit checks the width of a row of values. With no list of columns, a short row fills the first ones.
 func (d *destination) fit(row []ast.Expr) error {
+	if len(d.names) == 0 {
+		d.positions = impliedPositions(d.table, row)
+	}
 	subject := "INSERT"
 	if d.streaming {
 		subject = "the query"
@@ -61,8 +78,13 @@ func (d *destination) fit(row []ast.Expr) error {
 
 // value binds what a statement writes to a column, which may be DEFAULT.
 func (c *clause) value(e ast.Expr, column catalog.Column) (scalar.Expr, error) {
-	if _, ok := e.(*ast.Default); ok {
+	switch {
+	case isDefault(e):
 		return c.defaultOf(column), nil
+	case column.Computed != nil && c.name == "UPDATE":
+		return scalar.Expr{}, notWritable(cannotUpdateComputed, column.Name, start(e))
+	case column.Computed != nil:
+		return scalar.Expr{}, notWritable(cannotInsertComputed, column.Name, start(e))
 	}
 	o, err := c.exprFor(e, column.Type)
 	if err != nil {
@@ -76,6 +98,14 @@ func (b *binder) defaultOf(column catalog.Column) scalar.Expr {
 		return scalar.Null(column.Type)
 	}
 	return b.settle(*column.Default)
+}
+
+// given is required for a value that a statement gives. A computed column's is checked once it is computed.
+func given(value scalar.Expr, table *catalog.Table, position int) scalar.Expr {
+	if table.Columns[position].Computed != nil {
+		return value
+	}
+	return required(value, table, position)
 }
 
 // required makes a value fail if it is NULL and the table's column does not allow that.
@@ -95,7 +125,7 @@ func (d *destination) defaultRow() []scalar.Expr {
 		if slices.Contains(d.positions, position) {
 			continue
 		}
-		row[position] = required(d.defaultOf(column), d.table, position)
+		row[position] = given(d.defaultOf(column), d.table, position)
 	}
 	return row
 }
@@ -104,13 +134,13 @@ func (d *destination) defaultRow() []scalar.Expr {
 func (d *destination) widen(input logical.Node, values []scalar.Expr) logical.Node {
 	row := d.defaultRow()
 	for i, position := range d.positions {
-		row[position] = required(values[i], d.table, position)
+		row[position] = given(values[i], d.table, position)
 	}
 	whole := d.project(input)
 	for position, value := range row {
 		whole.add(d.table.Columns[position].Name, value)
 	}
-	return whole.node()
+	return d.withComputed(whole.node(), d.table)
 }
 
 func refs(columns []logical.Column) []scalar.Expr {
@@ -136,6 +166,9 @@ func (d *destination) fromQuery(q *ast.Query, outer *scope) (logical.Node, error
 	}
 	values := refs(result.node.Columns())
 	for i, position := range d.positions {
+		if column := d.table.Columns[position]; column.Computed != nil {
+			return nil, notWritable(cannotInsertComputed, column.Name, start(result.sources[i]))
+		}
 		if values[i], err = d.assign(operand{values[i], result.sources[i]}, d.table.Columns[position], "expression"); err != nil {
 			return nil, err
 		}
@@ -177,10 +210,10 @@ func (d *destination) wholeRows(rows [][]scalar.Expr) logical.Node {
 	for r, values := range rows {
 		rows[r] = slices.Clone(defaults)
 		for i, position := range d.positions {
-			rows[r][position] = required(values[i], d.table, position)
+			rows[r][position] = given(values[i], d.table, position)
 		}
 	}
-	return d.rows(d.scan(d.table, d.pos).Output, rows)
+	return d.withComputed(d.rows(d.scan(d.table, d.pos).Output, rows), d.table)
 }
 
 // supplied returns a virtual table of the supplied columns.

@@ -1,6 +1,8 @@
 package binder
 
 import (
+	"cmp"
+
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/logical"
@@ -70,6 +72,10 @@ func start(e ast.Expr) int {
 	case *ast.Like:
 		first = e.Operand
 	case *ast.In:
+		first = e.Operand
+	case *ast.Subscript:
+		first = e.Operand
+	case *ast.Field:
 		first = e.Operand
 	case *ast.Quantified:
 		first = e.Left
@@ -144,10 +150,17 @@ func (c *clause) form(e ast.Expr) (scalar.Expr, error) {
 	case *ast.In:
 		return c.inList(e)
 	case *ast.Quantified:
-		if e.Query == nil {
-			return scalar.Expr{}, refuse("a comparison with ANY or ALL of an array", e.Pos)
-		}
-		return c.quantifiedSubquery(e)
+		return c.quantified(e)
+	case *ast.Array:
+		return c.array(e, types.Of(types.Unknown))
+	case *ast.Subscript:
+		return c.subscript(e)
+	case *ast.Row:
+		return c.row(e)
+	case *ast.Field:
+		return c.field(e)
+	case *ast.Star:
+		return c.wholeRow(e.Table, e.Pos)
 	case *ast.Subquery:
 		return c.scalarSubquery(e)
 	case *ast.Exists:
@@ -168,18 +181,8 @@ func (c *clause) form(e ast.Expr) (scalar.Expr, error) {
 // constructName names the forms of expression that have no binding.
 func constructName(e ast.Expr) string {
 	switch e := e.(type) {
-	case *ast.Star:
-		return "a reference to a whole row"
 	case *ast.NamedArg:
 		return "a named argument"
-	case *ast.Array:
-		return "ARRAY"
-	case *ast.Row:
-		return "a row constructor"
-	case *ast.Subscript:
-		return "a subscript"
-	case *ast.Field:
-		return "selecting a field of a row"
 	case *ast.Collate:
 		return "COLLATE"
 	case *ast.GroupingSet:
@@ -194,26 +197,19 @@ func constructName(e ast.Expr) string {
 }
 
 func (c *clause) param(e *ast.Param) (scalar.Expr, error) {
-	switch {
+	switch function := cmp.Or(c.within, c.defining); {
+	case function != nil && e.Number <= len(function.arguments):
+		return function.arguments[e.Number-1].Ref(), nil
+	case function != nil:
+		return scalar.Expr{}, noParameter(e)
 	case c.streaming:
 		return scalar.Expr{}, refuse("a parameter in a streaming query", e.Pos).
 			WithDetail("The query's definition is kept as text, which must say all that it does.")
-	case c.name == defaultClause || c.name == watermarkClause:
+	case c.name == defaultClause || c.name == computedClause || c.name == watermarkClause:
 		return scalar.Expr{}, noParameter(e)
 	default:
 		return c.params.constant(e)
 	}
-}
-
-func (c *clause) columnRef(e *ast.ColumnRef) (scalar.Expr, error) {
-	if c.name == defaultClause {
-		return scalar.Expr{}, sql.Errorf(sql.FeatureNotSupported, "cannot use column reference in DEFAULT expression").At(e.Pos)
-	}
-	column, err := c.scope.column(e)
-	if err == nil && c.scope.encloses(column.ID) {
-		c.outerMentions = append(c.outerMentions, mention{expr: column.Ref(), pos: e.Pos})
-	}
-	return column.Ref(), err
 }
 
 // condition binds an expression that the named construct needs to be boolean.

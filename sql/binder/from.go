@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/scalar"
@@ -51,7 +52,7 @@ func (b *binder) joinable(e ast.TableExpr, outer *scope, right bool) (node logic
 		node, item, err = b.derivedTable(e, outer)
 	case *ast.TableFunction:
 		alias = e.Alias
-		node, item, err = b.tableFunction(e, outer)
+		node, item, err = b.functionInFrom(e, outer)
 	case *ast.Join:
 		alias = e.Alias
 		node, item, err = b.join(e, outer)
@@ -81,8 +82,15 @@ func (b *binder) namedTable(e *ast.TableName, outer *scope) (logical.Node, *from
 	if err != nil {
 		return nil, nil, err
 	}
-	scan := b.scan(table, e.Name.Pos)
-	return scan, tableItem(e.Name, "", table, scan.Output), cmp.Or(b.checkReadable(table, e.Name.Pos), b.spend(len(scan.Output), e.Pos))
+	if table.Kind != catalog.Virtual {
+		b.depend(catalog.Dependency{Table: table.ID, Columns: len(table.Columns)})
+	}
+	if table.Kind == catalog.View {
+		plan, columns, err := b.view(table, e.Name.Pos)
+		return plan, tableItem(e.Name, "", table, columns), err
+	}
+	rows := b.read(table, e.Name.Pos)
+	return rows, tableItem(e.Name, "", table, rows.Columns()), cmp.Or(b.checkReadable(table, e.Name.Pos), b.spend(len(table.Columns), e.Pos))
 }
 
 func (b *binder) derivedTable(e *ast.DerivedTable, outer *scope) (logical.Node, *fromItem, error) {

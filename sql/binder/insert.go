@@ -67,7 +67,7 @@ func (b *binder) onConflict(s *ast.Insert, table *catalog.Table, outer *scope) (
 		positions[i] = i % width
 	}
 	pairs := b.scan(virtualTable(table, positions), s.Table.Pos)
-	existing := tableItem(s.Table, s.Alias.Name, table, pairs.Output[:width])
+	existing := writtenItem(s.Table, s.Alias.Name, table, pairs.Output[:width])
 	proposed := &fromItem{name: "excluded", columns: pairs.Output[width:]}
 	if existing.name == proposed.name {
 		return nil, sql.Errorf(sql.DuplicateAlias, "table name %q specified more than once", proposed.name).At(s.Table.Pos).
@@ -105,6 +105,12 @@ func (b *binder) copyFrom(s *ast.CopyFrom) (statement.Statement, error) {
 	d, err := b.destination(table, s.Columns, s.Table.Pos)
 	if err != nil {
 		return nil, err
+	}
+	for i, name := range s.Columns {
+		if table.Columns[d.positions[i]].Computed != nil {
+			return nil, sql.Errorf(sql.InvalidColumnReference, "column %q is a generated column", name.Name).At(name.Pos).
+				WithDetail("Generated columns cannot be used in COPY.")
+		}
 	}
 	input := b.scan(d.supplied(), s.Table.Pos)
 	plan := d.widen(input, refs(input.Output))

@@ -56,6 +56,8 @@ func (b *binder) join(e *ast.Join, earlier *scope) (logical.Node, *fromItem, err
 		return nil, nil, err
 	}
 	item := &fromItem{members: []*fromItem{leftItem, rightItem}, columns: slices.Concat(leftItem.columns, rightItem.columns)}
+	leftItem.pad(e.Kind == ast.RightJoin || e.Kind == ast.FullJoin)
+	rightItem.pad(e.Kind == ast.LeftJoin || e.Kind == ast.FullJoin)
 	if e.On == nil {
 		node, err := b.joinUsing(join, item, e)
 		return node, item, err
@@ -68,15 +70,23 @@ func (b *binder) join(e *ast.Join, earlier *scope) (logical.Node, *fromItem, err
 	return node, item, err
 }
 
+func (item *fromItem) pad(padded bool) {
+	if padded {
+		for _, part := range allItems([]*fromItem{item}) {
+			part.padded = true
+		}
+	}
+}
+
 // joinOn gives a join its condition, and finds a place for each subquery in that.
 func (b *binder) joinOn(join *logical.Join, condition scalar.Expr) (logical.Node, error) {
-	if len(b.subqueriesIn(condition)) == 0 {
+	if len(b.awaited(condition)) == 0 {
 		join.Condition = condition
 		return join, nil
 	}
 	if join.Kind != logical.InnerJoin {
 		join.Condition = condition
-		for _, sub := range b.subqueriesIn(condition) {
+		for _, sub := range b.awaited(condition) {
 			if err := b.placeInOuterJoin(join, sub); err != nil {
 				return nil, err
 			}
@@ -85,7 +95,7 @@ func (b *binder) joinOn(join *logical.Join, condition scalar.Expr) (logical.Node
 	}
 	var plain, rest []scalar.Expr
 	for _, conjunct := range condition.Conjuncts() {
-		if len(b.subqueriesIn(conjunct)) == 0 {
+		if len(b.awaited(conjunct)) == 0 {
 			plain = append(plain, conjunct)
 		} else {
 			rest = append(rest, conjunct)
@@ -99,8 +109,8 @@ func (b *binder) joinOn(join *logical.Join, condition scalar.Expr) (logical.Node
 
 // placeInOuterJoin computes a subquery on the side that it reads. One that reads both sides goes on the side
 // that is padded with NULLs, which then depends on the other.
-func (b *binder) placeInOuterJoin(join *logical.Join, sub *logical.Subquery) error {
-	result := sub.Result.Ref()
+func (b *binder) placeInOuterJoin(join *logical.Join, sub *deferred) error {
+	result := sub.results[0].Ref()
 	reads := b.reads(result)
 	readsLeft := hasAny(join.Left, reads)
 	switch {
@@ -108,10 +118,10 @@ func (b *binder) placeInOuterJoin(join *logical.Join, sub *logical.Subquery) err
 		join.Left = b.provide(join.Left, result)
 		return nil
 	case join.AsOf != 0:
-		return refuse("a subquery that reads the versioned table in the ON of a temporal LEFT JOIN", sub.Pos).
+		return refuse("a subquery that reads the versioned table in the ON of a temporal LEFT JOIN", sub.pos).
 			WithHint("Test it in the select list or in WHERE.")
 	case readsLeft && join.Kind == logical.FullJoin:
-		return refuse("a subquery that reads both sides in the ON of a FULL JOIN", sub.Pos).
+		return refuse("a subquery that reads both sides in the ON of a FULL JOIN", sub.pos).
 			WithHint("Write a LEFT JOIN, and add the unmatched rows of the right side with UNION ALL.")
 	case readsLeft && join.Kind == logical.RightJoin:
 		join.Left, join.Right, join.Kind = join.Right, join.Left, logical.LeftJoin

@@ -142,7 +142,7 @@ func (c *clause) resolveOverFunction(e *ast.Call, operands []operand) (call aggr
 	if err != nil {
 		return call, undefinedFunction(e, operands)
 	}
-	call.result.Type = unlimited(common)
+	call.result.Type = common.Base()
 	call.args, err = c.castAll(values, call.result.Type)
 	return call, err
 }
@@ -153,21 +153,6 @@ func (b *binder) constantArgument(what string, o operand, to types.Type) (scalar
 		return scalar.Expr{}, sql.Errorf(sql.FeatureNotSupported, "%s must be a constant", what).At(o.start())
 	}
 	return b.cast(o, to, scalar.Assignment)
-}
-
-func undefinedFunction(e *ast.Call, operands []operand) *sql.Error {
-	kinds := make([]string, len(operands))
-	for i, o := range operands {
-		kinds[i] = unlimited(o.Type).String()
-	}
-	return sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", e.Name.Name, strings.Join(kinds, ", ")).At(e.Pos).
-		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
-}
-
-// unlimited returns t without its modifiers.
-func unlimited(t types.Type) types.Type {
-	t.Limited, t.Precision, t.Scale = false, 0, 0
-	return t
 }
 
 // addOvers puts an Over on top of the input for each partition and order that the calls have.

@@ -181,8 +181,8 @@ func (b *binder) rangeOffset(o operand, key types.Type) (scalar.Expr, error) {
 	case types.Float4, types.Float8:
 		to = types.Of(types.Float8)
 	case types.Numeric:
-		to = unlimited(key)
-	case types.Date, types.Timestamp, types.Timestamptz, types.Interval:
+		to = key.Base()
+	case types.Date, types.Timestamp, types.Timestamptz, types.Interval, types.Time:
 		to = intervalType
 	default:
 		return scalar.Expr{}, unmeasurable(key.Kind.String(), o)

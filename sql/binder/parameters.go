@@ -63,19 +63,19 @@ func (p *parameters) infer(operands []operand, result ...scalar.Expr) error {
 	var err error
 	scalar.Expr{Args: result}.Walk(func(part scalar.Expr) {
 		if o, ok := untyped[part.Column]; ok && isPlaceholder(part) && err == nil {
-			err = p.decide(o, part.Type.Kind)
+			err = p.decide(o, part.Type)
 		}
 	})
 	return err
 }
 
-func (p *parameters) decide(param operand, kind types.Kind) error {
+func (p *parameters) decide(param operand, t types.Type) error {
 	known := &p.typeOf[param.Column-1]
-	if known.Kind != types.Unknown && known.Kind != kind {
+	if known.Kind != types.Unknown && known.Base() != t.Base() {
 		return sql.Errorf(sql.AmbiguousParameter, "inconsistent types deduced for parameter $%d", param.Column).
-			WithDetail("%s versus %s", known.Kind, kind).At(param.start())
+			WithDetail("%s versus %s", known.Base(), t.Base()).At(param.start())
 	}
-	*known = types.Of(kind)
+	*known = t.Base()
 	return nil
 }
 

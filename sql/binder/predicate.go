@@ -73,7 +73,7 @@ func (c *clause) like(e *ast.Like) (scalar.Expr, error) {
 	case ast.LikeNoCase:
 		return c.operator(negatable(e.Not, scalar.OpILike, scalar.OpNotILike), e.Pos, args...)
 	default:
-		return scalar.Expr{}, refuse(string(e.Kind), e.Pos).WithHint("Use a regular expression, with the ~ operator.")
+		return c.similarTo(e, args)
 	}
 }
 
@@ -105,7 +105,7 @@ func (c *clause) between(e *ast.Between) (scalar.Expr, error) {
 	if err != nil {
 		return scalar.Expr{}, err
 	}
-	forward, err := c.within(e, operands[0], operands[1], operands[2])
+	forward, err := c.inRange(e, operands[0], operands[1], operands[2])
 	if err != nil || !e.Symmetric {
 		return forward, err
 	}
@@ -114,12 +114,12 @@ func (c *clause) between(e *ast.Between) (scalar.Expr, error) {
 			return scalar.Expr{}, err
 		}
 	}
-	backward, err := c.within(e, operands[0], operands[2], operands[1])
+	backward, err := c.inRange(e, operands[0], operands[2], operands[1])
 	return boolean(scalar.Op(negatable(e.Not, scalar.OpOr, scalar.OpAnd)), forward, backward), err
 }
 
-// within compares a value with both ends of a range.
-func (c *clause) within(e *ast.Between, value, low, high operand) (scalar.Expr, error) {
+// inRange compares a value with both ends of a range.
+func (c *clause) inRange(e *ast.Between, value, low, high operand) (scalar.Expr, error) {
 	lower, err := c.call(negatable(e.Not, ">=", "<"), e.Pos, value, low)
 	if err != nil {
 		return scalar.Expr{}, err
@@ -192,7 +192,7 @@ func partitionList(value operand, items []operand) (listed, apart []operand, com
 	if common.Kind == types.Varchar {
 		return listed, apart, textType
 	}
-	return listed, apart, types.Of(common.Kind)
+	return listed, apart, common.Base()
 }
 
 // equals compares a construct's operand, which it may have compared before, with one candidate.
@@ -232,7 +232,7 @@ func (c *clause) caseWhen(e *ast.Case) (scalar.Expr, error) {
 	for i, condition := range conditions {
 		args = append(args, condition, arms[1+i])
 	}
-	return scalar.Expr{Op: scalar.OpCase, Type: common, Args: append(args, arms[0])}, nil
+	return c.unconditional("CASE", scalar.Expr{Op: scalar.OpCase, Type: common, Args: append(args, arms[0])})
 }
 
 // caseTest returns the function that binds what follows the ith WHEN.

@@ -23,6 +23,9 @@ type relation struct {
 	// untyped holds, by position, the bare literals and parameters that a set operation is still to type.
 	// The node's columns there are only stand-ins.
 	untyped map[int]operand
+	// withKeys is node with the columns that only its ORDER BY has, and order is that ORDER BY.
+	withKeys logical.Node
+	order    []logical.SortKey
 }
 
 func (r relation) operands() []operand {

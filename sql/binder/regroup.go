@@ -113,8 +113,8 @@ func (r *regrouper) rewrite(e scalar.Expr, t target) (_ scalar.Expr, err error) 
 		}
 		return e, err
 	}
-	if sub := r.waiting[e.Column]; sub != nil {
-		return e, r.rewriteSubquery(sub, t)
+	if d := r.waiting[e.Column]; d != nil {
+		return e, r.rewriteDeferred(d, t)
 	}
 	grouped, loose := r.column(e.Column)
 	if loose != "" {
@@ -127,14 +127,18 @@ func (r *regrouper) rewrite(e scalar.Expr, t target) (_ scalar.Expr, err error) 
 
 // column returns the id that a column has above the Aggregate, or else its name, if it varies within a group.
 func (r *regrouper) column(id int) (grouped int, loose string) {
-	item, column := r.scope.owner(id)
-	if item == nil { // It is the result of a call, or belongs to another query.
+	below, ok := r.keys.inputs[id]
+	if !ok { // It is the result of a call, or belongs to another query.
 		return id, ""
 	}
-	if key, ok := r.key(column.Ref()); ok {
+	if key, ok := r.key(below.Ref()); ok {
 		return key.ID, ""
 	}
-	if !r.groupsByPrimaryKey(item) {
+	item, column := r.scope.owner(id)
+	switch {
+	case item == nil:
+		return 0, below.Name
+	case !r.groupsByPrimaryKey(item):
 		return 0, item.qualify(column)
 	}
 	position := r.addKey(column.Ref())
@@ -144,23 +148,28 @@ func (r *regrouper) column(id int) (grouped int, loose string) {
 	return r.outputs[position].ID, ""
 }
 
-// rewriteSubquery lets a subquery read only those columns of the groups that are keys.
-func (r *regrouper) rewriteSubquery(sub *logical.Subquery, t target) (err error) {
+// rewriteDeferred lets a subquery, or the like, read only those columns of the groups that are keys.
+func (r *regrouper) rewriteDeferred(d *deferred, t target) (err error) {
+	for _, slot := range d.operands {
+		if *slot, err = r.rewrite(*slot, t); err != nil {
+			return err
+		}
+	}
+	if d.sub == nil {
+		return nil
+	}
 	moved := map[int]int{}
-	for _, id := range freeColumns(sub.Query) {
+	for _, id := range freeColumns(d.sub.Query) {
 		grouped, loose := r.column(id)
 		if loose != "" {
-			return sql.Errorf(sql.GroupingError, "subquery uses ungrouped column %q from outer query", loose).At(r.locateIn(sub, id))
+			return sql.Errorf(sql.GroupingError, "subquery uses ungrouped column %q from outer query", loose).At(r.locateIn(d.sub, id))
 		}
 		moved[id] = grouped
 	}
-	sub.Query = mapExprs(sub.Query, func(e scalar.Expr) scalar.Expr {
+	d.sub.Query = mapExprs(d.sub.Query, func(e scalar.Expr) scalar.Expr {
 		return e.Renumber(func(id int) int { return cmp.Or(moved[id], id) })
 	})
-	if sub.Kind == logical.Any {
-		sub.Test, err = r.rewrite(sub.Test, t)
-	}
-	return err
+	return nil
 }
 
 // groupsByPrimaryKey reports whether each group has one row of the item, so that any of its columns can be a key too.

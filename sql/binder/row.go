@@ -54,17 +54,20 @@ func (c *clause) compareWithSubquery(op string, pos int, row ast.Expr, sub *ast.
 	if err := checkSubqueryWidth(left, bound, pos); err != nil {
 		return scalar.Expr{}, err
 	}
+	values := map[int]scalar.Expr{}
+	for i, o := range left {
+		if o.Op != scalar.OpConst {
+			left[i].Expr = c.newColumn("?column?", o.Type).Ref()
+			values[left[i].Column] = o.Expr
+		}
+	}
 	test, err := c.compareRows(op, pos, left, bound.operands())
 	if err != nil {
 		return scalar.Expr{}, err
 	}
-	if c.grouping != nil && slices.ContainsFunc(test.Columns(), c.grouping.makes) || len(c.subqueriesIn(test)) > 0 {
-		return scalar.Expr{}, refuse("comparing a subquery with a row that holds an aggregate, a window function or a subquery", pos).
-			WithHint("Use IN or ANY.")
-	}
 	compared := c.project(bound.node)
 	compared.add("?column?", test)
-	return c.valueOf(compared.node(), sub.Pos)
+	return c.substitute(c.valueOf(compared.node(), sub.Pos), values, pos)
 }
 
 func checkSubqueryWidth(row []operand, sub relation, pos int) error {

@@ -32,6 +32,10 @@ type fromItem struct {
 	// table is set, with its schema, if columns are that table's.
 	table  *catalog.Table
 	schema string
+	// isValue is set for a function of one column, whose name alone stands for that column.
+	isValue bool
+	// padded is set if an outer join may give NULLs in place of a row.
+	padded bool
 	// members are the two sides of a join. Their names still qualify columns, unless the join has an alias.
 	members []*fromItem
 }
@@ -192,9 +196,6 @@ func missingColumn(items []*fromItem, qualifier []string, name string) *sql.Erro
 	}
 	var names, qualifiedNames []string
 	for _, item := range items {
-		if len(qualifier) == 0 && item.name == name {
-			return sql.Unsupported("a reference to a whole row")
-		}
 		for _, column := range item.columns {
 			names, qualifiedNames = append(names, column.Name), append(qualifiedNames, item.qualify(column))
 		}

@@ -87,8 +87,8 @@ func (b *binder) selectBody(body *ast.Select, outer *scope) (*selection, error) 
 }
 
 func (s *selection) selectItem(item ast.SelectItem) error {
-	star, ok := item.Expr.(*ast.Star)
-	if !ok {
+	expanded, isStar, err := s.expand(item.Expr)
+	if !isStar {
 		t, err := s.target(item.Expr)
 		t.name = cmp.Or(item.Alias.Name, t.name)
 		s.show(t)
@@ -97,11 +97,10 @@ func (s *selection) selectItem(item ast.SelectItem) error {
 	if item.Alias.Name != "" {
 		return refuse("an alias for *", item.Alias.Pos)
 	}
-	columns, err := s.scope.star(star)
-	for _, column := range columns {
-		s.show(target{operand: operand{column.Ref(), star}, name: column.Name})
+	for _, t := range expanded {
+		s.show(t)
 	}
-	return cmp.Or(err, s.spend(len(columns), star.Pos))
+	return err
 }
 
 // finish binds the remaining clauses and builds the plan.
@@ -148,7 +147,7 @@ func (s *selection) typeResults(wanted []types.Type) (err error) {
 		case s.untyped != nil:
 			s.untyped[i], t.Expr = t.operand, scalar.Null(textType)
 		case i < len(wanted):
-			fallback = unlimited(wanted[i])
+			fallback = wanted[i].Base()
 		}
 		if t.operand, err = s.typed(t.operand, fallback); err != nil {
 			return err
@@ -173,14 +172,18 @@ func (s *selection) build(targets []target, order, unique []orderKey, limit *log
 	if len(unique) > 0 {
 		node = s.firstOfEach(node, unique, order)
 	}
+	keys := sortedBy(order, results.Output)
 	if len(order) > 0 {
-		node = &logical.Sort{Input: node, Keys: sortedBy(order, results.Output), Pos: start(order[0].Expr)}
+		node = &logical.Sort{Input: node, Keys: keys, Pos: start(order[0].Expr)}
 	}
 	if limit != nil {
 		limit.Input = node
 		node = limit
 	}
-	return relation{node: s.project(node).pass(results.Output[:s.visible]).node(), sources: sources[:s.visible], untyped: s.untyped}
+	return relation{
+		node: s.project(node).pass(results.Output[:s.visible]).node(), sources: sources[:s.visible], untyped: s.untyped,
+		withKeys: node, order: keys,
+	}
 }
 
 func sortedBy(order []orderKey, targets []logical.Column) []logical.SortKey {

@@ -52,6 +52,10 @@ func (s *selection) distinctKeys(order []orderKey) ([]orderKey, error) {
 			keys = append(keys, orderKey{ast.OrderItem{Expr: e}, i})
 		}
 	}
+	generated := func(key orderKey) bool { return s.grouping.generates(s.targets[key.target].Expr) }
+	if len(keys) > 0 && s.grouping.generator != nil && !slices.ContainsFunc(slices.Concat(keys, order), generated) {
+		return nil, refuse("DISTINCT ON with a set-returning function that it does not sort by", s.grouping.generator.Pos).WithHint(moveGenerator)
+	}
 	other := slices.IndexFunc(order, func(key orderKey) bool { return !hasTarget(keys, key.target) })
 	for _, key := range keys {
 		if other >= 0 && !hasTarget(order[:other], key.target) {
@@ -137,7 +141,7 @@ func (s *selection) equalTarget(e ast.Expr) (int, error) {
 	}
 	same := func(other target) bool {
 		// Each subquery has a column of its own, so only their syntax shows two to be the same.
-		return other.Equal(t.Expr) || len(s.subqueriesIn(t.Expr)) > 0 && sameSyntax(reflect.ValueOf(other.source), reflect.ValueOf(e))
+		return other.Equal(t.Expr) || len(s.awaited(t.Expr)) > 0 && sameSyntax(reflect.ValueOf(other.source), reflect.ValueOf(e))
 	}
 	if i := slices.IndexFunc(s.targets, same); i >= 0 {
 		return i, nil

@@ -11,9 +11,6 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
-// A subquery in an expression is bound to a column that nothing computes yet, and waits in binder.waiting.
-// Whoever builds the node that holds the expression calls provide, which puts the subquery under that node.
-
 // subqueryCost is what a subquery in an expression counts for, besides its query. Each becomes a join or more.
 const subqueryCost = 2 * queryCost
 
@@ -33,31 +30,40 @@ func (c *clause) nested(q *ast.Query, pos int) (relation, error) {
 	return c.query(q, c.scope, nil)
 }
 
-// await returns the column that will hold a subquery's result.
-func (b *binder) await(sub *logical.Subquery, name string, t types.Type) scalar.Expr {
+// resultOf returns the column that will hold a subquery's result.
+func (b *binder) resultOf(sub *logical.Subquery, name string, t types.Type) scalar.Expr {
 	sub.Result = b.newColumn(name, t)
-	b.waiting[sub.Result.ID] = sub
+	d := &deferred{results: []logical.Column{sub.Result}, sub: sub, pos: sub.Pos, place: func(input logical.Node) logical.Node {
+		sub.Input = input
+		return sub
+	}}
+	if sub.Kind == logical.Any {
+		d.operands = []*scalar.Expr{&sub.Test}
+	}
+	b.await(d)
 	return sub.Result.Ref()
 }
 
 func (c *clause) scalarSubquery(e *ast.Subquery) (scalar.Expr, error) {
 	bound, err := c.nested(e.Query, e.Pos)
-	if err != nil {
+	if err := cmp.Or(err, checkOneColumn(bound, e.Pos)); err != nil {
 		return scalar.Expr{}, err
 	}
-	if columns := bound.node.Columns(); len(columns) > 0 {
-		c.subqueryNames[e] = columns[0].Name
-	}
-	return c.valueOf(bound.node, e.Pos)
+	c.subqueryNames[e] = bound.node.Columns()[0].Name
+	return c.valueOf(bound.node, e.Pos), nil
 }
 
-// valueOf returns the one value that a plan gives.
-func (b *binder) valueOf(plan logical.Node, pos int) (scalar.Expr, error) {
-	columns := plan.Columns()
-	if len(columns) != 1 {
-		return scalar.Expr{}, sql.Errorf(sql.SyntaxError, "subquery must return only one column").At(pos)
+func checkOneColumn(sub relation, pos int) error {
+	if len(sub.sources) != 1 {
+		return sql.Errorf(sql.SyntaxError, "subquery must return only one column").At(pos)
 	}
-	return b.await(&logical.Subquery{Kind: logical.Scalar, Query: plan, Pos: pos}, columns[0].Name, columns[0].Type), nil
+	return nil
+}
+
+// valueOf returns the one value that a plan of one column gives.
+func (b *binder) valueOf(plan logical.Node, pos int) scalar.Expr {
+	column := plan.Columns()[0]
+	return b.resultOf(&logical.Subquery{Kind: logical.Scalar, Query: plan, Pos: pos}, column.Name, column.Type)
 }
 
 func (c *clause) exists(e *ast.Exists) (scalar.Expr, error) {
@@ -65,7 +71,7 @@ func (c *clause) exists(e *ast.Exists) (scalar.Expr, error) {
 	if err != nil {
 		return scalar.Expr{}, err
 	}
-	return c.await(&logical.Subquery{Kind: logical.Exists, Query: bound.node, Pos: e.Pos}, "exists", boolType), nil
+	return c.resultOf(&logical.Subquery{Kind: logical.Exists, Query: bound.node, Pos: e.Pos}, "exists", boolType), nil
 }
 
 func (c *clause) inSubquery(e *ast.In) (scalar.Expr, error) {
@@ -88,6 +94,11 @@ func (c *clause) quantifiedSubquery(e *ast.Quantified) (scalar.Expr, error) {
 	if err := checkSubqueryWidth(left, bound, e.Pos); err != nil {
 		return scalar.Expr{}, err
 	}
+	for i, o := range left {
+		if c.varies(o.Expr) { // The test is made for each row of the subquery.
+			left[i].Expr = c.once(o.Expr, o.start())
+		}
+	}
 	test, err := c.compareRows(cmp.Or(likeOperators[e.Op], e.Op), e.Pos, left, bound.operands())
 	if err != nil {
 		return scalar.Expr{}, err
@@ -95,15 +106,12 @@ func (c *clause) quantifiedSubquery(e *ast.Quantified) (scalar.Expr, error) {
 	if test.Type.Kind != types.Bool {
 		return scalar.Expr{}, sql.Errorf(sql.DatatypeMismatch, "row comparison operator must yield type boolean, not type %s", test.Type.Kind).At(e.Pos)
 	}
-	if c.varies(test) {
-		return scalar.Expr{}, volatileOperand("IN, ANY or ALL with a subquery", start(e.Left))
-	}
 	sub := &logical.Subquery{Kind: logical.Any, Query: bound.node, Test: test, Pos: e.Pos}
 	if !e.All {
-		return c.await(sub, "any", boolType), nil
+		return c.resultOf(sub, "any", boolType), nil
 	}
 	sub.Test = opposite(test)
-	return not(c.await(sub, "any", boolType)), nil
+	return not(c.resultOf(sub, "any", boolType)), nil
 }
 
 var likeOperators = map[string]string{
@@ -129,50 +137,4 @@ func opposite(test scalar.Expr) scalar.Expr {
 		}
 	}
 	return boolean(op, args...)
-}
-
-// subqueriesIn returns the subqueries that e names and that still wait for their place.
-func (b *binder) subqueriesIn(e scalar.Expr) []*logical.Subquery {
-	if len(b.waiting) == 0 {
-		return nil
-	}
-	var found []*logical.Subquery
-	for _, id := range e.Columns() {
-		if sub := b.waiting[id]; sub != nil {
-			found = append(found, sub)
-		}
-	}
-	return found
-}
-
-// provide returns input with the results of the subqueries that the expressions wait for.
-func (b *binder) provide(input logical.Node, exprs ...scalar.Expr) logical.Node {
-	for _, sub := range b.subqueriesIn(scalar.Expr{Args: exprs}) {
-		if b.waiting[sub.Result.ID] != nil {
-			delete(b.waiting, sub.Result.ID)
-			sub.Input = b.provide(input, sub.Test)
-			input = sub
-		}
-	}
-	return input
-}
-
-// keep returns the rows of input for which a condition holds.
-func (b *binder) keep(input logical.Node, condition scalar.Expr) logical.Node {
-	return &logical.Filter{Input: b.provide(input, condition), Condition: condition}
-}
-
-// reads returns the columns that the expressions read, themselves or through the subqueries that they wait for.
-func (b *binder) reads(exprs ...scalar.Expr) []int {
-	var ids []int
-	for _, id := range (scalar.Expr{Args: exprs}).Columns() {
-		sub := b.waiting[id]
-		if sub == nil {
-			ids = append(ids, id)
-			continue
-		}
-		tested := slices.DeleteFunc(b.reads(sub.Test), func(id int) bool { return hasAny(sub.Query, []int{id}) })
-		ids = slices.Concat(ids, tested, freeColumns(sub.Query))
-	}
-	return ids
 }

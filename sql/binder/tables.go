@@ -92,6 +92,9 @@ func checkOwnedByUser(table *catalog.Table, action string, pos int) error {
 	case catalog.Sink:
 		return sql.Errorf(sql.WrongObjectType, "cannot %s sink table %q", action, table.Name).At(pos).
 			WithDetail("It holds the result of the streaming query of the same name.")
+	case catalog.View:
+		return sql.Errorf(sql.WrongObjectType, "cannot %s view %q", action, table.Name).At(pos).
+			WithDetail("A view holds no rows of its own.")
 	case catalog.Virtual:
 		return sql.Errorf(sql.WrongObjectType, "cannot %s system table %q", action, table.Name).At(pos).
 			WithDetail("The server computes it each time it is read.")

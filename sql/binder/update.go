@@ -45,7 +45,7 @@ func (b *binder) existingRows(action string, name ast.Name, alias ast.Ident, wit
 			WithHint("Create the table with a PRIMARY KEY to change its rows.")
 	}
 	scan := b.scan(table, name.Pos)
-	return scan, outer.with(tableItem(name, alias.Name, table, scan.Output)), nil
+	return scan, outer.with(writtenItem(name, alias.Name, table, scan.Output)), nil
 }
 
 // replacement returns each row of the scope's first item that where accepts, followed by that row after set.
@@ -64,7 +64,7 @@ func (b *binder) replacement(input logical.Node, rows *scope, set []ast.Assignme
 		if err != nil {
 			return nil, err
 		}
-		values[position], assigned[position] = required(value, table, position), true
+		values[position], assigned[position] = given(value, table, position), true
 	}
 	input, err := b.filter(input, where, rows)
 	if err != nil {
@@ -74,5 +74,5 @@ func (b *binder) replacement(input logical.Node, rows *scope, set []ast.Assignme
 	for position, value := range values {
 		pair.add(old[position].Name, value)
 	}
-	return pair.node(), nil
+	return b.withComputed(pair.node(), table), nil
 }

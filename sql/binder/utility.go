@@ -24,6 +24,8 @@ func utility(tree ast.Statement) (statement.Statement, error) {
 		return &statement.AlterQuery{Name: name, Action: s.Action}, err
 	case *ast.Drop:
 		return drop(s)
+	case *ast.DropFunction:
+		return dropFunction(s)
 	case *ast.Flush:
 		if s.Query == nil {
 			return &statement.Flush{}, nil

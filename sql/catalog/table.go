@@ -1,4 +1,4 @@
-// Package catalog describes tables. Descriptors are plain data, stored by package cluster and never changed in place.
+// Package catalog describes tables, views and functions. Descriptors are plain data, stored by package cluster and never changed in place.
 package catalog
 
 import (
@@ -21,6 +21,8 @@ const (
 	External Kind = "external"
 	// Sink tables hold the result of the streaming query of the same name.
 	Sink Kind = "sink"
+	// View is a named query. It holds no rows, and no plan scans it.
+	View Kind = "view"
 	// Virtual tables are computed by the server each time they are read, and cannot feed a streaming query.
 	Virtual Kind = "virtual"
 )
@@ -41,6 +43,8 @@ type Table struct {
 	Options map[string]string `json:"options,omitempty"`
 	// Definition is the statement that created the table.
 	Definition string `json:"definition,omitempty"`
+	// Dependencies are what a view's definition names.
+	Dependencies []Dependency `json:"dependencies,omitempty"`
 }
 
 // A Column describes one column of a table.

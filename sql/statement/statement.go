@@ -34,8 +34,8 @@ type Insert struct {
 
 // OnConflict says what becomes of a row whose primary key is taken.
 type OnConflict struct {
-	// Update is nil for DO NOTHING. Otherwise it is the plan of an Update that scans only the virtual table Pairs,
-	// whose rows are an existing row followed by the row proposed for its key.
+	// Update is nil for DO NOTHING. Otherwise it is the plan of an Update that scans the virtual table Pairs,
+	// whose rows are an existing row followed by the row proposed for its key. Only its subqueries scan other tables.
 	Update logical.Node
 	Pairs  *catalog.Table
 }
@@ -85,8 +85,23 @@ type CreateQuery struct {
 	IntoPos                int
 	Options                []Option
 	OrReplace, IfNotExists bool
-	// Definition is the statement's text.
-	Definition string
+	// Definition is the statement's text, and Dependencies are what its query names.
+	Definition   string
+	Dependencies []catalog.Dependency
+}
+
+// CreateView makes or replaces a view. View lacks its ID.
+type CreateView struct {
+	Name                   Name
+	View                   *catalog.Table
+	OrReplace, IfNotExists bool
+}
+
+// CreateFunction makes or replaces one overload of a function.
+type CreateFunction struct {
+	Name      Name
+	Function  *catalog.Function
+	OrReplace bool
 }
 
 // A QueryAction is what ALTER STREAMING QUERY does.
@@ -110,15 +125,29 @@ type ObjectKind string
 // The kinds of object. A materialized view is a streaming query.
 const (
 	Table            ObjectKind = "TABLE"
+	View             ObjectKind = "VIEW"
+	Function         ObjectKind = "FUNCTION"
 	StreamingQuery   ObjectKind = "STREAMING QUERY"
 	MaterializedView ObjectKind = "MATERIALIZED VIEW"
 )
 
-// Drop removes tables or queries.
+// Drop removes tables, views or queries.
 type Drop struct {
 	Kind              ObjectKind
 	Names             []Name
 	IfExists, Cascade bool
+}
+
+// DropFunction removes functions.
+type DropFunction struct {
+	Functions         []FunctionName
+	IfExists, Cascade bool
+}
+
+// A FunctionName picks an overload by its catalog.Function.Signature, or the only one if Signature is empty.
+type FunctionName struct {
+	Name      Name
+	Signature string
 }
 
 // Flush waits for one query, or for all if Query is nil.
@@ -127,10 +156,10 @@ type Flush struct{ Query *Name }
 // Explain describes the plan of a Select or a CreateQuery without running it.
 type Explain struct{ Statement Statement }
 
-// ShowObjects is SHOW TABLES or SHOW STREAMING QUERIES.
+// ShowObjects is SHOW TABLES, VIEWS, FUNCTIONS or STREAMING QUERIES.
 type ShowObjects struct{ Kind ObjectKind }
 
-// ShowCreate is SHOW CREATE TABLE or SHOW CREATE STREAMING QUERY.
+// ShowCreate is SHOW CREATE TABLE, VIEW, FUNCTION or STREAMING QUERY.
 type ShowCreate struct {
 	Kind ObjectKind
 	Name Name
@@ -148,20 +177,23 @@ type Set struct {
 // Deallocate forgets a prepared statement, or all of them if Name is nil.
 type Deallocate struct{ Name *Name }
 
-func (*Select) statement()      {}
-func (*Insert) statement()      {}
-func (*Update) statement()      {}
-func (*Delete) statement()      {}
-func (*CopyFrom) statement()    {}
-func (*CreateTable) statement() {}
-func (*AlterTable) statement()  {}
-func (*CreateQuery) statement() {}
-func (*AlterQuery) statement()  {}
-func (*Drop) statement()        {}
-func (*Flush) statement()       {}
-func (*Explain) statement()     {}
-func (*ShowObjects) statement() {}
-func (*ShowCreate) statement()  {}
-func (*ShowSetting) statement() {}
-func (*Set) statement()         {}
-func (*Deallocate) statement()  {}
+func (*Select) statement()         {}
+func (*Insert) statement()         {}
+func (*Update) statement()         {}
+func (*Delete) statement()         {}
+func (*CopyFrom) statement()       {}
+func (*CreateTable) statement()    {}
+func (*AlterTable) statement()     {}
+func (*CreateQuery) statement()    {}
+func (*CreateView) statement()     {}
+func (*CreateFunction) statement() {}
+func (*DropFunction) statement()   {}
+func (*AlterQuery) statement()     {}
+func (*Drop) statement()           {}
+func (*Flush) statement()          {}
+func (*Explain) statement()        {}
+func (*ShowObjects) statement()    {}
+func (*ShowCreate) statement()     {}
+func (*ShowSetting) statement()    {}
+func (*Set) statement()            {}
+func (*Deallocate) statement()     {}

@@ -42,11 +42,12 @@ func nameTaken(name string) error {
 
 // A Submission is a job to create. It has either a Sink to own or a table to write Into.
 type Submission struct {
-	Name       string
-	Definition string
-	Graph      *jobgraph.Graph
-	Sink       *catalog.Table
-	Into       *catalog.Table
+	Name         string
+	Definition   string
+	Dependencies []catalog.Dependency
+	Graph        *jobgraph.Graph
+	Sink         *catalog.Table
+	Into         *catalog.Table
 }
 
 // Submit stores a job, with its tables and readers, in the commit that it returns, and starts it.
@@ -116,7 +117,10 @@ func (d *Dispatcher) admit(s Submission) (*Spec, error) {
 	if view.Table(s.Name) != nil || jobs.byName[s.Name] != nil {
 		return nil, nameTaken(s.Name)
 	}
-	spec := &Spec{Name: s.Name, Definition: s.Definition, Graph: s.Graph, OutputKind: catalog.Sink}
+	if err := checkDependencies(view, s.Dependencies); err != nil {
+		return nil, err
+	}
+	spec := &Spec{Name: s.Name, Definition: s.Definition, Dependencies: s.Dependencies, Graph: s.Graph, OutputKind: catalog.Sink}
 	for _, source := range s.Graph.Sources() {
 		if err := stillThere(view, source.Table); err != nil {
 			return nil, err

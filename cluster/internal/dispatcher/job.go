@@ -23,6 +23,8 @@ type Spec struct {
 	// Inputs are all the tables that the job reads, and Logs the stored and sink tables among them.
 	Inputs []catalog.TableID `json:"inputs"`
 	Logs   []catalog.TableID `json:"logs"`
+	// Dependencies are what its definition names, views and functions included.
+	Dependencies []catalog.Dependency `json:"dependencies,omitempty"`
 	// Output is the table that it writes. The job owns one of kind Sink.
 	Output     catalog.TableID `json:"output"`
 	OutputKind catalog.Kind    `json:"output_kind"`

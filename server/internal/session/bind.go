@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ type schemas struct {
 	view *cluster.View
 	// missed is the last name that was not among the users' tables.
 	missed string
+	// fault is the first failure to read the catalog.
+	fault error
 }
 
 func (c *schemas) Table(schema, name string) *catalog.Table {
@@ -51,17 +54,24 @@ func (c *schemas) Names(schema string) (names []string) {
 	return names
 }
 
+func (c *schemas) functions(name string) []*catalog.Function {
+	overloads, err := c.view.Functions(name)
+	c.fault = cmp.Or(c.fault, err)
+	return overloads
+}
+
 func (s *session) bind(syntax binder.Parsed, paramTypes []types.Type, params []types.Value) (binder.Bound, error) {
 	tables := &schemas{view: s.engine.Cluster.View()}
 	defer tables.view.Release()
 	bound, err := binder.Bind(syntax, binder.Env{
-		Catalog: tables, ParamTypes: paramTypes, Params: params, Now: time.Now(), User: s.user, Database: s.database,
+		Catalog: tables, Functions: tables.functions, ParamTypes: paramTypes, Params: params,
+		Now: time.Now(), User: s.user, Database: s.database,
 		Version: fmt.Sprintf("PostgreSQL %s (millrace %s)", setting.ServerVersion, s.engine.Version),
 	})
 	if hasCode(err, sql.UndefinedTable) {
 		err = s.pointToOutput(sql.AsError(err), tables.missed)
 	}
-	return bound, err
+	return bound, cmp.Or(tables.fault, err)
 }
 
 // pointToOutput explains a missing table whose name is that of a query with INTO.

@@ -55,7 +55,9 @@ func (s *session) submit(ctx context.Context, st *statement.CreateQuery, job *pl
 			return err
 		}
 	}
-	spec := cluster.QuerySpec{Name: st.Name.Text, Definition: st.Definition, Graph: job.Graph, Sink: job.Table, Into: st.Into}
+	spec := cluster.QuerySpec{
+		Name: st.Name.Text, Definition: st.Definition, Dependencies: st.Dependencies, Graph: job.Graph, Sink: job.Table, Into: st.Into,
+	}
 	if err := s.committed(s.engine.Cluster.CreateQuery(ctx, spec)); err != nil {
 		return err
 	}

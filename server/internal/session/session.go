@@ -113,6 +113,12 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 		return "ALTER TABLE", s.alterTable(ctx, st)
 	case *statement.CreateQuery:
 		return "CREATE STREAMING QUERY", s.createQuery(ctx, st)
+	case *statement.CreateView:
+		return "CREATE VIEW", s.createView(ctx, st)
+	case *statement.CreateFunction:
+		return "CREATE FUNCTION", s.createFunction(ctx, st)
+	case *statement.DropFunction:
+		return "DROP FUNCTION", s.dropFunctions(ctx, st)
 	case *statement.AlterQuery:
 		return "ALTER STREAMING QUERY", s.alterQuery(ctx, st)
 	case *statement.Drop:

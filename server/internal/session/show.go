@@ -76,13 +76,20 @@ func (s *session) explain(st *statement.Explain, result pgwire.Result) error {
 	return sendText(result, 1, lines...)
 }
 
+var listings = map[statement.ObjectKind]struct {
+	table   string
+	columns []string
+}{
+	statement.Table:          {"tables", []string{"name", "kind"}},
+	statement.View:           {"views", []string{"name"}},
+	statement.Function:       {"functions", []string{"signature", "returns"}},
+	statement.StreamingQuery: {"queries", []string{"name", "state", "parallelism", "restarts", "error"}},
+}
+
 // listingOf returns the part of a system table that SHOW lists.
 func listingOf(kind statement.ObjectKind) table.Scan {
-	listing, names := table.Scan{Table: systable.Table("tables")}, []string{"name", "kind"}
-	if kind != statement.Table {
-		listing.Table, names = systable.Table("queries"), []string{"name", "state", "parallelism", "restarts", "error"}
-	}
-	for _, name := range names {
+	listing := table.Scan{Table: systable.Table(listings[kind].table)}
+	for _, name := range listings[kind].columns {
 		listing.Columns = append(listing.Columns, listing.Table.ColumnIndex(name))
 	}
 	return listing
@@ -100,10 +107,16 @@ func (s *session) showObjects(ctx context.Context, st *statement.ShowObjects, re
 
 // showCreate shows for a sink table the query that makes it.
 func (s *session) showCreate(st *statement.ShowCreate, result pgwire.Result) error {
-	if st.Kind == statement.Table {
+	if st.Kind == statement.Function {
+		return s.showFunction(st.Name, result)
+	}
+	if st.Kind != statement.StreamingQuery {
 		t := s.table(st.Name.Text)
 		if t == nil {
 			return s.pointToOutput(sql.Errorf(sql.UndefinedTable, "relation %q does not exist", st.Name.Text).At(st.Name.Pos), st.Name.Text)
+		}
+		if st.Kind == statement.View && t.Kind != catalog.View {
+			return sql.Errorf(sql.WrongObjectType, "%q is not a view", t.Name).At(st.Name.Pos)
 		}
 		if t.Kind != catalog.Sink {
 			return sendText(result, 1, t.Definition)
@@ -114,4 +127,22 @@ func (s *session) showCreate(st *statement.ShowCreate, result pgwire.Result) err
 		return atName(st.Name, err)
 	}
 	return sendText(result, 1, q.Definition)
+}
+
+// showFunction sends a row for each overload.
+func (s *session) showFunction(name statement.Name, result pgwire.Result) error {
+	view := s.engine.Cluster.View()
+	defer view.Release()
+	overloads, err := view.Functions(name.Text)
+	if err != nil {
+		return err
+	}
+	if len(overloads) == 0 {
+		return sql.Errorf(sql.UndefinedFunction, "could not find a function named %q", name.Text).At(name.Pos)
+	}
+	var definitions []string
+	for _, f := range overloads {
+		definitions = append(definitions, f.Definition)
+	}
+	return sendText(result, 1, definitions...)
 }

@@ -73,17 +73,3 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 	}
 	return nil
 }
-
-func (s *session) drop(ctx context.Context, st *statement.Drop) error {
-	dropped, err := s.engine.Cluster.Drop(ctx, st)
-	if err := s.committed(dropped.Seq, err); err != nil {
-		return err
-	}
-	for _, name := range dropped.Missing {
-		s.notify(noticef("%s %q does not exist, skipping", strings.ToLower(string(st.Kind)), name))
-	}
-	for _, name := range dropped.Cascaded {
-		s.notify(noticef("drop cascades to streaming query %s", name))
-	}
-	return nil
-}

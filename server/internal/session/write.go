@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/server/internal/scan"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/logical"
@@ -23,12 +24,19 @@ type writer struct {
 	rows  int
 	// view is the table as it was before an exclusive transaction.
 	view *cluster.View
+	// tables reads every table as of that view.
+	tables table.Scanner
 }
 
 func (s *session) insert(ctx context.Context, st *statement.Insert) (int, error) {
 	readsTarget := slices.ContainsFunc(tablesOf(st.Plan), func(t *catalog.Table) bool { return t.ID == st.Table.ID })
 	switch {
 	case st.OnConflict != nil:
+		if update := st.OnConflict.Update; update != nil {
+			if err := s.await(ctx, update); err != nil {
+				return 0, err
+			}
+		}
 		u := newUpsert(st.OnConflict)
 		return s.writeExclusive(ctx, st.Table, st.Plan, u.propose)
 	case readsTarget:
@@ -84,8 +92,8 @@ func (s *session) writeExclusive(ctx context.Context, target *catalog.Table, pla
 		return 0, err
 	}
 	defer tx.Abort()
-	w := &writer{ctx: ctx, tx: tx, table: target, view: view}
-	if err := evaluate(ctx, plan, s.scanner(view), func(b *batch.Batch) error { return apply(w, b) }); err != nil {
+	w := &writer{ctx: ctx, tx: tx, table: target, view: view, tables: s.scanner(view)}
+	if err := evaluate(ctx, plan, w.tables, func(b *batch.Batch) error { return apply(w, b) }); err != nil {
 		return 0, err
 	}
 	return w.rows, s.committed(tx.Commit(ctx))

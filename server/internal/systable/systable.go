@@ -32,6 +32,8 @@ var definitions = map[string]definition{
 	"task_managers": {columns: taskManagerColumns, open: listed(listTaskManagers)},
 	"checkpoints":   {columns: checkpointColumns, open: listed(listCheckpoints)},
 	"tables":        {columns: tableColumns, open: Scanner.openTables, showsResults: true},
+	"views":         {columns: viewColumns, open: Scanner.openViews},
+	"functions":     {columns: functionColumns, open: Scanner.openFunctions},
 	"rejected_rows": {columns: rejectedColumns, open: Scanner.openRejected, showsResults: true},
 }
 

@@ -13,13 +13,13 @@ import (
 
 var tableColumns = []catalog.Column{column("name", types.Text), column("kind", types.Text), column("rows", types.Int8)}
 
-// openTables counts rows only if that column is read. An external table's count is NULL.
+// openTables counts rows only if that column is read. The count of an external table or a view is NULL.
 func (s Scanner) openTables(ctx context.Context, request table.Scan) (_ table.Reader, err error) {
 	counting := slices.Contains(request.Columns, request.Table.ColumnIndex("rows"))
 	rows := batch.New(request.Table.Types())
 	for _, t := range s.View.Tables() {
 		count := null
-		if counting && t.Kind != catalog.External {
+		if counting && (t.Kind == catalog.Stored || t.Kind == catalog.Sink) {
 			if count, err = s.count(ctx, t); err != nil {
 				return nil, err
 			}

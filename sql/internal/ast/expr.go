@@ -32,8 +32,16 @@ type Type struct {
 	Modifiers []int
 	// Fields restricts an interval: "second", "day to minute". It is in the singular, however it was written.
 	Fields string
-	// ArrayDims counts the [] suffixes. A trailing ARRAY counts as one.
+	// Members are the fields of ROW<…> or ROW(…), whose Name is "row".
+	Members []Member
+	// ArrayDims counts the [] suffixes. A trailing ARRAY counts as one, and so does an ARRAY<…> around the type.
 	ArrayDims int
+}
+
+// A Member is a field of a row type, or an argument of a function, which may have no name.
+type Member struct {
+	Name Ident
+	Type Type
 }
 
 // An Expr is one of the pointer types of this file.

@@ -94,7 +94,7 @@ type CreateTable struct {
 	Options    []statement.Option
 }
 
-// A ColumnDef is a column with a Type, or `name AS Computed`, which has none.
+// A ColumnDef is a column with a Type, which may be GENERATED ALWAYS AS Computed, or `name AS Computed`, which has none.
 type ColumnDef struct {
 	Name     Ident
 	Type     *Type
@@ -139,6 +139,39 @@ type CreateQuery struct {
 	Query   *Query
 }
 
+// CreateView is CREATE VIEW.
+type CreateView struct {
+	Source
+	Name                   Name
+	OrReplace, IfNotExists bool
+	Columns                []Ident
+	Query                  *Query
+}
+
+// CreateFunction is CREATE FUNCTION … LANGUAGE SQL.
+type CreateFunction struct {
+	Source
+	Name              Name
+	OrReplace, Strict bool
+	Args              []Member
+	Returns           Type
+	// Body follows RETURN. A quoted query is given as the expression that it selects, or as a Subquery of its first row.
+	Body Expr
+}
+
+// A Signature names a function. Args is nil if there is no list, and empty for ().
+type Signature struct {
+	Name Name
+	Args []Member
+}
+
+// DropFunction is DROP FUNCTION.
+type DropFunction struct {
+	Source
+	Functions         []Signature
+	IfExists, Cascade bool
+}
+
 // AlterQuery is ALTER STREAMING QUERY.
 type AlterQuery struct {
 	Source
@@ -146,7 +179,7 @@ type AlterQuery struct {
 	Action statement.QueryAction
 }
 
-// Drop is DROP TABLE, DROP STREAMING QUERY or DROP MATERIALIZED VIEW.
+// Drop is DROP TABLE, DROP VIEW, DROP STREAMING QUERY or DROP MATERIALIZED VIEW.
 type Drop struct {
 	Source
 	Kind              statement.ObjectKind
@@ -166,13 +199,13 @@ type Explain struct {
 	Statement Statement
 }
 
-// ShowObjects is SHOW TABLES or SHOW STREAMING QUERIES. SHOW MATERIALIZED VIEWS is the latter.
+// ShowObjects is SHOW TABLES, VIEWS, FUNCTIONS or STREAMING QUERIES. SHOW MATERIALIZED VIEWS is the last.
 type ShowObjects struct {
 	Source
 	Kind statement.ObjectKind
 }
 
-// ShowCreate is SHOW CREATE TABLE or SHOW CREATE STREAMING QUERY. SHOW CREATE MATERIALIZED VIEW is the latter.
+// ShowCreate is SHOW CREATE TABLE, VIEW, FUNCTION or STREAMING QUERY. SHOW CREATE MATERIALIZED VIEW is the last.
 type ShowCreate struct {
 	Source
 	Kind statement.ObjectKind

@@ -132,7 +132,9 @@ func (r *rewriter) tableName() {
 }
 
 func (r *rewriter) alias() ast.Alias {
-	r.RefuseAt("MATCH_RECOGNIZE", "match_recognize", "(")
+	if r.At("match_recognize", "(") {
+		refuseWithHint(r.Cursor, "MATCH_RECOGNIZE", "Compare a row with those before it by lag(…) OVER (PARTITION BY key ORDER BY time), or join the table with itself.")
+	}
 	r.RefuseAt("a column definition list", "as", "(")
 	if !r.Accept("as") && !r.Peek().IsName() {
 		return ast.Alias{}

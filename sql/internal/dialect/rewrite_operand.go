@@ -164,6 +164,8 @@ func (r *rewriter) keywordOperand() bool {
 		r.apply(&ast.Array{Pos: pos}, r.subquery)
 	case r.Accept("array"):
 		r.array(pos)
+	case r.At("map", "[") && r.Ahead(3).Is(","):
+		refuseWithHint(r.Cursor, "MAP", "Write jsonb_build_object(key, value, …).")
 	case r.Accept("row", "("):
 		r.apply(&ast.Row{Pos: pos}, func() { r.exprsUntil(")") })
 	default:

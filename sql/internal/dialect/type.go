@@ -22,31 +22,80 @@ var (
 	otherUnits = lexer.Words("microsecond millisecond week quarter")
 )
 
+// maxTypeDepth is more than any type that exists can need.
+const maxTypeDepth = 64
+
 // Type reads a type's name.
-func Type(c *lexer.Cursor) ast.Type {
-	refuseFlinkType(c)
-	typ := baseType(c)
-	if isInterval(typ) && typ.Modifiers == nil {
-		intervalFields(c, &typ, false)
+func Type(c *lexer.Cursor) ast.Type { return (&typeReader{Cursor: c}).read() }
+
+// A typeReader reads types that may hold others.
+type typeReader struct {
+	*lexer.Cursor
+	// open counts the types that hold this one, and angles those of them that a > is still to close.
+	open, angles int
+	// closed counts those that a token such as >> has closed ahead of their turn.
+	closed int
+}
+
+func (r *typeReader) read() (typ ast.Type) {
+	if r.open++; r.open > maxTypeDepth {
+		r.Fail(sql.Errorf(sql.StatementTooComplex, "type is nested too deeply").At(r.Pos()))
 	}
-	if c.Accept("array") {
-		typ.ArrayDims = 1
-		acceptBrackets(c)
-		return typ
-	}
-	for acceptBrackets(c) {
+	switch pos := r.Pos(); {
+	case r.At("map", "<"), r.At("multiset", "<"):
+		refuseWithHint(r.Cursor, "type "+strings.ToUpper(r.Peek().Text), "Use jsonb.")
+	case r.Accept("array", "<"):
+		r.inAngles(func() { typ = r.read() })
 		typ.ArrayDims++
+	case r.Accept("row", "<"):
+		r.inAngles(func() { typ = r.row(pos) })
+	case r.Accept("row", "("):
+		outer := r.angles
+		r.angles = 0
+		typ, r.angles = r.row(pos), outer
+		r.Expect(")")
+	default:
+		if typ = baseType(r.Cursor); isInterval(typ) && typ.Modifiers == nil {
+			intervalFields(r.Cursor, &typ, false)
+		}
+	}
+	if r.open--; r.closed == 0 {
+		typ.ArrayDims += arraySuffixes(r.Cursor)
 	}
 	return typ
 }
 
-func refuseFlinkType(c *lexer.Cursor) {
-	switch {
-	case c.At("array", "<"):
-		refuseWithHint(c, "ARRAY<type>", "Write type[].")
-	case c.At("row", "<"), c.At("row", "("), c.At("map", "<"), c.At("multiset", "<"):
-		c.Refuse("type " + strings.ToUpper(c.Peek().Text))
+func (r *typeReader) inAngles(read func()) {
+	r.angles++
+	read()
+	if next := r.Peek(); r.closed == 0 && next.Kind == lexer.Operator && strings.Trim(next.Text, ">") == "" && len(next.Text) <= r.angles {
+		r.closed = len(r.Next().Text)
 	}
+	if r.closed == 0 {
+		r.Unexpected()
+		return
+	}
+	r.angles--
+	r.closed--
+}
+
+func (r *typeReader) row(pos int) ast.Type {
+	typ := ast.Type{Pos: pos, Name: "row"}
+	for more := true; more; more = r.closed == 0 && r.Accept(",") {
+		typ.Members = append(typ.Members, ast.Member{Name: r.Label(), Type: r.read()})
+	}
+	return typ
+}
+
+func arraySuffixes(c *lexer.Cursor) (dims int) {
+	if c.Accept("array") {
+		acceptBrackets(c)
+		return 1
+	}
+	for acceptBrackets(c) {
+		dims++
+	}
+	return dims
 }
 
 // acceptBrackets reads [] or [n]. PostgreSQL ignores the size too.

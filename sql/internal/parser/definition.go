@@ -15,6 +15,10 @@ func (p parser) create(verb *lexer.Token) ast.Statement {
 		p.RefuseAt("CREATE OR REPLACE TABLE", "table")
 	}
 	kind := p.objectKind(verb)
+	if kind == statement.Function {
+		p.RefuseAt("CREATE FUNCTION IF NOT EXISTS", "if", "not")
+		return p.createFunction(&ast.CreateFunction{OrReplace: orReplace, Name: p.FunctionName()})
+	}
 	ifNotExists := p.Accept("if", "not")
 	if ifNotExists {
 		p.Expect("exists")
@@ -22,7 +26,21 @@ func (p parser) create(verb *lexer.Token) ast.Statement {
 	if kind == statement.Table {
 		return p.createTable(&ast.CreateTable{IfNotExists: ifNotExists, Name: p.Name()})
 	}
+	if kind == statement.View {
+		return p.createView(&ast.CreateView{OrReplace: orReplace, IfNotExists: ifNotExists, Name: p.Name()})
+	}
 	return p.createQuery(&ast.CreateQuery{Kind: kind, OrReplace: orReplace, IfNotExists: ifNotExists, Name: p.Name()})
+}
+
+func (p parser) createView(s *ast.CreateView) *ast.CreateView {
+	if p.At("(") {
+		s.Columns = p.Idents()
+	}
+	p.RefuseAt("a view with options", "with")
+	p.Expect("as")
+	s.Query = dialect.Query(p.Cursor)
+	p.RefuseAt("WITH CHECK OPTION", "with")
+	return s
 }
 
 func (p parser) createQuery(s *ast.CreateQuery) *ast.CreateQuery {
@@ -46,6 +64,7 @@ func (p parser) createQuery(s *ast.CreateQuery) *ast.CreateQuery {
 }
 
 func (p parser) alter(verb *lexer.Token) ast.Statement {
+	p.refuse(unalterableObjects, verb.Text, verb.Pos)
 	kind := p.objectKind(verb)
 	lead := "ALTER " + string(kind)
 	p.RefuseAt(lead+" IF EXISTS", "if", "exists")
@@ -68,11 +87,16 @@ func (p parser) alter(verb *lexer.Token) ast.Statement {
 	return &ast.AlterQuery{Name: name, Action: statement.Resume}
 }
 
-func (p parser) drop(verb *lexer.Token) *ast.Drop {
+func (p parser) drop(verb *lexer.Token) ast.Statement {
+	if p.Accept("function") {
+		return p.dropFunction()
+	}
 	s := &ast.Drop{Kind: p.objectKind(verb), IfExists: p.Accept("if", "exists")}
 	for more := true; more; more = p.Accept(",") {
 		s.Names = append(s.Names, p.Name())
 	}
-	s.Cascade = !p.Accept("restrict") && p.Accept("cascade")
+	s.Cascade = p.cascade()
 	return s
 }
+
+func (p parser) cascade() bool { return !p.Accept("restrict") && p.Accept("cascade") }

@@ -15,7 +15,9 @@ import (
 
 // Parse returns the statements of text, which semicolons separate. Empty text has none.
 // Every error is a *sql.Error. Parse is safe for concurrent use.
-func Parse(text string) ([]ast.Statement, error) {
+func Parse(text string) ([]ast.Statement, error) { return parse(text, parser.statement) }
+
+func parse(text string, read func(parser) ast.Statement) ([]ast.Statement, error) {
 	statements, err := lexer.New(text)
 	if err != nil {
 		return nil, err
@@ -29,7 +31,7 @@ func Parse(text string) ([]ast.Statement, error) {
 		if cursor.Peek().Kind == lexer.End {
 			continue
 		}
-		tree := parser{cursor}.statement()
+		tree := read(parser{cursor})
 		cursor.ExpectKind(lexer.End)
 		if err := cursor.Err(); err != nil {
 			return nil, err
@@ -76,16 +78,23 @@ func (p parser) statementBody() ast.Statement {
 	case p.Accept("deallocate"):
 		return p.deallocate()
 	}
+	if p.At("execute", "statement", "set") || p.At("begin", "statement", "set") {
+		p.Fail(sql.Unsupported("STATEMENT SET").At(p.Pos()).WithHint("Write CREATE STREAMING QUERY name INTO table AS SELECT … for each INSERT."))
+	}
 	p.refuse(otherStatements, "", p.Pos())
 	p.Unexpected()
 	return nil
 }
 
-// objectKind reads TABLE, STREAMING QUERY or MATERIALIZED VIEW, and refuses whatever else can follow verb.
+// objectKind reads TABLE, VIEW, FUNCTION, STREAMING QUERY or MATERIALIZED VIEW, and refuses whatever else can follow verb.
 func (p parser) objectKind(verb *lexer.Token) statement.ObjectKind {
 	switch {
 	case p.Accept("table"):
 		return statement.Table
+	case p.Accept("view"):
+		return statement.View
+	case p.Accept("function"):
+		return statement.Function
 	case p.Accept("streaming"):
 		p.Expect("query")
 		return statement.StreamingQuery
@@ -115,8 +124,11 @@ func (p parser) explain() *ast.Explain {
 		return nil
 	}
 	inner := p.statement()
-	if table, ok := inner.(*ast.CreateTable); ok {
-		p.Fail(sql.Unsupported("EXPLAIN CREATE TABLE").At(table.Pos))
+	switch inner := inner.(type) {
+	case *ast.CreateTable:
+		p.Fail(sql.Unsupported("EXPLAIN CREATE TABLE").At(inner.Pos))
+	case *ast.CreateView, *ast.CreateFunction:
+		p.Fail(sql.Unsupported("EXPLAIN of a view's or a function's definition").At(inner.Origin().Pos))
 	}
 	return &ast.Explain{Statement: inner}
 }

@@ -12,6 +12,10 @@ func (p parser) show() ast.Statement {
 	switch first := p.Peek(); {
 	case p.Accept("tables"):
 		return &ast.ShowObjects{Kind: statement.Table}
+	case p.Accept("views"):
+		return &ast.ShowObjects{Kind: statement.View}
+	case p.Accept("functions"):
+		return &ast.ShowObjects{Kind: statement.Function}
 	case p.Accept("streaming", "queries"), p.Accept("materialized", "views"):
 		return &ast.ShowObjects{Kind: statement.StreamingQuery}
 	case p.Accept("create"):

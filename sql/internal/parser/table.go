@@ -101,6 +101,11 @@ func (p parser) column(s *ast.CreateTable) ast.ColumnDef {
 				conflict("multiple default values specified", pos)
 			}
 			column.Default, column.ExprText = p.withText(dialect.SimpleExpr)
+		case p.At("generated"):
+			if column.Computed != nil {
+				conflict("multiple generation clauses specified", pos)
+			}
+			p.generated(&column)
 		case p.Accept("primary"):
 			p.Expect("key")
 			p.primaryKey(s, pos, []ast.Ident{column.Name})
@@ -109,8 +114,20 @@ func (p parser) column(s *ast.CreateTable) ast.ColumnDef {
 		default:
 			return column
 		}
+		if column.Default != nil && column.Computed != nil {
+			conflict("both default and generation expression specified", pos)
+		}
 		if nullable && column.NotNull {
 			conflict("conflicting NULL/NOT NULL declarations", pos)
 		}
 	}
+}
+
+func (p parser) generated(column *ast.ColumnDef) {
+	if p.At("generated", "by") || p.At("generated", "always", "as", "identity") {
+		p.Refuse("GENERATED AS IDENTITY")
+	}
+	p.Expect("generated", "always", "as", "(")
+	column.Computed, column.ExprText = p.withText(dialect.Expr)
+	p.Expect(")", "stored")
 }

@@ -16,10 +16,11 @@ var (
 	// otherObjects follow CREATE, ALTER or DROP.
 	otherObjects = phrases(`access method, aggregate, cast, collation, constraint trigger, conversion, database,
 		default conversion, default privileges, domain, event trigger, extension, foreign data wrapper, foreign table,
-		function, global temporary, global temp, group, index, language, large object, local temporary, local temp,
+		global temporary, global temp, group, index, language, large object, local temporary, local temp,
 		operator, owned, policy, procedural language, procedure, publication, recursive view, role, routine, rule, schema,
 		sequence, server, statistics, subscription, system, tablespace, temporary table, temporary view, temporary,
-		temp table, temp view, temp, text search, transform, trigger, trusted, type, unique index, unlogged, user, view`)
+		temp table, temp view, temp, text search, transform, trigger, trusted, type, unique index, unlogged, user`)
+	unalterableObjects = phrases("function, view")
 	// otherAlterations follow ALTER TABLE t, or the like for a query.
 	otherAlterations = phrases(`add column, add constraint, add, alter column, alter, attach partition, cluster on,
 		depends on, detach partition, disable, drop column, drop constraint, drop, enable, force, inherit, no, not of, of,
@@ -29,13 +30,21 @@ var (
 		partitioned by, tablespace, using, without oids`)
 	otherConstraints   = phrases("check, foreign key, unique")
 	otherKeyClauses    = phrases("deferrable, include, initially, not deferrable, using index, with")
-	otherColumnClauses = phrases(`check, collate, comment, compression, deferrable, generated, initially, metadata,
+	otherColumnClauses = phrases(`check, collate, comment, compression, deferrable, initially, metadata,
 		not deferrable, references, unique`)
 	otherSetForms = phrases("constraints, local, role, session authorization, session characteristics, transaction, xml option")
 	explainForms  = phrases("analyze, analyse, verbose, streaming query, execute, declare, merge, refresh")
 
 	explainOptions = lexer.Words("analyze analyse verbose costs settings buffers wal timing summary format")
 )
+
+// rewrites says what to write in place of some of those.
+var rewrites = map[string]string{
+	"ALTER VIEW":             "Use CREATE OR REPLACE VIEW.",
+	"ALTER FUNCTION":         "Use CREATE OR REPLACE FUNCTION.",
+	"CREATE TEMPORARY TABLE": "Leave out TEMPORARY, and drop the table when you are done.",
+	"CREATE TEMPORARY VIEW":  "Leave out TEMPORARY, and drop the view when you are done.",
+}
 
 func phrases(list string) [][]string {
 	var all [][]string
@@ -49,8 +58,8 @@ func phrases(list string) [][]string {
 func (p parser) refuse(phrases [][]string, lead string, pos int) {
 	for _, phrase := range phrases {
 		if p.At(phrase...) {
-			construct := strings.TrimSpace(lead + " " + strings.Join(phrase, " "))
-			p.Fail(sql.Unsupported(strings.ToUpper(construct)).At(pos))
+			construct := strings.ToUpper(strings.TrimSpace(lead + " " + strings.Join(phrase, " ")))
+			p.Fail(sql.Unsupported(construct).At(pos).WithHint("%s", rewrites[construct]))
 		}
 	}
 }

@@ -1,0 +1,153 @@
+package binder
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/logical"
+	"github.com/millrace-sql/millrace/sql/scalar"
+)
+
+// windowFunctions are the table functions that take a table.
+var windowFunctions = []string{"tumble", "hop", "cumulate", "session"}
+
+// functionInFrom binds any function in FROM. Its arguments may read the entries before it, with or without LATERAL.
+func (b *binder) functionInFrom(e *ast.TableFunction, earlier *scope) (logical.Node, *fromItem, error) {
+	if e.Name.Schema == "" && slices.Contains(windowFunctions, e.Name.Name) {
+		return b.tableFunction(e, earlier)
+	}
+	c, call := b.in("functions in FROM", earlier.lateral().with()), &ast.Call{Pos: e.Pos, Name: e.Name, Args: e.Args}
+	rowsOf := c.oneRowOf
+	if scalar.IsGenerator(e.Name.Name) {
+		rowsOf = c.manyRowsOf
+	}
+	node, err := rowsOf(call, e.WithOrdinality)
+	if err != nil {
+		return nil, nil, err
+	}
+	item := &fromItem{name: e.Name.Name, columns: slices.Clone(node.Columns())}
+	item.isValue = len(item.columns) == 1
+	if single := item.isValue || e.WithOrdinality && len(item.columns) == 2; single && item.columns[0].Name == e.Name.Name {
+		item.columns[0].Name = cmp.Or(e.Alias.Name, e.Name.Name)
+	}
+	return node, item, b.spend(queryCost, e.Pos)
+}
+
+// oneRowOf returns the value of a plain function as a table.
+func (c *clause) oneRowOf(e *ast.Call, ordinality bool) (logical.Node, error) {
+	value, err := c.expr(e)
+	if err != nil {
+		return nil, err
+	}
+	row := c.project(c.provide(oneEmptyRow(), value.Expr))
+	if fields := fieldValues(value.Expr); fields != nil {
+		for i, field := range value.Type.Fields() {
+			row.add(field.Name, fields[i])
+		}
+	} else {
+		row.add(e.Name.Name, value.Expr)
+	}
+	if ordinality {
+		row.add("ordinality", bigint(1))
+	}
+	return row.node(), nil
+}
+
+func (c *clause) manyRowsOf(e *ast.Call, ordinality bool) (logical.Node, error) {
+	node, err := c.generator(e)
+	if err != nil {
+		return nil, err
+	}
+	if node.Ordinality = ordinality; ordinality {
+		node.Results = append(node.Results, c.newColumn("ordinality", bigintType))
+	}
+	node.Input = c.provide(oneEmptyRow(), node.Args...)
+	return c.project(node).pass(node.Results).node(), nil
+}
+
+// generator binds a call of a set-returning function, still without its input.
+func (c *clause) generator(e *ast.Call) (*logical.Generate, error) {
+	if err := checkFunction(e); err != nil {
+		return nil, err
+	}
+	operands, err := c.exprs(e.Args...)
+	if err != nil {
+		return nil, err
+	}
+	args, outputs, err := scalar.ResolveGenerator(e.Name.Name, exprsOf(operands))
+	if err != nil {
+		return nil, at(err, e.Pos)
+	}
+	node := &logical.Generate{Func: e.Name.Name, Args: args, Pos: e.Pos}
+	for _, output := range outputs {
+		node.Results = append(node.Results, c.newColumn(output.Name, output.Type))
+	}
+	return node, c.params.infer(operands, args...)
+}
+
+// generatorCall binds a set-returning function in a select list, which repeats the row for each of its own.
+func (c *clause) generatorCall(e *ast.Call) (scalar.Expr, error) {
+	node, err := c.generator(e)
+	if err := cmp.Or(err, c.checkGenerator(e), checkPlainCall(e)); err != nil {
+		return scalar.Expr{}, err
+	}
+	if first := c.grouping.generator; first != nil {
+		if first.Func != node.Func || !slices.EqualFunc(first.Args, node.Args, scalar.Expr.Equal) {
+			return scalar.Expr{}, refuse("more than one set-returning function in a select list", e.Pos).
+				WithHint("Call them in FROM. To pair their rows, join on WITH ORDINALITY.")
+		}
+		return rowOrValue(first.Results)
+	}
+	c.grouping.generator = node
+	d := &deferred{results: node.Results, pos: e.Pos, place: func(input logical.Node) logical.Node {
+		node.Input = input
+		return node
+	}}
+	for i := range node.Args {
+		d.operands = append(d.operands, &node.Args[i])
+	}
+	c.await(d)
+	return rowOrValue(node.Results)
+}
+
+func (c *clause) checkGenerator(e *ast.Call) error {
+	var message string
+	switch {
+	case c.name == aggregateClause:
+		message = "aggregate function calls cannot contain set-returning function calls"
+	case c.name == overClause:
+		message = "window function calls cannot contain set-returning function calls"
+	case c.name == "functions in FROM":
+		message = "set-returning functions must appear at top level of FROM"
+	case c.name != "" || c.grouping == nil:
+		message = "set-returning functions are not allowed in " + c.name
+	default:
+		return nil
+	}
+	return sql.Errorf(sql.FeatureNotSupported, "%s", message).At(e.Pos).WithHint(moveGenerator)
+}
+
+const moveGenerator = "You might be able to move the set-returning function into a LATERAL FROM item."
+
+// generates reports whether e holds the select list's set-returning function.
+func (g *grouping) generates(e scalar.Expr) bool {
+	return g != nil && g.generator != nil && hasAny(&logical.Values{Output: g.generator.Results}, e.Columns())
+}
+
+// unconditional refuses a set-returning function within a construct that would not always call it.
+func (c *clause) unconditional(construct string, e scalar.Expr) (scalar.Expr, error) {
+	if c.grouping.generates(e) {
+		return e, sql.Errorf(sql.FeatureNotSupported, "set-returning functions are not allowed in %s", construct).
+			At(c.grouping.generator.Pos).WithHint(moveGenerator)
+	}
+	return e, nil
+}
+
+func rowOrValue(columns []logical.Column) (scalar.Expr, error) {
+	if len(columns) == 1 {
+		return columns[0].Ref(), nil
+	}
+	return rowOf(columns)
+}
