@@ -8,23 +8,24 @@ import (
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/logical"
+	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
-const (
-	microsPerMilli = 1000
-	// maxWindowsPerRow bounds how many rows HOP makes of one.
-	maxWindowsPerRow = 10_000
-)
+// A windowSyntax has Flink's names for a window function's parameters, in order.
+type windowSyntax struct{ required, optional []string }
 
-// windowParameters has Flink's names for each window function's parameters. The last may be left out.
-var windowParameters = map[string][]string{
-	"tumble": {"data", "timecol", "size", "offset"},
-	"hop":    {"data", "timecol", "slide", "size", "offset"},
+var windowSyntaxes = map[logical.WindowKind]windowSyntax{
+	logical.Tumble:   {[]string{"data", "timecol", "size"}, []string{"offset", "zone"}},
+	logical.Hop:      {[]string{"data", "timecol", "slide", "size"}, []string{"offset", "zone"}},
+	logical.Cumulate: {[]string{"data", "timecol", "step", "size"}, []string{"offset", "zone"}},
+	logical.Session:  {[]string{"data", "timecol", "gap"}, nil},
 }
 
+// tableFunction binds TUMBLE, HOP, CUMULATE or SESSION.
 func (b *binder) tableFunction(e *ast.TableFunction, outer *scope) (logical.Node, *fromItem, error) {
-	args, err := windowArguments(e)
+	window := &logical.Window{Kind: logical.WindowKind(strings.ToUpper(e.Name.Name)), Pos: e.Pos}
+	args, err := windowArguments(e, window.Kind)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -32,33 +33,70 @@ func (b *binder) tableFunction(e *ast.TableFunction, outer *scope) (logical.Node
 	if err != nil {
 		return nil, nil, err
 	}
-	eventTime, err := timeColumn(args["timecol"], outer.with(item))
+	c := b.in("functions in FROM", outer.with(item))
+	eventTime, err := timeColumn(args["timecol"], c.scope)
 	if err != nil {
 		return nil, nil, err
 	}
 	kind := types.Of(eventTime.Type.Kind)
-	window := &logical.Window{Kind: logical.Hop,
-		Input: input, EventTime: eventTime.ID, Pos: e.Pos,
-		Start: b.newColumn("window_start", kind), End: b.newColumn("window_end", kind), Time: b.newColumn("window_time", kind),
+	window.Input, window.EventTime = input, eventTime.ID
+	window.Start, window.End, window.Time = b.newColumn("window_start", kind), b.newColumn("window_end", kind), b.newColumn("window_time", kind)
+	if err := c.windowShape(window, args); err != nil {
+		return nil, nil, err
 	}
-	columns := slices.Concat(item.columns, []logical.Column{window.Start, window.End, window.Time})
-	return window, &fromItem{name: cmp.Or(item.name, e.Name.Name), columns: columns},
-		b.in("functions in FROM", outer.with(item)).windowLengths(window, args)
+	// Over another window's output, these names mean the outer window.
+	added := []logical.Column{window.Start, window.End, window.Time}
+	columns := slices.DeleteFunc(slices.Clone(item.columns), func(inner logical.Column) bool {
+		return slices.ContainsFunc(added, func(own logical.Column) bool { return own.Name == inner.Name })
+	})
+	return window, &fromItem{name: cmp.Or(item.name, e.Name.Name), columns: append(columns, added...)}, nil
 }
 
-// windowArguments returns the arguments of TUMBLE or HOP by the names of their parameters.
-func windowArguments(e *ast.TableFunction) (map[string]ast.Expr, error) {
-	names, ok := windowParameters[e.Name.Name]
+func (c *clause) windowShape(window *logical.Window, args map[string]ast.Expr) error {
+	if table, ok := args["data"].(*ast.TableArg); ok {
+		if err := c.windowPartition(window, table.PartitionBy); err != nil {
+			return err
+		}
+	}
+	if offset := args["offset"]; offset != nil && args["zone"] == nil && c.isZone(offset) {
+		args["zone"], args["offset"] = offset, nil
+	}
+	if err := c.windowLengths(window, args); err != nil || args["zone"] == nil {
+		return err
+	}
+	return c.windowZone(window, args["zone"])
+}
+
+func (c *clause) windowPartition(window *logical.Window, keys []ast.Expr) error {
+	for _, key := range keys {
+		if window.Kind != logical.Session {
+			return refuse("PARTITION BY in "+string(window.Kind), start(key)).WithHint("Put the column in GROUP BY.")
+		}
+		o, err := c.expr(key)
+		if err != nil {
+			return err
+		}
+		if o.Op != scalar.OpColumn || !slices.ContainsFunc(window.Input.Columns(), func(in logical.Column) bool { return in.ID == o.Column }) {
+			return sql.Errorf(sql.InvalidColumnReference, "a session must be partitioned by columns of its input").At(start(key)).
+				WithHint("Compute the key in a subquery, and give that subquery as the input.")
+		}
+		if !slices.Contains(window.Partition, o.Column) {
+			window.Partition = append(window.Partition, o.Column)
+		}
+	}
+	return nil
+}
+
+// windowArguments returns the arguments of a window function by the names of their parameters.
+func windowArguments(e *ast.TableFunction, kind logical.WindowKind) (map[string]ast.Expr, error) {
 	switch {
-	case e.Name.Name == "session" || e.Name.Name == "cumulate":
-		return nil, refuse("the window function "+strings.ToUpper(e.Name.Name), e.Pos)
-	case !ok || e.Name.Schema != "":
-		return nil, refuse("function "+e.Name.Name+" in FROM", e.Pos).WithHint("The table functions are TUMBLE and HOP.")
 	case e.Lateral:
-		return nil, refuse("LATERAL", e.Pos)
+		return nil, refuse("LATERAL "+string(kind), e.Pos)
 	case e.WithOrdinality:
 		return nil, refuse("WITH ORDINALITY", e.Pos)
 	}
+	syntax := windowSyntaxes[kind]
+	names := slices.Concat(syntax.required, syntax.optional)
 	args, positional := map[string]ast.Expr{}, true
 	for i, arg := range e.Args {
 		name, value := "", arg
@@ -68,28 +106,27 @@ func windowArguments(e *ast.TableFunction) (map[string]ast.Expr, error) {
 			name = names[i]
 		}
 		if !slices.Contains(names, name) || args[name] != nil {
-			return nil, windowUsage(e, start(arg))
+			return nil, windowUsage(kind, start(arg))
 		}
 		args[name] = value
 	}
-	if slices.ContainsFunc(names[:len(names)-1], func(name string) bool { return args[name] == nil }) {
-		return nil, windowUsage(e, e.Pos)
+	if slices.ContainsFunc(syntax.required, func(name string) bool { return args[name] == nil }) {
+		return nil, windowUsage(kind, e.Pos)
 	}
 	return args, nil
 }
 
-func windowUsage(e *ast.TableFunction, pos int) error {
-	function, names := strings.ToUpper(e.Name.Name), windowParameters[e.Name.Name]
-	return sql.Errorf(sql.UndefinedFunction, "%s does not take these arguments", function).At(pos).
-		WithHint("Write %s(table, time_column, %s [, offset]).", function, strings.Join(names[2:len(names)-1], ", "))
+func windowUsage(kind logical.WindowKind, pos int) error {
+	err := sql.Errorf(sql.UndefinedFunction, "%s does not take these arguments", kind).At(pos)
+	if kind == logical.Session {
+		return err.WithHint("Write SESSION(TABLE table [PARTITION BY column], DESCRIPTOR(time_column), gap).")
+	}
+	return err.WithHint("Write %s(table, time_column, %s [, offset] [, zone]).", kind, strings.Join(windowSyntaxes[kind].required[2:], ", "))
 }
 
 func (b *binder) windowInput(arg ast.Expr, outer *scope) (logical.Node, *fromItem, error) {
 	switch arg := arg.(type) {
 	case *ast.TableArg:
-		if len(arg.PartitionBy) > 0 {
-			return nil, nil, refuse("PARTITION BY in TUMBLE or HOP", start(arg.PartitionBy[0]))
-		}
 		return b.tableExpr(arg.Table, outer)
 	case *ast.Subquery:
 		return b.derivedTable(&ast.DerivedTable{Pos: arg.Pos, Query: arg.Query}, outer)
@@ -123,31 +160,4 @@ func checkEventTime(name string, t types.Type, pos int) error {
 		return nil
 	}
 	return sql.Errorf(sql.DatatypeMismatch, "time column %q must be type timestamp or timestamptz, not type %s", name, t.Kind).At(pos)
-}
-
-// windowLengths sets a window's slide, size and offset.
-func (c *clause) windowLengths(window *logical.Window, args map[string]ast.Expr) error {
-	lengths := map[string]int64{}
-	for _, name := range []string{"slide", "size", "offset"} {
-		if args[name] == nil {
-			continue
-		}
-		micros, err := c.duration("a window's "+name, args[name])
-		switch {
-		case err != nil:
-			return err
-		case micros <= 0 && name != "offset":
-			return sql.Errorf(sql.InvalidParameterValue, "a window's %s must be greater than zero", name).At(start(args[name]))
-		case micros%microsPerMilli != 0:
-			return sql.Errorf(sql.InvalidParameterValue, "a window's %s must be whole milliseconds", name).At(start(args[name]))
-		}
-		lengths[name] = micros
-	}
-	window.Size, window.Slide = lengths["size"], cmp.Or(lengths["slide"], lengths["size"])
-	window.Offset = (lengths["offset"]%window.Slide + window.Slide) % window.Slide
-	if perRow := (window.Size + window.Slide - 1) / window.Slide; perRow > maxWindowsPerRow && !c.params.awaited() {
-		return sql.Errorf(sql.ProgramLimitExceeded, "HOP would put each row in %d windows, and the limit is %d", perRow, maxWindowsPerRow).
-			At(start(args["slide"])).WithHint("The slide comes before the size. Use a longer slide or a shorter size.")
-	}
-	return nil
 }

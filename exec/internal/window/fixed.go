@@ -1,4 +1,5 @@
-// Package window assigns rows to event-time windows.
+// Package window assigns rows to event-time windows, each of which covers [start, end).
+// It adds the bounds to each row, and leaves grouping to package aggregate. A late row is rejected, never dropped silently.
 package window
 
 import (
@@ -9,90 +10,130 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
-// window assigns rows to fixed windows, each of which covers [start, end).
+// fixed is TUMBLE, HOP and CUMULATE.
 // It judges a row by the row's own watermark, so what is late never depends on batching or timing.
-type window struct {
+type fixed struct {
 	operator.Streamlined
 	env  operator.Env
 	spec *jobgraph.Window
+	grid grid
+	// repeats reports that a row can come out more than once.
+	repeats bool
 
-	// rows holds the input row of each output row, and bounds its window_start, window_end and window_time.
+	// Neighbouring rows mostly share their slice and their windows, so the last of each are kept.
+	slice   slice
+	named   slice
+	windows []span
+
+	// rows holds the input row of each output row, and bounds the columns that are added.
 	rows     []int32
 	bounds   *batch.Batch
 	repeated *batch.Batch
 	out      batch.Batch
 }
 
+type span struct{ start, end int64 }
+
 // New returns the operator for a jobgraph.Window.
 func New(env operator.Env) (operator.Operator, error) {
-	columnTypes, inputs := env.Spec.Types(), len(env.Inputs[0])
-	return &window{
-		env: env, spec: env.Spec.Window,
+	spec, columnTypes, inputs := env.Spec.Window, env.Spec.Types(), len(env.Inputs[0])
+	g, err := newGrid(spec)
+	return &fixed{
+		env: env, spec: spec, grid: g, repeats: !spec.Tumbles() && !spec.Slices, named: slice{firstEnd: batch.NoWatermark},
 		repeated: batch.New(columnTypes[:inputs]), bounds: batch.New(columnTypes[inputs:]),
-	}, nil
+	}, err
 }
 
-func (w *window) Process(_ int, b *batch.Batch) error {
-	times, spec := b.Cols[w.spec.EventTime], w.spec
-	judges := spec.DropsLate && len(b.Watermarks) > 0
-	limit := w.rowLimit(b)
-	// Neighbouring rows mostly share their last window, which saves a division.
-	lastStart, haveStart := int64(0), false
+// Pace rounds the watermark down to the grain of windows, so that it never passes the window_time of one that is open.
+func (w *fixed) Pace(watermarks []int64) (int64, error) {
+	if watermarks[0] == batch.EndOfTime {
+		return batch.EndOfTime, nil
+	}
+	return watermarks[0] - floorMod(watermarks[0], jobgraph.WindowTimeLag), nil
+}
+
+func (w *fixed) Process(_ int, b *batch.Batch) error {
+	if w.spec.FirstEnd != nil {
+		return w.spread(b)
+	}
+	times, limit := b.Cols[w.spec.EventTime], w.rowLimit(b)
+	judges := w.spec.DropsLate && len(b.Watermarks) > 0
 	for row, time := range times.Ints {
+		var err error
 		if times.IsNull(row) {
-			if err := w.reject(b, row, operator.Expression, errNullTime); err != nil {
-				return err
+			err = w.env.Reject(operator.RejectRow(operator.Expression, errNullTime, b, row, w.env.Inputs[0]))
+		} else {
+			if time < w.slice.from || time >= w.slice.to {
+				w.slice = w.grid.sliceAt(time)
 			}
-			continue
+			if judges && b.Watermarks[row] >= w.slice.firstEnd {
+				err = w.assignLate(b, row, limit)
+			} else {
+				err = w.assign(b, row, &w.slice, limit)
+			}
 		}
-		if !haveStart || time < lastStart || time >= lastStart+spec.Slide {
-			lastStart, haveStart = time-floorMod(time-spec.Offset, spec.Slide), true
-		}
-		// A window that ends at or before this is over for the row.
-		over := time
-		if judges {
-			over = max(time, b.Watermarks[row])
-		}
-		if err := w.assign(b, row, lastStart, over, limit); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return w.emit(b)
 }
 
-var errNullTime = sql.Errorf(sql.NullValueNotAllowed, "the time is NULL, so the row is in no window")
+var (
+	errNullTime    = sql.Errorf(sql.NullValueNotAllowed, "the time is NULL, so the row is in no window")
+	errWindowRange = sql.Errorf(sql.DatetimeFieldOverflow, "the row's window reaches outside the range of timestamps")
+)
+
+// spread repeats each row, which names a slice, for the windows of that slice.
+func (w *fixed) spread(b *batch.Batch) error {
+	limit, firstEnds := w.rowLimit(b), b.Cols[*w.spec.FirstEnd].Ints
+	for row, lastStart := range b.Cols[w.spec.EventTime].Ints {
+		if s := &w.slice; s.firstEnd != firstEnds[row] || s.lastStart != lastStart || row == 0 {
+			s.firstEnd, s.lastStart = firstEnds[row], lastStart
+			s.first, s.last = w.grid.firstEndingAfter(s.firstEnd-1), w.grid.lastStartingBy(lastStart)
+		}
+		if err := w.assign(b, row, &w.slice, limit); err != nil {
+			return err
+		}
+	}
+	return w.emit(b)
+}
 
 // rowLimit keeps a wide row that falls in thousands of windows from making a huge batch.
-func (w *window) rowLimit(b *batch.Batch) int {
-	if w.spec.Size <= w.spec.Slide {
+func (w *fixed) rowLimit(b *batch.Batch) int {
+	if !w.repeats {
 		return b.Len + 1
 	}
 	return max(1, min(w.env.BatchRows, batch.TargetBytes/max(1, b.Size())*8))
 }
 
-// assign adds the row to each window that starts by lastStart and ends after over.
-func (w *window) assign(b *batch.Batch, row int, lastStart, over int64, limit int) error {
-	spec := w.spec
-	lastEnd := lastStart + spec.Size
-	if lastEnd <= over {
-		if lastEnd <= b.Cols[spec.EventTime].Ints[row] {
-			return nil // Windows that slide by more than their size leave gaps.
-		}
-		return w.reject(b, row, operator.Late, w.lateError(b, row, lastEnd))
+// assignLate adds a row to those of its windows that end after its watermark.
+func (w *fixed) assignLate(b *batch.Batch, row, limit int) error {
+	s := w.slice
+	if s.first > s.last {
+		return nil
 	}
-	firstStart := lastStart
-	if spec.Size > spec.Slide {
-		firstStart -= (lastEnd - over - 1) / spec.Slide * spec.Slide
+	if s.first = w.grid.firstEndingAfter(b.Watermarks[row]); s.first > s.last {
+		return w.env.Reject(operator.RejectLate(w.lateError(b, row, w.grid.end(s.last)), b, row, w.env.Inputs[0]))
 	}
-	if firstStart < types.MinTimestamp || lastEnd > types.MaxTimestamp {
-		return w.reject(b, row, operator.Expression, errWindowRange)
+	s.firstEnd = w.grid.end(s.first)
+	return w.assign(b, row, &s, limit)
+}
+
+func (w *fixed) assign(b *batch.Batch, row int, s *slice, limit int) error {
+	if s.first > s.last {
+		return nil // Windows that slide by more than their size leave gaps.
 	}
-	starts, ends, lasts := w.bounds.Cols[0], w.bounds.Cols[1], w.bounds.Cols[2]
-	for start := firstStart; start <= lastStart; start += spec.Slide {
+	if s.firstEnd != w.named.firstEnd || s.lastStart != w.named.lastStart {
+		w.name(s)
+	}
+	if len(w.windows) == 0 {
+		return w.env.Reject(operator.RejectRow(operator.Expression, errWindowRange, b, row, w.env.Inputs[0]))
+	}
+	starts, ends := w.bounds.Cols[0], w.bounds.Cols[1]
+	for _, window := range w.windows {
 		w.rows = append(w.rows, int32(row))
-		starts.Ints = append(starts.Ints, start)
-		ends.Ints = append(ends.Ints, start+spec.Size)
-		lasts.Ints = append(lasts.Ints, start+spec.Size-jobgraph.WindowTimeLag)
+		starts.Ints, ends.Ints = append(starts.Ints, window.start), append(ends.Ints, window.end)
 		if len(w.rows) >= limit {
 			if err := w.emit(b); err != nil {
 				return err
@@ -102,9 +143,24 @@ func (w *window) assign(b *batch.Batch, row int, lastStart, over int64, limit in
 	return nil
 }
 
-var errWindowRange = sql.Errorf(sql.DatetimeFieldOverflow, "the row's window reaches outside the range of timestamps")
+// name lists the bounds that the rows of a slice get, or none if they are not all timestamps.
+func (w *fixed) name(s *slice) {
+	w.named, w.windows = *s, w.windows[:0]
+	switch {
+	case w.grid.start(s.first) < types.MinTimestamp || w.grid.end(s.last) > types.MaxTimestamp:
+	case w.spec.Slices:
+		w.windows = append(w.windows, span{s.lastStart, s.firstEnd})
+	default:
+		for i := s.first; i <= s.last; i++ {
+			// Two windows become one where a zone's clocks skip the time between their bounds.
+			if next := (span{w.grid.start(i), w.grid.end(i)}); i == s.first || next != w.windows[len(w.windows)-1] {
+				w.windows = append(w.windows, next)
+			}
+		}
+	}
+}
 
-func (w *window) lateError(b *batch.Batch, row int, lastEnd int64) *sql.Error {
+func (w *fixed) lateError(b *batch.Batch, row int, lastEnd int64) *sql.Error {
 	t := b.Cols[w.spec.EventTime].Type
 	text := func(micros int64) []byte { return types.AppendText(nil, types.Of(t.Kind), types.Value{Int: micros}) }
 	change := "arrived"
@@ -115,21 +171,18 @@ func (w *window) lateError(b *batch.Batch, row int, lastEnd int64) *sql.Error {
 		change, text(b.Watermarks[row]), text(lastEnd))
 }
 
-func (w *window) reject(b *batch.Batch, row int, reason operator.Reason, err *sql.Error) error {
-	rejection := operator.RejectRow(reason, err, b, row, w.env.Inputs[0])
-	if reason == operator.Late {
-		// A retraction that comes too late is itself a change that the query could not use.
-		rejection.Weight = max(rejection.Weight, -rejection.Weight)
-	}
-	return w.env.Reject(rejection)
-}
-
-func (w *window) emit(b *batch.Batch) error {
+func (w *fixed) emit(b *batch.Batch) error {
 	source := b
-	if len(w.rows) != b.Len || w.spec.Size > w.spec.Slide {
+	if len(w.rows) != b.Len || w.repeats {
 		w.repeated.Reset()
 		w.repeated.AppendRows(b, w.rows)
 		source = w.repeated
+	}
+	if !w.spec.Slices {
+		times := w.bounds.Cols[2]
+		for _, end := range w.bounds.Cols[1].Ints {
+			times.Ints = append(times.Ints, end-jobgraph.WindowTimeLag)
+		}
 	}
 	cols := append(append(w.out.Cols[:0], source.Cols...), w.bounds.Cols...)
 	w.out = *source
@@ -139,5 +192,3 @@ func (w *window) emit(b *batch.Batch) error {
 	w.bounds.Reset()
 	return err
 }
-
-func floorMod(a, b int64) int64 { return (a%b + b) % b }

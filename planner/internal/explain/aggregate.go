@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/scalar"
@@ -21,12 +22,16 @@ func aggregateTitle(spec *jobgraph.Aggregate) string {
 func describeAggregate(op operator) description {
 	spec, name := op.Aggregate, op.name
 	if spec.Phase == jobgraph.Final {
-		name = op.input(0).name
+		partial := op.input(0)
+		if partial.Window != nil {
+			partial = partial.input(0)
+		}
+		name = partial.name
 	}
 	keys := list(spec.Keys, func(i, _ int) string { return op.Columns[i].Name })
 	d := description{detail: grouping(keys, spec.Calls, name)}
 	if spec.Phase != jobgraph.Partial {
-		d.state = aggregateState(spec)
+		d.state = aggregateState(spec, op.StateTTL != 0)
 	}
 	if spec.Once {
 		d.timing = "A window's rows come out once, when the watermark reaches its end or the input ends."
@@ -34,14 +39,14 @@ func describeAggregate(op operator) description {
 	return d
 }
 
-func aggregateState(spec *jobgraph.Aggregate) string {
+func aggregateState(spec *jobgraph.Aggregate, expires bool) string {
 	kept := "one entry for each group"
 	if len(spec.Keys) == 0 {
 		kept = "one entry"
 	}
-	keepsValues := false
-	for _, call := range spec.Calls {
-		keepsValues = keepsValues || call.Distinct || spec.Retracts && (call.Func == "min" || call.Func == "max")
+	keepsValues := expires && spec.Retracts
+	for i := range spec.Calls {
+		keepsValues = keepsValues || spec.KeepsValues(i)
 	}
 	if keepsValues {
 		kept += " and one for each distinct value"
@@ -51,7 +56,7 @@ func aggregateState(spec *jobgraph.Aggregate) string {
 		return kept + ", freed when the watermark closes the window"
 	case len(spec.Keys) == 0 && !keepsValues:
 		return kept
-	case spec.Retracts:
+	case spec.Retracts && !expires:
 		return kept + ", freed when its rows are deleted"
 	default:
 		return kept + neverFreed
@@ -63,17 +68,26 @@ func grouping(keys string, calls []scalar.Aggregate, name func(int) string) stri
 	if len(calls) == 0 {
 		return text
 	}
-	return text + ": " + list(calls, func(_ int, call scalar.Aggregate) string {
-		args := "*"
-		if len(call.Args) > 0 {
-			args = list(call.Args, func(_ int, column int) string { return name(column) })
-		}
-		if call.Distinct {
-			args = "DISTINCT " + args
-		}
-		if call.Filter != nil {
-			return fmt.Sprintf("%s(%s) FILTER (WHERE %s)", call.Func, args, name(*call.Filter))
-		}
-		return fmt.Sprintf("%s(%s)", call.Func, args)
-	})
+	return text + ": " + list(calls, func(_ int, call scalar.Aggregate) string { return aggregateText(call, name) })
+}
+
+func aggregateText(call scalar.Aggregate, name func(int) string) string {
+	args := "*"
+	if len(call.Args) > 0 {
+		args = list(call.Args, func(_ int, column int) string { return name(column) })
+	}
+	if call.Distinct {
+		args = "DISTINCT " + args
+	}
+	switch {
+	case scalar.IsOrderedSet(call.Func):
+		direct := strings.Join(each(call.Direct, func(_ int, e scalar.Expr) string { return e.Format(name) }), ", ")
+		args = direct + ") WITHIN GROUP (ORDER BY " + ordering(call.OrderBy, name)
+	case len(call.OrderBy) > 0:
+		args += " ORDER BY " + ordering(call.OrderBy, name)
+	}
+	if call.Filter != nil {
+		return fmt.Sprintf("%s(%s) FILTER (WHERE %s)", call.Func, args, name(*call.Filter))
+	}
+	return fmt.Sprintf("%s(%s)", call.Func, args)
 }

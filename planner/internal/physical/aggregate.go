@@ -1,32 +1,74 @@
 package physical
 
 import (
-	"slices"
-
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
-// aggregate splits the work in two where it can: each subtask first combines its own rows, so that the exchange
-// carries one row for each group and a hot key cannot overload the subtask that owns it.
 func (b *Builder) aggregate(n *logical.Aggregate) (Stream, error) {
+	if wider := withWindowEnd(n); wider != nil && b.Streaming {
+		return b.aggregateWithEnd(n, wider)
+	}
+	if window, between := windowUnder(n); window != nil && onlyPicks(between) {
+		if window.Kind == logical.Session {
+			return b.aggregateSessions(n, window)
+		}
+		if window.Overlaps() {
+			return b.aggregateSlices(n, window)
+		}
+	}
 	in, err := b.Lower(n.Input)
 	if err != nil {
 		return Stream{}, err
 	}
+	return b.group(n, in), nil
+}
+
+// group splits the work in two where it can: each subtask first combines its own rows, so that the exchange
+// carries one row for each group and a hot key cannot overload the subtask that owns it.
+func (b *Builder) group(n *logical.Aggregate, in Stream) Stream {
+	op, out := b.planAggregate(n, in)
+	if b.Streaming && canSplit(op) {
+		return b.final(n, op, out, b.partial(*op.Aggregate, in), len(n.Keys))
+	}
+	return b.add(op, out, b.keyBy(in, op.Aggregate.Keys, b.Parallelism))
+}
+
+// planAggregate describes the aggregate as one phase, and its output, but adds no operator.
+func (b *Builder) planAggregate(n *logical.Aggregate, in Stream) (jobgraph.Operator, Stream) {
 	spec := aggregateSpec(n, in)
 	spec.Once = !b.Streaming || spec.Closing != nil && !b.EmitUpdates
-	out := aggregated(n, in, spec)
-	if b.Streaming && spec.CanSplit() {
-		partial := spec
-		partial.Phase, spec.Phase = jobgraph.Partial, jobgraph.Final
-		packed := logical.Column{Name: "accumulators", Type: types.Of(types.Unknown)}
-		partials := Stream{Columns: append(slices.Clone(n.Keys), packed), AppendOnly: true}
-		in = b.add(jobgraph.Operator{Aggregate: &partial}, partials, b.forward(in))
-		spec.Keys, spec.Packed = in.positions(out.Key), len(n.Keys)
+	op, out := jobgraph.Operator{Aggregate: &spec}, aggregated(n, in, spec)
+	if b.StateTTL != 0 && spec.Closing == nil && len(n.Keys) > 0 {
+		op.StateTTL, out.Key = b.StateTTL, nil
 	}
-	return b.add(jobgraph.Operator{Aggregate: &spec}, out, b.keyBy(in, spec.Keys, b.Parallelism)), nil
+	return op, out
+}
+
+// canSplit is false under state_ttl over changing input, where each retraction must be matched with its row.
+func canSplit(op jobgraph.Operator) bool {
+	return op.Aggregate.CanSplit() && (op.StateTTL == 0 || !op.Aggregate.Retracts)
+}
+
+func (b *Builder) partial(spec jobgraph.Aggregate, in Stream) Stream {
+	spec.Phase = jobgraph.Partial
+	out := Stream{AppendOnly: true}
+	for _, key := range spec.Keys {
+		out.Columns = append(out.Columns, in.Columns[key])
+	}
+	out.Columns = append(out.Columns, logical.Column{Name: "accumulators", Type: types.Of(types.Unknown)})
+	return b.add(jobgraph.Operator{Aggregate: &spec}, out, b.forward(in))
+}
+
+// final adds op as the phase that merges partial results, whose accumulators are in the column packed.
+func (b *Builder) final(n *logical.Aggregate, op jobgraph.Operator, out, partials Stream, packed int) Stream {
+	spec := op.Aggregate
+	spec.Phase, spec.Packed, spec.Keys = jobgraph.Final, packed, nil
+	for _, key := range n.Keys {
+		spec.Keys = append(spec.Keys, partials.Position(key.ID))
+	}
+	return b.add(op, out, b.keyBy(partials, spec.Keys, b.Parallelism))
 }
 
 func aggregateSpec(n *logical.Aggregate, in Stream) jobgraph.Aggregate {
