@@ -29,28 +29,24 @@ func Query(ctx context.Context, graph *jobgraph.Graph, scanner table.Scanner, em
 		Reject: func(r operator.Rejection) error { return r.Err },
 	}
 	operators := chain.New(graph, env)
-	var sources []*jobgraph.Operator
+	operators.Interrupted = func() error { return context.Cause(ctx) }
+	var sink *jobgraph.Operator
 	for _, task := range graph.Tasks {
 		for i := range task.Operators {
 			spec := &task.Operators[i]
-			_, err := operators.Add(spec, func(operator.Env) operator.Operator { return result{ctx: ctx, emit: emit} })
+			_, err := operators.Add(spec, func(operator.Env) operator.Operator { return result{emit: emit} })
 			if err != nil {
 				return err
 			}
-			if len(spec.Inputs) == 0 {
-				sources = append(sources, spec)
+			if spec.Sink != nil {
+				sink = spec
 			}
 		}
 	}
-	for _, spec := range sources {
+	for _, spec := range readingOrder(graph, sink, map[int]bool{}) {
 		head := operators.Node(spec.ID)
 		env.Spec = spec
-		env.Emit = func(b *batch.Batch) error {
-			if err := context.Cause(ctx); err != nil {
-				return err
-			}
-			return head.Process(0, b)
-		}
+		env.Emit = func(b *batch.Batch) error { return head.Process(0, b) }
 		if err := read(ctx, env, scanner); err != nil && !errors.Is(err, operator.ErrEnough) {
 			return err
 		}
@@ -61,16 +57,31 @@ func Query(ctx context.Context, graph *jobgraph.Graph, scanner table.Scanner, em
 	return nil
 }
 
+// readingOrder returns the sources behind an operator that are not yet seen. Those of a join's right input come first,
+// so that the join need not store its left.
+func readingOrder(graph *jobgraph.Graph, op *jobgraph.Operator, seen map[int]bool) (sources []*jobgraph.Operator) {
+	if seen[op.ID] {
+		return nil
+	}
+	if seen[op.ID] = true; len(op.Inputs) == 0 {
+		return []*jobgraph.Operator{op}
+	}
+	inputs := slices.Clone(op.Inputs)
+	if op.Join != nil {
+		slices.Reverse(inputs)
+	}
+	for _, input := range inputs {
+		sources = append(sources, readingOrder(graph, graph.Operator(input.Operator), seen)...)
+	}
+	return sources
+}
+
 type result struct {
 	operator.Streamlined
-	ctx  context.Context
 	emit func(*batch.Batch) error
 }
 
 func (r result) Process(_ int, b *batch.Batch) error {
-	if err := context.Cause(r.ctx); err != nil {
-		return err
-	}
 	return r.emit(&batch.Batch{Len: b.Len, Cols: b.Cols})
 }
 

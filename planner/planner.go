@@ -38,7 +38,7 @@ type Job struct {
 // Batch plans an ad-hoc query, which exec.Query runs.
 func Batch(plan logical.Node) (*jobgraph.Graph, error) {
 	builder := physical.Builder{Mode: physical.Mode{Parallelism: 1, Chaining: true}}
-	result, err := builder.Lower(rewrite.Optimize(plan))
+	result, err := build(&builder, plan)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func Streaming(query *statement.CreateQuery, defaults Defaults) (*Job, error) {
 		return nil, err
 	}
 	builder := physical.Builder{Mode: opts.mode}
-	result, err := builder.Lower(rewrite.Optimize(query.Plan))
+	result, err := build(&builder, query.Plan)
 	if err != nil {
 		return nil, err
 	}
@@ -78,30 +78,45 @@ func Streaming(query *statement.CreateQuery, defaults Defaults) (*Job, error) {
 	return job, nil
 }
 
+func build(builder *physical.Builder, plan logical.Node) (physical.Stream, error) {
+	optimized, err := rewrite.Optimize(plan)
+	if err != nil {
+		return physical.Stream{}, err
+	}
+	return builder.BuildWithClock(optimized)
+}
+
 // Explain describes the plan of a Select or a CreateQuery, a line at a time.
 func Explain(s statement.Statement, defaults Defaults) ([]string, error) {
-	section := func(title string, lines []string) []string { return slices.Insert(explain.Indent(lines), 0, title) }
 	switch s := s.(type) {
 	case *statement.Select:
 		graph, err := Batch(s.Plan)
 		if err != nil {
 			return nil, err
 		}
-		return slices.Concat(
-			section("Logical plan", explain.Logical(rewrite.Optimize(s.Plan))),
-			section("Job graph", explain.Tasks(graph, false)),
-		), nil
+		return afterLogical(s.Plan, section("Job graph", explain.Tasks(graph, false)))
 	case *statement.CreateQuery:
 		job, err := Streaming(s, defaults)
 		if err != nil {
 			return nil, err
 		}
-		return slices.Concat(
-			section("Logical plan", explain.Logical(rewrite.Optimize(s.Plan))),
+		return afterLogical(s.Plan, slices.Concat(
 			section("Job graph", explain.Tasks(job.Graph, true)),
 			section("Output", append(explain.Timing(job.Graph), job.Notices...)),
-		), nil
+		))
 	default:
 		return nil, sql.Unsupported("EXPLAIN of this statement")
 	}
+}
+
+func afterLogical(plan logical.Node, lines []string) ([]string, error) {
+	optimized, err := rewrite.Optimize(plan)
+	if err != nil {
+		return nil, err
+	}
+	return append(section("Logical plan", explain.Logical(optimized)), lines...), nil
+}
+
+func section(title string, lines []string) []string {
+	return slices.Insert(explain.Indent(lines), 0, title)
 }

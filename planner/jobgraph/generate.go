@@ -10,6 +10,8 @@ type Generate struct {
 	Args       []scalar.Expr `json:"args"`
 	Repeated   []int         `json:"repeated,omitempty"`
 	Ordinality bool          `json:"ordinality,omitempty"`
-	// MaxRows, if not 0, rejects a row for which the function has more rows than that.
+	// Outer emits a row for which the function has none once, with NULL results.
+	Outer bool `json:"outer,omitempty"`
+	// MaxRows, if not 0, rejects a row whose series is longer than that.
 	MaxRows int64 `json:"max_rows,omitempty"`
 }

@@ -27,7 +27,9 @@ type Generate struct {
 	Results []Column
 	// Ordinality reports that the last of Results numbers the function's rows from 1.
 	Ordinality bool
-	// Omitted holds the ids of columns of Input that are not repeated. The planner sets it.
+	// The planner sets the next two. Omitted holds the ids of columns of Input that are not repeated.
+	// Outer keeps a row for which the function has none, with NULL results.
+	Outer   bool
 	Omitted []int
 	Pos     int
 }
@@ -38,3 +40,15 @@ func (n *Generate) Columns() []Column {
 }
 func (n *Generate) Inputs() []Node            { return []Node{n.Input} }
 func (n *Generate) WithInputs(in []Node) Node { c := *n; c.Input = in[0]; return &c }
+
+// A Shared reads a plan that is computed once, however many nodes read it. Those have the same Plan, which reads
+// no column from outside. The planner makes them, and rewrites Plan on its own, so it is not among the Inputs.
+type Shared struct {
+	Plan Node
+	// Output holds some of Plan's columns.
+	Output []Column
+}
+
+func (n *Shared) Columns() []Column      { return n.Output }
+func (n *Shared) Inputs() []Node         { return nil }
+func (n *Shared) WithInputs([]Node) Node { return n }

@@ -23,6 +23,11 @@ var generators = section{"Set-returning functions", []entry{
 	{"regexp_split_to_table", nil, kinds{text, text, text}, text, 0, "The same, with flags."},
 	{"string_to_table", nil, twoTexts, text, 0, "The parts between delimiters, or each character if the delimiter is NULL."},
 	{"string_to_table", nil, kinds{text, text, text}, text, 0, "The same, with NULL for a part that equals the third."},
+	{"jsonb_array_elements", nil, kinds{types.JSONB}, types.JSONB, 0, "The elements of a JSON array, as `value`."},
+	{"jsonb_array_elements_text", nil, kinds{types.JSONB}, text, 0, "The same, as text."},
+	{"jsonb_each", nil, kinds{types.JSONB}, types.JSONB, 0, "The members of a JSON object, as `key` and `value`."},
+	{"jsonb_each_text", nil, kinds{types.JSONB}, text, 0, "The same, as text."},
+	{"jsonb_object_keys", nil, kinds{types.JSONB}, text, 0, "The keys of a JSON object."},
 }}
 
 var generatorOverloads = index(generators)
@@ -39,12 +44,45 @@ func IsGenerator(name string) bool {
 
 // ResolveGenerator is like Call for a set-returning function.
 func ResolveGenerator(name string, args []Expr) (castArgs []Expr, results []Output, err error) {
-	if name == "unnest" || slices.Contains(missingGenerators, name) {
+	if name == "unnest" {
+		results, err := unnested(args)
+		return args, results, err
+	}
+	if slices.Contains(missingGenerators, name) {
 		return nil, nil, sql.Unsupported("function " + name)
 	}
 	s, castArgs, err := bind(generatorOverloads[name], name, args)
-	if err != nil {
+	switch result := types.Of(s.Result); {
+	case err != nil:
 		return nil, nil, err
+	case strings.HasPrefix(name, "jsonb_each"):
+		return castArgs, []Output{{"key", types.Of(text)}, {"value", result}}, nil
+	case strings.HasPrefix(name, "jsonb_array_elements"):
+		return castArgs, []Output{{"value", result}}, nil
+	default:
+		return castArgs, []Output{{name, result}}, nil
 	}
-	return castArgs, []Output{{name, types.Of(s.Result)}}, nil
+}
+
+// unnested returns a column for each array, or for each field of an array of rows.
+func unnested(args []Expr) (results []Output, err error) {
+	if len(args) == 0 {
+		return nil, callError(sql.UndefinedFunction, "does not exist", "unnest", args)
+	}
+	for _, arg := range args {
+		switch elem := arg.Type.Elem(); {
+		case arg.Type.Kind == types.Unknown:
+			return nil, callError(sql.AmbiguousFunction, "is not unique", "unnest", args).WithHint("Cast the argument to an array type.")
+		case arg.Type.Kind != types.Array:
+			return nil, callError(sql.UndefinedFunction, "does not exist", "unnest", args).
+				WithHint("unnest takes arrays. For a JSON array, use jsonb_array_elements.")
+		case elem.Kind == types.Row:
+			for _, field := range elem.Fields() {
+				results = append(results, Output(field))
+			}
+		default:
+			results = append(results, Output{"unnest", elem})
+		}
+	}
+	return results, nil
 }

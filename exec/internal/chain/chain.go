@@ -21,6 +21,10 @@ import (
 
 // A Chain is a set of operators, each added after those that feed it. One goroutine makes every call.
 type Chain struct {
+	// Interrupted, if set before any Add, is asked before each batch moves on, and its error ends the work.
+	// One row of a source can keep a join or a series busy for hours.
+	Interrupted func() error
+
 	graph *jobgraph.Graph
 	env   operator.Env
 	nodes []*Node
@@ -55,6 +59,14 @@ func (c *Chain) Add(spec *jobgraph.Operator, newSink func(operator.Env) operator
 	n := newNode(spec, max(1, len(spec.Inputs)))
 	env := c.env
 	env.Spec, env.Emit = spec, n.emit
+	if c.Interrupted != nil {
+		env.Emit = func(b *batch.Batch) error {
+			if err := c.Interrupted(); err != nil {
+				return err
+			}
+			return n.emit(b)
+		}
+	}
 	for i, input := range spec.Inputs {
 		env.Inputs = append(env.Inputs, c.graph.Operator(input.Operator).Columns)
 		if from := c.Node(input.Operator); from != nil {
@@ -64,7 +76,7 @@ func (c *Chain) Add(spec *jobgraph.Operator, newSink func(operator.Env) operator
 	var err error
 	switch {
 	case spec.Source != nil || spec.Values != nil || spec.Union != nil:
-		n.op = relay{emit: n.emit}
+		n.op = relay{emit: env.Emit}
 	case spec.Calc != nil:
 		n.op, err = operator.NewCalc(env)
 	case spec.Window != nil:

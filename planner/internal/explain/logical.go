@@ -10,13 +10,24 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
-// Logical returns a line for each node, inputs indented below it.
-func Logical(n logical.Node) []string {
-	lines := []string{describeNode(n)}
-	for _, input := range n.Inputs() {
-		lines = append(lines, Indent(Logical(input))...)
+// Logical returns a line for each node, inputs indented below it. A shared plan is shown where it is first read.
+func Logical(plan logical.Node) []string {
+	numbers := map[logical.Node]int{}
+	var lines func(logical.Node) []string
+	lines = func(n logical.Node) []string {
+		own, inputs := []string{describeNode(n)}, n.Inputs()
+		if shared, ok := n.(*logical.Shared); ok {
+			if numbers[shared.Plan] == 0 {
+				numbers[shared.Plan], inputs = len(numbers)+1, []logical.Node{shared.Plan}
+			}
+			own[0] = fmt.Sprintf("Shared %d (%s)", numbers[shared.Plan], columnList(shared.Output))
+		}
+		for _, input := range inputs {
+			own = append(own, Indent(lines(input))...)
+		}
+		return own
 	}
-	return lines
+	return lines(plan)
 }
 
 // Indent returns the lines moved one step to the right.
@@ -56,7 +67,7 @@ func describeNode(n logical.Node) string {
 	case *logical.Union:
 		return "Union (" + columnList(n.Output) + ")"
 	case *logical.Generate:
-		return "Generate " + generatorCall(n.Func, n.Args, n.Ordinality, name)
+		return "Generate " + generatorCall(n.Func, n.Args, n.Ordinality, n.Outer, name)
 	case *logical.Join:
 		return joinNodeLine(n, name)
 	default:

@@ -5,6 +5,8 @@ import (
 
 	"github.com/millrace-sql/millrace/planner/internal/explain"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/logical"
 )
 
 // A Mode says what kind of job to build.
@@ -28,6 +30,10 @@ type Builder struct {
 	Notices []string
 	// taskOf holds each operator's task.
 	taskOf []int
+	// lowered holds the stream of each shared plan.
+	lowered map[logical.Node]Stream
+	// sources holds the one source of each table that a streaming job reads.
+	sources map[catalog.TableID]*jobgraph.Source
 }
 
 // An edge is how the next operator takes a stream.
@@ -59,7 +65,7 @@ func (b *Builder) keyBy(in Stream, keys []int, parallelism int) edge {
 }
 
 // add appends an operator whose output is described by out. It joins the task of its input if that is chained,
-// and otherwise starts one.
+// and otherwise starts one. An equal operator that is already there is used instead, so op's spec must be complete.
 func (b *Builder) add(op jobgraph.Operator, out Stream, from ...edge) Stream {
 	op.ID, op.AppendOnly = len(b.taskOf)+1, out.AppendOnly
 	for _, c := range out.Columns {
@@ -68,6 +74,10 @@ func (b *Builder) add(op jobgraph.Operator, out Stream, from ...edge) Stream {
 	out.operator, out.parallelism = op.ID, b.Parallelism
 	for _, e := range from {
 		op.Inputs, out.parallelism = append(op.Inputs, e.Input), e.parallelism
+	}
+	if twin := b.twin(op); twin != 0 {
+		out.operator = twin
+		return out
 	}
 	index := len(b.Tasks)
 	if len(from) == 1 && from[0].Exchange == jobgraph.Chain {
@@ -99,11 +109,10 @@ func (b *Builder) Sink(in Stream, sink jobgraph.Sink, parallelism int) {
 		// Hashing sends a retraction the way that its row went, so it cannot overtake it.
 		keys := in.KeyPositions()
 		if in.Key == nil {
-			for position := range in.Columns {
-				keys = append(keys, position)
-			}
+			keys = in.allPositions()
 		}
 		from = b.keyBy(in, keys, parallelism)
 	}
 	b.add(jobgraph.Operator{Sink: &sink}, in, from)
+	b.spareTimelessBranches()
 }

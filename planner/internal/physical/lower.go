@@ -4,14 +4,24 @@ import (
 	"fmt"
 
 	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/logical"
 )
 
-// Lower adds the operators that compute a plan.
+// Build adds the operators of a whole plan.
+func (b *Builder) Build(plan logical.Node) (Stream, error) {
+	b.lowered, b.sources = map[logical.Node]Stream{}, map[catalog.TableID]*jobgraph.Source{}
+	b.gatherScans(plan, map[logical.Node]bool{})
+	return b.Lower(plan)
+}
+
+// Lower adds the operators that compute a part of the plan.
 func (b *Builder) Lower(n logical.Node) (Stream, error) {
 	switch n := n.(type) {
 	case *logical.Scan:
 		return b.scan(n, nil), nil
+	case *logical.Shared:
+		return b.shared(n)
 	case *logical.Values:
 		return b.add(jobgraph.Operator{Values: &jobgraph.Values{Rows: n.Rows}}, Stream{Columns: n.Output, AppendOnly: true}), nil
 	case *logical.Filter:

@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -9,22 +10,51 @@ import (
 	"github.com/millrace-sql/millrace/sql/scalar"
 )
 
+// gatherScans gives each table one source, with the columns that any of its scans wants. So all branches
+// of a streaming job see the same rows, and a bad record is rejected once.
+func (b *Builder) gatherScans(n logical.Node, seen map[logical.Node]bool) {
+	if seen[n] {
+		return
+	}
+	seen[n] = true
+	switch n := n.(type) {
+	case *logical.Shared:
+		b.gatherScans(n.Plan, seen)
+	case *logical.Scan:
+		source := cmp.Or(b.sources[n.Table.ID], &jobgraph.Source{Table: n.Table})
+		source.Columns = slices.Compact(slices.Sorted(slices.Values(slices.Concat(source.Columns, n.Positions))))
+		b.sources[n.Table.ID] = source
+	}
+	for _, input := range n.Inputs() {
+		b.gatherScans(input, seen)
+	}
+}
+
 // scan adds a source. The conditions are those that will be tested on its rows.
 func (b *Builder) scan(n *logical.Scan, conditions []scalar.Expr) Stream {
 	table := n.Table
-	source := &jobgraph.Source{Table: table, Columns: n.Positions}
 	out := Stream{Columns: n.Output, AppendOnly: !b.Streaming || table.AppendOnly || table.Kind == catalog.External}
 	if table.Kind != catalog.External {
 		out.Key = columnIDs(n, table.Key)
 	}
 	if !b.Streaming {
-		source.Key = wantedKey(out.Key, conditions)
-	} else if table.Watermark != nil {
+		source := &jobgraph.Source{Table: table, Columns: n.Positions, Key: wantedKey(out.Key, conditions)}
+		return b.add(jobgraph.Operator{Source: source}, out)
+	}
+	source := b.sources[table.ID]
+	if table.Watermark != nil {
 		if ids := columnIDs(n, []int{table.Watermark.Column}); ids != nil {
 			out.eventTimes = map[int]origins{ids[0]: {source}}
 		}
 	}
-	return b.add(jobgraph.Operator{Source: source}, out)
+	out.Columns = make([]logical.Column, len(source.Columns))
+	for i, position := range source.Columns {
+		out.Columns[i] = logical.Column{Name: table.Columns[position].Name, Type: table.Columns[position].Type}
+		if own := slices.Index(n.Positions, position); own >= 0 {
+			out.Columns[i] = n.Output[own]
+		}
+	}
+	return b.pick(b.add(jobgraph.Operator{Source: source}, out), n.Output)
 }
 
 // columnIDs returns the ids of some of the table's columns, or nil unless the scan reads them all.

@@ -64,6 +64,13 @@ func (s Stream) positions(ids []int) []int {
 	return positions
 }
 
+func (s Stream) allPositions() (positions []int) {
+	for position := range s.Columns {
+		positions = append(positions, position)
+	}
+	return positions
+}
+
 // KeyPositions returns the places of the key's columns.
 func (s Stream) KeyPositions() []int { return s.positions(s.Key) }
 

@@ -77,10 +77,8 @@ func risky(e scalar.Expr) bool {
 	}).CanFail()
 }
 
-// plain reports whether equal values of a type look alike, as 1.5 and 1.50, or 0 and -0, do not.
-func plain(t types.Type) bool {
-	return t.Layout() == types.BoolLayout || t.Layout() == types.IntLayout || t.Kind == types.Text || t.Kind == types.Varchar
-}
+// unsure reports whether computing e once more might give another value, or another error.
+func unsure(e scalar.Expr) bool { return e.Volatile() || risky(e) }
 
 func indexOf(columns []logical.Column, id int) int {
 	return slices.IndexFunc(columns, func(c logical.Column) bool { return c.ID == id })

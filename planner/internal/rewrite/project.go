@@ -62,14 +62,10 @@ func stampsTime(project *logical.Project) bool {
 
 func dropIdentityProject(n logical.Node) logical.Node {
 	project, ok := n.(*logical.Project)
-	if ok && slices.EqualFunc(project.Output, project.Input.Columns(), sameColumn) {
+	if ok && slices.Equal(project.Output, project.Input.Columns()) {
 		return project.Input
 	}
 	return nil
-}
-
-func sameColumn(a, b logical.Column) bool {
-	return a.ID == b.ID && a.Name == b.Name && a.Type.Equal(b.Type)
 }
 
 // computeBeforeHop computes what does not depend on the window before HOP repeats the row.

@@ -11,7 +11,8 @@ import (
 type columnSet map[int]bool
 
 func (s columnSet) with(ids ...int) columnSet {
-	wider := maps.Clone(s)
+	wider := columnSet{}
+	maps.Copy(wider, s)
 	for _, id := range ids {
 		wider[id] = true
 	}
@@ -52,6 +53,9 @@ func prune(n logical.Node, needed columnSet) logical.Node {
 		pruned := *n
 		pruned.Output, pruned.Positions = keep(n.Output, n.Positions, needed)
 		return &pruned
+	case *logical.Shared:
+		output, _ := keep(n.Output, n.Output, needed)
+		return &logical.Shared{Plan: n.Plan, Output: output}
 	case *logical.Values:
 		return pruneValues(n, needed)
 	case *logical.Filter:

@@ -96,7 +96,7 @@ func pushFilterBelowWindow(n logical.Node) logical.Node {
 // whose equal values look alike: price::text = '1.50' would split the group that holds 1.5 and 1.50.
 func picksGroups(condition scalar.Expr, input logical.Node, keys []int) bool {
 	plainKeys := slices.DeleteFunc(slices.Clone(input.Columns()), func(c logical.Column) bool {
-		return !slices.Contains(keys, c.ID) || !plain(c.Type)
+		return !slices.Contains(keys, c.ID) || !c.Type.HasOneForm()
 	})
 	return readsOnly(condition, plainKeys) && !risky(condition)
 }

@@ -3,6 +3,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql/logical"
@@ -20,11 +21,28 @@ var (
 	tidying = []rule{mergeProjects, dropIdentityProject}
 )
 
-// Optimize returns a plan with the same columns, in the same order.
-func Optimize(plan logical.Node) logical.Node {
-	columns := plan.Columns()
+// Optimize returns a plan with the same columns, in the same order, and with no Subquery or lateral Join.
+func Optimize(plan logical.Node) (logical.Node, error) {
+	columns, found := plan.Columns(), survey{readers: map[logical.Node]int{}}
+	if found.visit(plan); !found.branches {
+		return trim(arrange(plan), columns), nil
+	}
+	d := &decorrelator{lastID: found.lastID}
+	plan = d.plan(d.shareRepeated(plan, found.readers))
+	if err := cmp.Or(d.err, checkVolatileOnce(found.nodes)); err != nil {
+		return nil, err
+	}
+	return trimShared(shareEqual(mapPlans(plan, arrange)), columns), nil
+}
+
+// arrange decides where each condition is tested, and in what order tables are joined.
+func arrange(plan logical.Node) logical.Node {
 	plan = apply(apply(plan, pushdown), []rule{orderJoins})
-	plan = apply(apply(apply(plan, pushdown), []rule{findTopN}), pushdown)
+	return apply(apply(apply(plan, pushdown), []rule{findTopN}), pushdown)
+}
+
+// trim leaves only what the given columns need.
+func trim(plan logical.Node, columns []logical.Column) logical.Node {
 	plan = apply(only(plan, columns), tidying)
 	plan = apply(plan, []rule{computeBeforeHop})
 	return apply(only(plan, columns), tidying)
