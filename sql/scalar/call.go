@@ -51,6 +51,8 @@ func prepare(name string, args []Expr) ([]Expr, error) {
 			return nil, err
 		}
 		return castAll(args, common.Kind)
+	case name == "age" && len(args) == 1:
+		return []Expr{{Op: "current_date", Type: types.Of(date)}, args[0]}, nil
 	case name == "concat":
 		for i, arg := range args {
 			if arg.Type.Kind == boolean {

@@ -25,7 +25,7 @@ func TestDocsAreCurrent(t *testing.T) {
 	}
 	written, generated, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), marker)
 	var want strings.Builder
-	for _, section := range append(slices.Clone(functions), aggregates) {
+	for _, section := range append(slices.Clone(functions), aggregates, generators) {
 		fmt.Fprintf(&want, "\n## %s\n\n| Call | Result | T is | Meaning |\n|---|---|---|---|\n", section.title)
 		for _, e := range section.entries {
 			if e.traits&refused == 0 {
@@ -47,16 +47,21 @@ func (e entry) docsRow() string {
 	if e.traits&variadic != 0 {
 		args = append(args, "…")
 	}
+	if at := slices.Index(e.args, optional); at >= 0 {
+		args = slices.Delete(args, at, at+1)
+		args[at] = "[" + args[at]
+		args[len(args)-1] += "]"
+	}
 	description := e.description
 	if len(names) > 1 {
-		description += " Other names: `" + strings.Join(names[1:], "`, `") + "`."
+		description += " Other names: `" + strings.ReplaceAll(strings.Join(names[1:], "`, `"), "|", `\|`) + "`."
 	}
 	over := strings.Join(shortNames(e.over...), ", ")
 	switch {
 	case slices.Equal(e.over, everyKind):
 		over = "any type"
 	case slices.Equal(e.over, ordered):
-		over = "any type but boolean"
+		over = "any number, text, date, time, timestamp, interval or array"
 	case slices.Equal(e.over, numbers):
 		over = "any number"
 	case slices.Equal(e.over, integers):
@@ -67,7 +72,10 @@ func (e entry) docsRow() string {
 }
 
 func shortNames(list ...types.Kind) []string {
-	short := map[types.Kind]string{kindT: "T", timestamp: "timestamp", timestamptz: "timestamptz"}
+	short := map[types.Kind]string{
+		kindT: "T", timestamp: "timestamp", timestamptz: "timestamptz", timeOfDay: "time", optional: "optional",
+		AnyValue: "any", AnyElement: "E", array: "E[]", TextArray: "text[]", IntArray: "integer[]",
+	}
 	names := make([]string, len(list))
 	for i, k := range list {
 		if names[i] = short[k]; names[i] == "" {

@@ -120,12 +120,13 @@ func (e entry) signatures() []Signature {
 		over = kinds{kindT}
 	}
 	if at := slices.Index(e.args, optional); at >= 0 {
+		e.args = slices.Concat(e.args[:at], e.args[at+1:])
 		var all []Signature
-		for args := slices.Concat(e.args[:at], e.args[at+1:]); at <= len(args); at++ {
-			e.args = args[:at]
-			all = append(all, e.signatures()...)
+		for shorter := e; at < len(e.args); at++ {
+			shorter.args, shorter.traits = e.args[:at], e.traits&^variadic
+			all = append(all, shorter.signatures()...)
 		}
-		return all
+		return append(all, e.signatures()...)
 	}
 	var all []Signature
 	for _, kind := range over {
@@ -137,7 +138,7 @@ func (e entry) signatures() []Signature {
 		}
 		s := Signature{
 			Name: Op(strings.Fields(e.names)[0]), Args: filled[:len(e.args)], Result: filled[len(e.args)],
-			Variadic: e.traits&variadic != 0 && len(e.args) > 0, Volatile: e.traits&volatile != 0, infallible: e.traits&infallible != 0,
+			Variadic: e.traits&variadic != 0, Volatile: e.traits&volatile != 0, infallible: e.traits&infallible != 0,
 		}
 		if e.traits&refused != 0 {
 			s.refusal = e.description

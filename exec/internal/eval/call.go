@@ -47,6 +47,21 @@ func (c *call) eval(p *pass, live bitmap) *column {
 // wants reports whether the row needs a value.
 func (c *call) wants(row int) bool { return c.out.valid.has(row) }
 
+// textOr and intOr return an argument, or the fallback if the call leaves it out or it is NULL.
+func (c *call) textOr(arg, row int, fallback string) string {
+	if arg >= len(c.args) || !c.args[arg].valid.has(row) {
+		return fallback
+	}
+	return c.args[arg].texts[row]
+}
+
+func (c *call) intOr(arg, row int, fallback int64) int64 {
+	if arg >= len(c.args) || !c.args[arg].valid.has(row) {
+		return fallback
+	}
+	return c.args[arg].ints[row]
+}
+
 // fail reports a row unless it is NULL, so a tight loop can compute every row without looking.
 func (c *call) fail(row int, err error) {
 	if !c.wants(row) {
@@ -115,6 +130,16 @@ func total[A, R element](f func(A) R) kernel {
 // total2 is binary for a function that cannot fail.
 func total2[A, B, R element](f func(A, B) R) kernel {
 	return binary(func(a A, b B) (R, error) { return f(a, b), nil })
+}
+
+// given makes the result of a lenient call NULL wherever one of its first count arguments is.
+func given(count int, k kernel) kernel {
+	return func(c *call) {
+		for _, arg := range c.args[:count] {
+			c.out.valid.intersect(arg.valid)
+		}
+		k(c)
+	}
 }
 
 // swapped runs a kernel with its two arguments exchanged.

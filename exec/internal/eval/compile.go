@@ -80,10 +80,16 @@ func operation(e scalar.Expr, args []node) node {
 
 // function returns the node for a call that matches a signature.
 func function(e scalar.Expr, args []node) node {
-	if k := nullAwareKernel(e); k != nil {
-		return lenient(k, args...)
+	for _, find := range []func(scalar.Expr) kernel{nullAwareKernel, arrayKernel, jsonBuildKernel, anyValueKernel} {
+		if k := find(e); k != nil {
+			return lenient(k, args...)
+		}
 	}
-	for _, find := range []func(scalar.Expr) kernel{comparisonKernel, timeKernel, textKernel, patternKernel, numberKernel} {
+	// Families share names such as || and length, so the more particular come first.
+	for _, find := range []func(scalar.Expr) kernel{
+		comparisonKernel, jsonKernel, bytesKernel, timeKernel, calendarKernel, regexpFunctionKernel,
+		textKernel, textShapeKernel, patternKernel, divisionKernel, numberKernel,
+	} {
 		if k := find(e); k != nil {
 			return strict(k, args...)
 		}

@@ -105,12 +105,17 @@ func integersToDecimals(c *call) {
 	}
 }
 
+// floatDigits returns how many decimal digits a kind of float guarantees.
+func floatDigits(k types.Kind) int {
+	if k == types.Float4 {
+		return 6
+	}
+	return 15
+}
+
 // floatsToDecimals keeps only the digits that the float's kind guarantees, so that 0.1 stays 0.1.
 func floatsToDecimals(from types.Kind, to types.Type) kernel {
-	digits := 15
-	if from == types.Float4 {
-		digits = 6
-	}
+	digits := floatDigits(from)
 	var text []byte
 	return unary(func(f float64) (types.Decimal, error) {
 		text = strconv.AppendFloat(text[:0], f, 'g', digits, 64)

@@ -77,8 +77,8 @@ func TestEverySignatureHasAKernel(t *testing.T) {
 }
 
 func TestEveryCastHasAKernel(t *testing.T) {
-	for from, values := range edges {
-		tb := table{[]types.Type{types.Of(from)}, combinations([][]string{values})}
+	for _, from := range sampledTypes() {
+		tb := tableOf(from)
 		for _, to := range castTargets {
 			for _, context := range []scalar.Context{scalar.Assignment, scalar.Explicit} {
 				if e, err := scalar.Cast(tb.args()[0], to, context); err == nil {

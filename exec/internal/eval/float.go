@@ -27,6 +27,7 @@ var floatFunctions = map[scalar.Op]kernel{
 	"trunc": total(math.Trunc),
 	"sign":  total(func(f float64) float64 { return float64(boolToInt(f > 0) - boolToInt(f < 0)) }),
 	"sqrt":  unary(floatSqrt),
+	"cbrt":  total(math.Cbrt),
 	"exp":   unary(floatExp),
 	"ln":    unary(func(f float64) (float64, error) { return floatLog(f, wide{hi: 1}) }),
 	"log":   unary(func(f float64) (float64, error) { return floatLog(f, wideLn10) }),

@@ -16,6 +16,10 @@ func numberKernel(e scalar.Expr) kernel {
 	switch layout := e.Type.Layout(); {
 	case e.Op == "random":
 		return each(func(*call, int) (float64, error) { return rand.Float64(), nil })
+	case trigonometry[e.Op] != nil:
+		return trigonometry[e.Op]
+	case e.Op == "to_char":
+		return printNumber(argumentsOf(e)[0])
 	case e.Op == "+" && len(e.Args) == 1:
 		return layoutOf(e.Type).identity()
 	case layout == types.IntLayout:

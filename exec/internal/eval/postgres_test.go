@@ -39,10 +39,11 @@ func connect(t *testing.T) oracle {
 	t.Cleanup(func() { conn.Close(t.Context()) })
 	_, err = conn.Exec(t.Context(), `
 		SET timezone = 'UTC';
+		CREATE TYPE pg_temp.pair AS (price numeric, b text);
 		CREATE FUNCTION pg_temp.attempt(expression text) RETURNS text LANGUAGE plpgsql AS $$
 		DECLARE result text;
 		BEGIN
-			EXECUTE 'SELECT CASE WHEN v IS NULL THEN ''NULL'' ELSE concat(v) END FROM (SELECT ' || expression || ' AS v) AS q' INTO result;
+			EXECUTE 'SELECT CASE WHEN num_nulls(v) = 1 THEN ''NULL'' ELSE concat(v) END FROM (SELECT ' || expression || ' AS v) AS q' INTO result;
 			RETURN result;
 		EXCEPTION WHEN OTHERS THEN RETURN '!' || SQLSTATE;
 		END $$`)
@@ -68,13 +69,15 @@ func literal(t types.Type, text string) string {
 	if t.Kind == types.Unknown {
 		return text
 	}
-	return "(" + text + "::" + t.String() + ")"
+	return "(" + text + "::" + postgresName(t) + ")"
 }
+
+func postgresName(t types.Type) string { return strings.ReplaceAll(t.String(), pair, "pg_temp.pair") }
 
 // spell writes e for PostgreSQL, with the given SQL in place of its columns.
 func spell(e scalar.Expr, columns []string) string {
-	text := e.Format(func(i int) string { return columns[i] })
-	if e.Op == "extract" || e.Op == "substring" {
+	text := strings.ReplaceAll(e.Format(func(i int) string { return columns[i] }), pair, "pg_temp.pair")
+	if e.Op == "extract" || e.Op == "substring" || e.Op == "overlay" {
 		return "pg_catalog." + text
 	}
 	return "(" + text + ")"
@@ -87,7 +90,7 @@ func (o oracle) compare(e scalar.Expr, tb table) {
 		columns := make([]string, len(row))
 		for j, text := range row {
 			columns[j] = literal(tb.columns[j], text)
-			if slices.Contains([]scalar.Op{"lower", "upper", scalar.OpILike, scalar.OpNotILike, "~*", "!~*"}, e.Op) {
+			if slices.Contains([]scalar.Op{"lower", "upper", "initcap", scalar.OpILike, scalar.OpNotILike, "~*", "!~*"}, e.Op) {
 				columns[j] = "(" + columns[j] + ` COLLATE "C.utf8")`
 			}
 		}
@@ -152,13 +155,13 @@ func TestSignaturesAgainstPostgres(t *testing.T) {
 
 func TestCastsAgainstPostgres(t *testing.T) {
 	o := connect(t)
-	for from, values := range edges {
-		tb := table{[]types.Type{types.Of(from)}, combinations([][]string{values})}
+	for _, from := range sampledTypes() {
+		tb := tableOf(from)
 		for _, to := range castTargets {
 			e, err := scalar.Cast(tb.args()[0], to, scalar.Explicit)
 			if err == nil {
 				o.compare(e, tb)
-			} else if want := o.ask([]string{literal(tb.columns[0], null) + "::" + to.String()})[0]; want != "!42846" {
+			} else if want := o.ask([]string{literal(tb.columns[0], null) + "::" + postgresName(to)})[0]; want != "!42846" {
 				t.Errorf("%s to %s: %v, but PostgreSQL gives %s", from, to, err, want)
 			}
 		}
@@ -179,6 +182,15 @@ var inputForms = map[string]string{
 	"timestamptz": "2026-03-04T05:06:07Z|2026-03-04t05:06:07z|2026-03-04 05:06+05|2026-03-04 05:06 -0530|2026-03-04 05:06:07+05:30:15|" +
 		"2026-03-04 05:06+16|2026-07-04 05:06 CET|2026-07-04 05:06 Europe/Paris|2026-03-08 02:30 America/New_York|" +
 		"2026-11-01 01:30 america/new_york|2026-03-04 05:06 UTC+3|2026-03-04 05:06 Mars/Olympus|2026-03-04 UTC|2026-03-04 05:06 America/Lima",
+	"time":    "4:05|04:05:06.7891234|040506|0405|T04:05|4:05 PM|12:00 am|04:05:06+02|04:05 UTC|2026-03-04 04:05:06|2026-03-04|24:00:01|23:59:60|25:00|4|x|",
+	"time(1)": "23:59:59.96|00:00:00.05",
+	"uuid":    "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11|{a0eebc999c0b4ef8bb6d6bb9bd380a11}|a0ee-bc99-9c0b-4ef8-bb6d-6bb9-bd38-0a11|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1|{a0eebc999c0b4ef8bb6d6bb9bd380a11|a0eebc999c0b4ef8bb6d6bb9bd380a11-|",
+	"bytea":   `\x|\xDE ad|\xd ead|\xabc|\xzz|a\\b\000|\400|\12|\|é`,
+	"jsonb": ` [ 1 , 2 ] |{"b":1,"a":2,"b":3,"aa":4}|1e2|1.50E+1|12e-4|-0|-0.0e-1|0.00e5|0.012e2|1e200000|01|1.|.5|-|+1|"\ud83d\ude00\/"|"\ud83d"|"\ude00"|"\u0000"|"\u12"|"\x"|` +
+		"\"\t\"|[1,]|[1 2]|{\"a\"}|{a:1}|{\"a\":1,}|nul|nulls|TRUE|[|1 1|",
+	"text[]":    ` { a , b c ,"d ", "" } |{null,"null",nu\ll}|{a\,b,\ c\ }|{ }|{a,}|{,}|{a"b"}|{"a"b}|{a}x|{a|{"a}|a|{a{b}|{a\|`,
+	"integer[]": "{1, 2}|{1.5}|{\"3\"}",
+	pair:        ` (1, a ) |(1,"a"b"c")|(1,a\,b)|("1",""",")|(1)|(1,2,3)|(1,a)x|1,a|(1,"a)|(x,a)|()|`,
 	"interval": "5|1.5|1 day|1d2h|1h 30m|1.5 years|1.55 mons|1.5 weeks|0.1 days|-1.5 hours|1 day ago|@ 1 year 2 mons|1-2|-1-2|1-12|3 4:05:06|" +
 		"-3 -4:05|1-2 3 4:05:06.5|1:02.5|1:60|100:00|1 day, 2 hours|1 day 5|1 day 1 day|1 hour 2:00|1 century 2 decades|0.5 us|1.5 us|" +
 		"1 fortnight|1 quarter|day|- 1 day|+1 day -2 hours|2147483648 days|179000000 years|9223372036854775808 us|" +
@@ -193,6 +205,24 @@ func TestInputFormsAgainstPostgres(t *testing.T) {
 	}
 }
 
+func TestWrittenTimesAgainstPostgres(t *testing.T) {
+	o := connect(t)
+	for pattern, texts := range writtenTimes {
+		tb := table{[]types.Type{text, text}, combinations([][]string{list(texts), {pattern}})}
+		o.compare(call("to_timestamp", tb.args()...), tb)
+		o.compare(call("to_date", tb.args()...), tb)
+	}
+}
+
+func TestFormsAgainstPostgres(t *testing.T) {
+	o := connect(t)
+	eachForm(func(e scalar.Expr, tb table) {
+		if e.Op != scalar.OpTryCast {
+			o.compare(e, tb)
+		}
+	})
+}
+
 func TestRandomNumbersAgainstPostgres(t *testing.T) {
 	o, random := connect(t), rand.New(rand.NewPCG(3, 4))
 	number := func() string {
@@ -200,7 +230,7 @@ func TestRandomNumbersAgainstPostgres(t *testing.T) {
 	}
 	for _, s := range scalar.Signatures() {
 		isOther := func(k types.Kind) bool { return k != types.Numeric && k != types.Float8 && k != types.Interval }
-		if s.Volatile || s.Variadic || s.Result == types.Bool || slices.ContainsFunc(s.Args, isOther) {
+		if s.Volatile || s.Variadic || s.Result == types.Bool || len(s.Args) == 0 || slices.ContainsFunc(s.Args, isOther) {
 			continue
 		}
 		tb := table{columns: samplesFor(s).columns, rows: make([][]string, 150)}
@@ -209,6 +239,8 @@ func TestRandomNumbersAgainstPostgres(t *testing.T) {
 				text := number()
 				if kind == types.Interval {
 					text = fmt.Sprintf("%d mons %d days %d us", random.IntN(99)-49, random.IntN(99)-49, random.Int64N(1e11))
+				} else if s.Name == "asin" || s.Name == "acos" {
+					text = fmt.Sprint(math.Sin(random.Float64() * 7))
 				} else if s.Name == "exp" || s.Name == "^" && j == 1 {
 					text = fmt.Sprintf("%.*f", random.IntN(3), random.Float64()*12-6)
 				}
@@ -222,6 +254,7 @@ func TestRandomNumbersAgainstPostgres(t *testing.T) {
 // TestResolutionAgainstPostgres checks the result type of every call of one or two arguments of any kinds.
 func TestResolutionAgainstPostgres(t *testing.T) {
 	o, seen := connect(t), map[string]bool{}
+	candidates := slices.DeleteFunc(append(sampledTypes(), types.Type{}), func(t types.Type) bool { return t.Elem().Kind == types.Timestamptz })
 	for _, s := range scalar.Signatures() {
 		count := len(samplesFor(s).columns)
 		key := fmt.Sprint(s.Name, count)
@@ -230,11 +263,11 @@ func TestResolutionAgainstPostgres(t *testing.T) {
 		}
 		seen[key] = true
 		var questions, got []string
-		for choice := range int(math.Pow(float64(types.Interval+1), float64(count))) {
+		for choice := range int(math.Pow(float64(len(candidates)), float64(count))) {
 			call, args, columns := scalar.Expr{Op: s.Name}, []scalar.Expr{}, []string{}
 			for i := range count {
-				of := types.Of(types.Kind(choice) % (types.Interval + 1))
-				choice /= int(types.Interval + 1)
+				of := candidates[choice%len(candidates)]
+				choice /= len(candidates)
 				call.Args, args = append(call.Args, scalar.Column(i, of)), append(args, scalar.Null(of))
 				columns = append(columns, literal(of, null))
 			}
@@ -242,7 +275,7 @@ func TestResolutionAgainstPostgres(t *testing.T) {
 			if e, err := scalar.Call(string(s.Name), args...); err != nil {
 				got = append(got, "!"+string(sql.AsError(err).Code))
 			} else {
-				got = append(got, e.Type.String())
+				got = append(got, strings.ReplaceAll(e.Type.String(), pair, "pair"))
 			}
 		}
 		for i, want := range o.ask(questions) {

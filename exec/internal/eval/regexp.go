@@ -17,10 +17,12 @@ func patternKernel(e scalar.Expr) kernel {
 		return like(true, e.Op == scalar.OpNotILike)
 	case "~", "!~":
 		if len(e.Args) == 2 {
-			return regexpMatch("(?s)", e.Op == "!~")
+			return regexpMatch("", e.Op == "!~")
 		}
 	case "~*", "!~*":
-		return regexpMatch("(?si)", e.Op == "!~*")
+		return regexpMatch("i", e.Op == "!~*")
+	case "similar_to_escape":
+		return building(appendSimilar)
 	case "regexp_extract":
 		return regexpExtract()
 	}
@@ -28,17 +30,7 @@ func patternKernel(e scalar.Expr) kernel {
 }
 
 func regexpMatch(flags string, invert bool) kernel {
-	compile := remember(func(pattern string) (*regexp.Regexp, error) {
-		translated, err := fromPostgresRegexp(pattern)
-		if err != nil {
-			return nil, err
-		}
-		// Checked alone first, since a leading * would otherwise repeat the flags.
-		if _, err := compileRegexp(translated); err != nil {
-			return nil, err
-		}
-		return compileRegexp(flags + translated)
-	})
+	compile := remember(func(pattern string) (*searcher, error) { return newSearcher(pattern, flags) })
 	return binary(func(s, pattern string) (bool, error) {
 		re, err := compile(pattern)
 		return err == nil && re.MatchString(s) != invert, err
@@ -53,28 +45,25 @@ func regexpExtract() kernel {
 		if err != nil {
 			return "", err
 		}
-		s, group := c.args[0].texts[row], 0
-		if len(c.args) == 3 {
-			group = int(c.args[2].ints[row])
-		}
-		match := re.FindStringSubmatchIndex(s)
-		if group < 0 || group >= len(match)/2 || match[2*group] < 0 {
-			return "", errNull
-		}
-		return s[match[2*group]:match[2*group+1]], nil
+		s := c.args[0].texts[row]
+		return orNull(group(s, re.FindStringSubmatchIndex(s), int(c.intOr(2, row, 0))))
 	})
 }
 
 func compileRegexp(pattern string) (*regexp.Regexp, error) {
 	re, err := regexp.Compile(pattern)
+	return re, regexpError(err)
+}
+
+func regexpError(err error) error {
 	var fault *syntax.Error
 	switch {
 	case !errors.As(err, &fault):
-		return re, err
+		return err
 	case fault.Code == syntax.ErrInvalidPerlOp || fault.Code == syntax.ErrInvalidNamedCapture || fault.Code == syntax.ErrInvalidEscape:
-		return nil, unsupportedInRegexp(fault.Expr)
+		return unsupportedInRegexp(fault.Expr)
 	default:
-		return nil, sql.Errorf(sql.InvalidRegularExpression, "invalid regular expression: %s", fault.Code)
+		return sql.Errorf(sql.InvalidRegularExpression, "invalid regular expression: %s", fault.Code)
 	}
 }
 

@@ -2,6 +2,7 @@ package eval_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,38 +19,6 @@ var now = time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
 
 func list(items string) []string { return append(strings.Split(items, "|"), null) }
 
-// edges holds the values of each kind at which functions tend to go wrong.
-var edges = map[types.Kind][]string{
-	types.Bool:   list("t|f"),
-	types.Int2:   list("0|1|-1|2|-3|7|17|182|32767|-32768"),
-	types.Int4:   list("0|1|-1|2|-2|3|5|-7|33|46341|16777217|2147483647|-2147483648"),
-	types.Int8:   list("0|1|-1|2|-7|123|4294967295|4294967296|3037000500|9007199254740993|9223372036854775807|-9223372036854775808"),
-	types.Float4: list("0|-0|1|-1.5|2.5|0.1|0.0001|123456.7|1e6|3.3554448e7|2147483648|1e-45|3e38|NaN|Infinity|-Infinity"),
-	types.Float8: list("0|-0|1|-1|-1.5|2|2.5|3|0.1|1.1|10|1000|1e-5|1e15|1e23|32767.5|1700000000.1234567|9.223372036854775807e18|" +
-		"5e-324|1.7e308|NaN|Infinity|-Infinity"),
-	types.Numeric: list("0|0.00|1|-1|2|3|1.50|-2.5|0.5|0.908|1.0001|10|42.50|99.995|9999|10000|0.00001234|-123456789.987654321|" +
-		"9223372036854775807.5|12345678901234567890123.456"),
-	types.Text:    list(`|a|A|b|abc|aXbXXc|X|  a b |héllo wörld|É|%|_|a%|%b%|_b_|%X_%c|%l_o%d|a\%|\|^a.*c$|[a-c]+\y|(|a` + "\nc"),
-	types.Varchar: list("|ab|abc  |héllo"),
-	types.Date:    list("0001-01-01|1969-12-31|1970-01-01|2000-02-29|2021-01-03|2024-12-30|2026-01-31|9999-12-31"),
-	types.Timestamp: list("0001-01-01 00:00|1969-12-31 23:59:59.9995|1999-12-31 23:59:59.5|2000-02-29 12:34:56.789012|" +
-		"2026-01-31 00:00|2026-03-08 02:30|2026-11-01 01:30|9999-12-31 23:59:59.999999"),
-	types.Timestamptz: list("0001-01-01 00:00Z|1883-01-01 00:00Z|1969-12-31 23:59:59.0005Z|2000-02-29 12:34:56.789012+05:30|" +
-		"2026-03-08 07:00Z|2100-07-01 00:00Z|9999-12-31 23:59:59.999999Z"),
-	types.Interval: list("0|1 us|15 min|-90 min|24 h|1 day|30 days|1 mon|-1 mon 1 day -00:00:01.5|-7 mons|1234 years 5 mons 6 days 07:08:09.123456|" +
-		"2147483647 mons|-2147483648 days|2562047788:00:54"),
-}
-
-var (
-	units = list("microseconds|ms|second|MINUTE|hour|day|week|month|quarter|year|decade|century|millennium|" +
-		"dow|isodow|doy|isoyear|epoch|timezone|fortnight")
-	// firstTexts replaces the edges where a function's first argument is a name.
-	firstTexts = map[scalar.Op][]string{
-		"extract": units, "date_part": units, "date_trunc": units,
-		"timezone": list("UTC|America/New_York|asia/kolkata|Australia/Lord_Howe|CET|pst|UTC+3|-05:30|Mars/Olympus|Local"),
-	}
-)
-
 // A table is rows of text under typed columns.
 type table struct {
 	columns []types.Type
@@ -59,7 +28,7 @@ type table struct {
 // combinations returns every row that can be made from the choices, or a seeded sample if there are too many.
 func combinations(choices [][]string) [][]string {
 	const most = 700
-	rows := [][]string{nil}
+	rows, random := [][]string{nil}, rand.New(rand.NewPCG(1, 2))
 	for _, values := range choices {
 		var longer [][]string
 		for _, row := range rows {
@@ -67,25 +36,39 @@ func combinations(choices [][]string) [][]string {
 				longer = append(longer, append(row[:len(row):len(row)], value))
 			}
 		}
-		rows = longer
+		random.Shuffle(len(longer), func(i, j int) { longer[i], longer[j] = longer[j], longer[i] })
+		rows = longer[:min(len(longer), most)]
 	}
-	rand.New(rand.NewPCG(1, 2)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-	return rows[:min(len(rows), most)]
+	return rows
+}
+
+// tableOf pairs the edges of the given types.
+func tableOf(columns ...types.Type) table {
+	choices := make([][]string, len(columns))
+	for i, t := range columns {
+		choices[i] = edges[t.String()]
+	}
+	return table{columns, combinations(choices)}
+}
+
+// standIns are the types that are tried for the parameters that take many.
+var standIns = map[types.Kind]string{
+	types.Array: "numeric[]", scalar.AnyElement: "numeric", types.Row: pair, scalar.AnyValue: "text", scalar.TextArray: "text[]",
 }
 
 func samplesFor(s scalar.Signature) table {
 	kinds := s.Args
 	if s.Variadic {
-		kinds = []types.Kind{kinds[0], kinds[0]}
+		kinds = append(slices.Clone(kinds), kinds[len(kinds)-1])
 	}
 	var sample table
 	var choices [][]string
 	for i, kind := range kinds {
-		values := edges[kind]
-		if names := firstTexts[s.Name]; names != nil && i == 0 && kind == types.Text {
-			values = names
+		t := types.Of(kind)
+		if name, ok := standIns[kind]; ok {
+			t = typeNamed(name)
 		}
-		sample.columns, choices = append(sample.columns, types.Of(kind)), append(choices, values)
+		sample.columns, choices = append(sample.columns, t), append(choices, argumentSamples(s, i, t))
 	}
 	sample.rows = combinations(choices)
 	return sample
@@ -160,11 +143,8 @@ func (tb table) eval(t *testing.T, e scalar.Expr) []string {
 }
 
 var castTargets = func() []types.Type {
-	var targets []types.Type
-	for kind := types.Bool; kind <= types.Interval; kind++ {
-		targets = append(targets, types.Of(kind))
-	}
-	for _, name := range []string{"numeric(4,2)", "numeric(23,3)", "numeric(38,0)", "varchar(3)", "timestamp(3)", "timestamptz(0)"} {
+	targets := sampledTypes()
+	for _, name := range []string{"numeric(4,2)", "numeric(23,3)", "numeric(38,0)", "varchar(3)", "timestamp(3)", "timestamptz(0)", "time(3)", "varchar(1)[]", "numeric(4,1)[]"} {
 		targets = append(targets, typeNamed(name))
 	}
 	return targets

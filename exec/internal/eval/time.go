@@ -11,7 +11,6 @@ import (
 var (
 	errStrideInMonths = sql.Errorf(sql.FeatureNotSupported, "timestamps cannot be binned into intervals containing months or years")
 	errEmptyStride    = sql.Errorf(sql.DatetimeFieldOverflow, "stride must be greater than zero")
-	errHugeStride     = sql.Errorf(sql.DatetimeFieldOverflow, "interval out of range")
 )
 
 func timeKernel(e scalar.Expr) kernel {
@@ -27,16 +26,25 @@ func timeKernel(e scalar.Expr) kernel {
 		}
 		return extract(e.Args[1].Type.Kind, fieldValue.float)
 	case "date_trunc":
+		if len(e.Args) == 3 {
+			return truncateInZone()
+		}
 		return dateTrunc(e.Type.Kind)
 	case "date_bin":
 		return each(dateBin)
 	case "timezone":
 		return atTimeZone(e.Args[0].Type.Kind, e.Type.Kind == types.Timestamp)
-	case "to_timestamp":
+	case "to_timestamp", "to_date":
+		if len(e.Args) == 2 {
+			return readTime(string(e.Op), e.Type.Kind)
+		}
 		return unary(secondsToTimestamp)
-	default:
-		return nil
+	case "to_char":
+		if k := e.Args[0].Type.Kind; isMoment(k) || k == types.Interval {
+			return printTime(k)
+		}
 	}
+	return nil
 }
 
 func isMoment(k types.Kind) bool {
@@ -47,6 +55,10 @@ func isMoment(k types.Kind) bool {
 func timeArithmetic(e scalar.Expr) kernel {
 	first, last := e.Args[0].Type.Kind, e.Args[len(e.Args)-1].Type.Kind
 	switch {
+	case first == types.Time:
+		return clockArithmetic(last, e.Op == "-")
+	case last == types.Time:
+		return swapped(clockArithmetic(first, false))
 	case isMoment(first) && isMoment(last):
 		if first == types.Date {
 			return total2(func(a, b int64) int64 { return a - b })
@@ -70,6 +82,18 @@ func timeArithmetic(e scalar.Expr) kernel {
 		return binary(types.Span.Mul)
 	default:
 		return swapped(binary(types.Span.Mul))
+	}
+}
+
+// clockArithmetic takes a time and a value of another kind. A time wraps around at midnight.
+func clockArithmetic(other types.Kind, subtract bool) kernel {
+	switch sign := 1 - 2*boolToInt(subtract); other {
+	case types.Time:
+		return total2(func(a, b int64) types.Span { return types.Span{Micros: a - b} })
+	case types.Date:
+		return binary(func(at, days int64) (int64, error) { return checkTimestamp(days*types.MicrosPerDay + at) })
+	default:
+		return total2(func(at int64, by types.Span) int64 { return timeOfDay(at + sign*(by.Micros%types.MicrosPerDay)) })
 	}
 }
 
@@ -112,7 +136,7 @@ func dateBin(c *call, row int) (int64, error) {
 	case days < 0 || days == 0 && micros == 0:
 		return 0, errEmptyStride
 	case days > (math.MaxInt64-micros)/types.MicrosPerDay:
-		return 0, errHugeStride
+		return 0, errSpanOutOfRange
 	}
 	// A stride of many millennia could wrap the sum.
 	return checkTimestamp(origin + max(floorTo(source-origin, days*types.MicrosPerDay+micros), math.MinInt64/2))

@@ -115,6 +115,8 @@ func extract[R element](k types.Kind, convert func(fieldValue) R) kernel {
 		return extractBy(k, spanField, convert)
 	case types.Date:
 		return extractBy(k, dateField, convert)
+	case types.Time:
+		return extractBy(k, timeField, convert)
 	default:
 		return extractBy(k, func(unit string) func(int64) fieldValue { return timestampField(k, unit) }, convert)
 	}
@@ -147,6 +149,13 @@ func dateField(unit string) func(days int64) fieldValue {
 		return func(days int64) fieldValue { return fieldValue{whole: days * secondsPerDay} }
 	}
 	return nil
+}
+
+func timeField(unit string) func(micros int64) fieldValue {
+	if unit == "epoch" {
+		return timestampField(types.Timestamp, unit)
+	}
+	return clockFields[unit]
 }
 
 func timestampField(k types.Kind, unit string) func(micros int64) fieldValue {
@@ -219,6 +228,34 @@ func truncateTimestamp(unit string) func(int64) (int64, error) {
 		months := floorTo(year*12+month-1-first, step) + first
 		return checkTimestamp(types.DateOf(months/12, months%12+1, 1) * types.MicrosPerDay)
 	}
+}
+
+// truncateInZone cuts local time. Below a day the offset stays, so an hour that clocks repeat is two hours.
+func truncateInZone() kernel {
+	load, lookUp := remember(types.LoadZone), remember(func(word string) (string, error) { return types.UnitName(word), nil })
+	truncation := remember(func(unit string) (func(int64) (int64, error), error) { return truncateTimestamp(unit), nil })
+	return each(func(c *call, row int) (int64, error) {
+		zone, err := load(c.args[2].texts[row])
+		if err != nil {
+			return 0, err
+		}
+		unit, _ := lookUp(c.args[0].texts[row])
+		truncate, _ := truncation(unit)
+		if truncate == nil {
+			return 0, unitError(c.args[0].texts[row], types.Timestamptz, isUnit(unit))
+		}
+		at := c.args[1].ints[row]
+		local := zone.ToLocal(at)
+		start, err := truncate(local)
+		switch {
+		case err != nil:
+			return 0, err
+		case unitMicros[unit] != 0 && unit != "day":
+			return checkTimestamp(at - (local - start))
+		default:
+			return checkTimestamp(zone.ToUTC(start))
+		}
+	})
 }
 
 func truncateSpan(unit string) func(types.Span) (types.Span, error) {
