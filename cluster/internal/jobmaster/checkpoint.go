@@ -138,10 +138,11 @@ func totalBytes(parts []table.Part) int64 {
 }
 
 // worthCommitting is false for a job whose external sources are quiet. A later Seq alone is worth a commit,
-// because the input tables keep their changes until then. A watermark that only repeats the clock is not.
+// because the input tables keep their changes until then. A watermark alone is not: it is that of processing time,
+// since any other moves with the state of its source.
 func worthCommitting(c Commit, acks []*task.Ack) bool {
 	return c.Previous.ID == 0 || c.Next.Seq != c.Previous.Seq || c.Next.Drained != c.Previous.Drained ||
-		c.Next.Watermark != c.Previous.Watermark && c.Next.Watermark != c.Next.Time ||
+		c.Next.Watermark == batch.EndOfTime ||
 		c.Next.NextTick != c.Previous.NextTick || c.Next.Lag != c.Previous.Lag ||
 		slices.ContainsFunc(acks, func(ack *task.Ack) bool { return ack.Changed })
 }

@@ -1,12 +1,15 @@
 package chain
 
 import (
+	"slices"
+
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
 // tick tells a Ticker the time. One that is also a Pacer is paced again, since time alone may move its watermark.
+// Only a Stamp can have one before any input does.
 func (n *Node) tick(now int64) error {
 	ticker, ok := n.op.(operator.Ticker)
 	if !ok {
@@ -14,7 +17,7 @@ func (n *Node) tick(now int64) error {
 	}
 	err := ticker.Tick(now)
 	pacer, ok := n.op.(operator.Pacer)
-	if err != nil || !ok {
+	if err != nil || !ok || slices.Max(n.watermarks) == batch.NoWatermark && n.spec.Stamp == nil {
 		return err
 	}
 	own, err := pacer.Pace(n.watermarks)

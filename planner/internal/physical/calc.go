@@ -9,8 +9,13 @@ import (
 )
 
 // calc makes one operator of a projection and the Filter below it, if there is one. With no exprs it keeps the output columns.
+// What is volatile in a streaming query goes to operators ahead of it.
 func (b *Builder) calc(input logical.Node, output []logical.Column, exprs []scalar.Expr) (Stream, error) {
 	var conditions []scalar.Expr
+	var use timeUse
+	if marked, ok := input.(*stampUse); ok {
+		input, use = marked.input, marked.use
+	}
 	if filter, ok := input.(*logical.Filter); ok {
 		input, conditions = filter.Input, filter.Condition.Conjuncts()
 	}
@@ -22,10 +27,20 @@ func (b *Builder) calc(input logical.Node, output []logical.Column, exprs []scal
 		return Stream{}, err
 	}
 	if exprs == nil {
-		for _, c := range output {
-			exprs = append(exprs, c.Ref())
+		exprs = refs(output)
+	}
+	if b.Streaming {
+		if in, conditions, err = b.filterByClock(in, conditions); err != nil {
+			return Stream{}, err
+		}
+		if in, conditions, exprs, err = b.stamp(in, conditions, exprs, use); err != nil {
+			return Stream{}, err
 		}
 	}
+	return b.addCalc(in, conditions, output, exprs), nil
+}
+
+func (b *Builder) addCalc(in Stream, conditions []scalar.Expr, output []logical.Column, exprs []scalar.Expr) Stream {
 	spec := &jobgraph.Calc{}
 	for _, condition := range inTestingOrder(conditions) {
 		spec.Filters = append(spec.Filters, condition.Renumber(in.Position))
@@ -33,7 +48,7 @@ func (b *Builder) calc(input logical.Node, output []logical.Column, exprs []scal
 	for _, e := range exprs {
 		spec.Exprs = append(spec.Exprs, e.Renumber(in.Position))
 	}
-	return b.add(jobgraph.Operator{Calc: spec}, in.through(output, exprs), b.forward(in)), nil
+	return b.add(jobgraph.Operator{Calc: spec}, in.through(output, exprs), b.forward(in))
 }
 
 // inTestingOrder tests the conditions that cannot fail first and together, then each other one
