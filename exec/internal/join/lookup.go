@@ -1,6 +1,7 @@
 package join
 
 import (
+	"math"
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/batch"
@@ -11,13 +12,16 @@ import (
 
 // lookup joins each left row with the present version of its key, and never revises the result. Inputs have no order
 // between barriers, so until the right input has ended a left row waits: for the next barrier, by which every change
-// committed before it has come, or for that end.
+// committed before it has come, or for that end. At the barrier both sides are replayed in the order of their commits.
 type lookup struct {
 	*matcher
 	// store holds the waiting left rows, whose timeWord is their own watermark, and the right's versions.
 	*store
-	// waiting lists the left rows. Their times mean nothing.
+	// waiting orders the left rows by their commits. Those from elsewhere than a table's log come last.
 	waiting state.Timers
+	// later holds the right's changes until the barrier, once they are known to be no part of its snapshot.
+	later        []*batch.Batch
+	pastSnapshot bool
 	// met is set if left rows can be retracted. Its keys are left rows, and each has, as rows of the right side,
 	// the versions that it met.
 	met    *store
@@ -46,7 +50,7 @@ func newLookup(m *matcher) *lookup {
 func (j *lookup) Restored() {
 	j.reindex()
 	for id := range j.tables[left].All() {
-		j.waiting.Set(id, 0)
+		j.waiting.Set(id, math.MaxInt64)
 	}
 	if j.met != nil {
 		j.met.reindex()
@@ -54,11 +58,16 @@ func (j *lookup) Restored() {
 }
 
 func (j *lookup) Process(input int, b *batch.Batch) error {
-	rows := j.sides[input].read(b)
+	if input == right {
+		j.pastSnapshot = j.pastSnapshot || slices.ContainsFunc(b.Weights, func(weight int64) bool { return weight < 0 })
+		if j.pastSnapshot && j.spec.AsOf == jobgraph.AsOfBarrier {
+			j.later = append(j.later, b.Clone())
+			return nil
+		}
+		return j.changeVersions(b, false)
+	}
+	rows := j.sides[left].read(b)
 	switch {
-	case input == right:
-		j.changeVersions(b, rows)
-		return nil
 	case j.loaded && j.met == nil:
 		return j.joinAtOnce(b, rows)
 	default:
@@ -67,9 +76,16 @@ func (j *lookup) Process(input int, b *batch.Batch) error {
 }
 
 // changeVersions keeps one row for each key of a table that only grows: that of the latest time, or else the last.
-func (j *lookup) changeVersions(b, rows *batch.Batch) {
+// In a replay, the left rows of earlier commits go first.
+func (j *lookup) changeVersions(b *batch.Batch, replay bool) error {
 	s, t := j.sides[right], &j.tables[right]
+	rows := s.read(b)
 	for row, hash := range s.keys.Hashes {
+		if commit, known := commitOf(b, row); replay && known && j.waiting.Next() < commit {
+			if err := j.release(commit - 1); err != nil {
+				return err
+			}
+		}
 		if s.hasNullKey(row) {
 			continue
 		}
@@ -92,6 +108,15 @@ func (j *lookup) changeVersions(b, rows *batch.Batch) {
 		id, _ := j.change(right, g, rows, row)
 		t.setWord(id, timeWord, at)
 	}
+	return nil
+}
+
+// commitOf returns the commit that wrote a row of a stored or sink table. The positions of other rows are in splits.
+func commitOf(b *batch.Batch, row int) (int64, bool) {
+	if len(b.Positions) == 0 || b.Source == "" || b.Split != "" || b.Positions[row] == batch.NoPosition {
+		return math.MaxInt64, false
+	}
+	return b.Positions[row], true
 }
 
 func (j *lookup) versionOf(g link) []byte {
@@ -122,7 +147,8 @@ func (j *lookup) hold(b, rows *batch.Batch) error {
 				watermark = b.Watermarks[row]
 			}
 			j.tables[left].setWord(id, timeWord, watermark)
-			j.waiting.Set(id, 0)
+			commit, _ := commitOf(b, row)
+			j.waiting.Set(id, commit)
 		} else if applied < 0 && j.tables[left].Len() < j.waiting.Len() {
 			j.waiting.Cancel(id)
 		}
@@ -160,10 +186,10 @@ func (j *lookup) queue(row []byte, weight int64, version []byte) {
 	j.versions = append(j.versions, version)
 }
 
-// release joins all waiting rows.
-func (j *lookup) release() error {
+// release queues the waiting rows up to a commit.
+func (j *lookup) release(upTo int64) error {
 	t := &j.tables[left]
-	for id, ok := j.waiting.PopDue(0); ok; id, ok = j.waiting.PopDue(0) {
+	for id, ok := j.waiting.PopDue(upTo); ok; id, ok = j.waiting.PopDue(upTo) {
 		row, version := t.row(id), j.versionOf(link(t.nodes[id].group+1))
 		j.queue(row, t.count(id), version)
 		if j.met == nil {
@@ -178,6 +204,20 @@ func (j *lookup) release() error {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// releaseAll replays the changes of the right side that were held, and joins every waiting row.
+func (j *lookup) releaseAll() error {
+	for _, b := range j.later {
+		if err := j.changeVersions(b, true); err != nil {
+			return err
+		}
+	}
+	j.later = nil
+	if err := j.release(math.MaxInt64); err != nil {
+		return err
 	}
 	return j.answer(j.lefts)
 }
@@ -200,7 +240,7 @@ func (j *lookup) answer(rows *batch.Batch) error {
 func (j *lookup) Pace(watermarks []int64) (int64, error) {
 	if !j.loaded && watermarks[right] == batch.EndOfTime && !j.sides[right].Retracts {
 		j.loaded = true
-		if err := j.release(); err != nil {
+		if err := j.releaseAll(); err != nil {
 			return 0, err
 		}
 	}
@@ -211,8 +251,8 @@ func (j *lookup) Pace(watermarks []int64) (int64, error) {
 }
 
 func (j *lookup) Tick(int64) error {
-	if j.loaded || j.spec.AsOf == jobgraph.AsOfBarrier {
-		return j.release()
+	if j.pastSnapshot = true; j.loaded || j.spec.AsOf == jobgraph.AsOfBarrier {
+		return j.releaseAll()
 	}
 	return nil
 }
