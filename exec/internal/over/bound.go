@@ -8,7 +8,6 @@ import (
 	"github.com/millrace-sql/millrace/exec/internal/eval"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/rowcode"
-	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -46,9 +45,9 @@ type bound struct {
 }
 
 func (e *engine) newBound(frame logical.Frame, isEnd bool) (*bound, error) {
-	b, spec, name := &bound{view: e.view, isEnd: isEnd}, frame.Start, "starting"
+	b, spec := &bound{view: e.view, isEnd: isEnd}, frame.Start
 	if isEnd {
-		spec, name = frame.End, "ending"
+		spec = frame.End
 	}
 	switch {
 	case spec.Kind == logical.Unbounded || frame.Range && len(e.spec.Order) == 0:
@@ -64,12 +63,6 @@ func (e *engine) newBound(frame logical.Frame, isEnd bool) (*bound, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case offset.Null:
-		return nil, sql.Errorf(sql.NullValueNotAllowed, "frame %s offset must not be null", name)
-	case !frame.Range && offset.Int < 0:
-		return nil, sql.Errorf(sql.InvalidPrecedingOrFollowing, "frame %s offset must not be negative", name)
-	case types.Compare(spec.Offset.Type, offset, types.Value{}) < 0 || math.IsNaN(offset.Float):
-		return nil, sql.Errorf(sql.InvalidPrecedingOrFollowing, "invalid preceding or following size in window function")
 	case !frame.Range:
 		if b.measure, b.distance = inRows, min(offset.Int, farRows); spec.Kind == logical.Preceding {
 			b.distance = -b.distance

@@ -6,7 +6,6 @@ import (
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/eval"
 	"github.com/millrace-sql/millrace/exec/internal/state"
-	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/logical"
 )
 
@@ -87,10 +86,6 @@ func (c *call) takeConstant() error {
 		}
 	case c.Func == "lag" || c.Func == "lead":
 		c.aimAtNeighbour()
-	case c.n <= 0 && c.Func == "ntile":
-		return sql.Errorf(sql.InvalidArgumentForNtile, "argument of ntile must be greater than zero")
-	case c.n <= 0:
-		return sql.Errorf(sql.InvalidArgumentForNthValue, "argument of nth_value must be greater than zero")
 	}
 	return nil
 }

@@ -10,12 +10,15 @@ import (
 	"encoding/binary"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/eval"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/internal/partition"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/rowcode"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/scalar"
+	"github.com/millrace-sql/millrace/sql/types"
 )
 
 // New returns the operator for a jobgraph.Over.
@@ -70,6 +73,13 @@ type engine struct {
 
 func newEngine(env operator.Env) (*engine, error) {
 	spec := env.Spec.Over
+	err := spec.Check(func(e scalar.Expr) (types.Value, bool) {
+		value, err := eval.Constant(e, env.Now)
+		return value, err == nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	e := &engine{env: env, spec: spec, kept: map[state.ID][]*window{}}
 	e.Set = partition.NewSet(env, &spec.Arrangement, env.NewTable(partitionStride))
 	e.view = newView(e.Table, env.NewTable(rowStride), env.Inputs[0], spec.Order)

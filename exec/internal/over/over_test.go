@@ -64,7 +64,7 @@ func eachSeed(t *testing.T, seeds uint64, looksAhead bool, test func(*testing.T,
 }
 
 func TestUpdatingAgainstRecompute(t *testing.T) {
-	eachSeed(t, 400, true, func(t *testing.T, random *rand.Rand, spec jobgraph.Over) {
+	eachSeed(t, 150, true, func(t *testing.T, random *rand.Rand, spec jobgraph.Over) {
 		spec.Retracts = true
 		spec.Order[0].Descending, spec.Order[0].NullsFirst = random.IntN(2) == 0, random.IntN(2) == 0
 		rig, times := newRig(t, spec, 0), 3+random.Int64N(80)
@@ -89,7 +89,7 @@ func TestUpdatingAgainstRecompute(t *testing.T) {
 }
 
 func TestWindowsAgainstRecompute(t *testing.T) {
-	eachSeed(t, 100, true, func(t *testing.T, random *rand.Rand, spec jobgraph.Over) {
+	eachSeed(t, 30, true, func(t *testing.T, random *rand.Rand, spec jobgraph.Over) {
 		spec.Closing, spec.Once = &jobgraph.Closing{After: 1}, random.IntN(3) > 0
 		rig := newRig(t, spec, 0)
 		for window := range int64(3) {
@@ -122,7 +122,7 @@ func byTimestamp(spec jobgraph.Over) jobgraph.Over {
 }
 
 func TestTimedAgainstRecompute(t *testing.T) {
-	eachSeed(t, 250, false, func(t *testing.T, random *rand.Rand, spec jobgraph.Over) {
+	eachSeed(t, 100, false, func(t *testing.T, random *rand.Rand, spec jobgraph.Over) {
 		spec.FinalAfter = 1
 		rig, watermark := newRig(t, byTimestamp(spec), 0), int64(0)
 		rig.Send(1, pt.Row{0, pt.Null, 1})

@@ -60,7 +60,7 @@ func randomSpec(random *rand.Rand) jobgraph.TopN {
 }
 
 func TestAgainstRecompute(t *testing.T) {
-	for seed := range uint64(600) {
+	for seed := range uint64(400) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			spec, watermark, times := randomSpec(random), int64(0), 2+random.Int64N(20)

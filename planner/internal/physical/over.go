@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-sql/millrace/planner/internal/rewrite"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/scalar"
 )
@@ -17,6 +18,9 @@ func (b *Builder) over(n *logical.Over) (Stream, error) {
 	spec := &jobgraph.Over{Arrangement: b.arrange(in, n.Partition, n.Order)}
 	for _, call := range n.Calls {
 		spec.Calls = append(spec.Calls, logical.OverCall{Aggregate: call.Renumber(in.Position), Frame: call.Frame})
+	}
+	if err := spec.Check(rewrite.Literal); err != nil {
+		return Stream{}, sql.AsError(err).At(n.Pos)
 	}
 	if !slices.ContainsFunc(n.Calls, rewrite.LooksAhead) {
 		in = b.followEventTime(in, &spec.Arrangement)

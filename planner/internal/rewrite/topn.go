@@ -80,16 +80,19 @@ func narrowRanks(top *logical.TopN, e scalar.Expr) bool {
 	return true
 }
 
-// Integer returns the value of e if that is an integer literal or NULL, perhaps widened.
-func Integer(e scalar.Expr) (types.Value, bool) {
-	if !slices.Contains([]types.Kind{types.Int2, types.Int4, types.Int8}, e.Type.Kind) {
-		return types.Value{}, false
-	}
-	if e.Op == scalar.OpCast && !e.CanFail() {
-		return Integer(e.Args[0])
+// Literal returns the value of e if that is a literal, or an integer literal that is widened.
+func Literal(e scalar.Expr) (types.Value, bool) {
+	if e.Op == scalar.OpCast && (e.Type.Kind == types.Int4 || e.Type.Kind == types.Int8) && !e.CanFail() {
+		return Literal(e.Args[0])
 	}
 	value, err := e.Value()
 	return value, e.Op == scalar.OpConst && err == nil
+}
+
+// Integer is Literal for integers alone.
+func Integer(e scalar.Expr) (types.Value, bool) {
+	value, known := Literal(e)
+	return value, known && slices.Contains([]types.Kind{types.Int2, types.Int4, types.Int8}, e.Type.Kind)
 }
 
 // LooksAhead reports whether a call may depend on rows that sort strictly after the current one.
