@@ -46,8 +46,8 @@ func New(env operator.Env) (operator.Operator, error) {
 
 // Pace rounds the watermark down to the grain of windows, so that it never passes the window_time of one that is open.
 func (w *fixed) Pace(watermarks []int64) (int64, error) {
-	if watermarks[0] == batch.EndOfTime {
-		return batch.EndOfTime, nil
+	if watermarks[0] == batch.EndOfTime || watermarks[0] == batch.NoWatermark {
+		return watermarks[0], nil
 	}
 	return watermarks[0] - floorMod(watermarks[0], jobgraph.WindowTimeLag), nil
 }

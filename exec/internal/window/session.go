@@ -281,11 +281,14 @@ func (s *sessions) Advance(watermark int64) error {
 
 // Pace holds the watermark behind the window_time of every session that is still open.
 func (s *sessions) Pace(watermarks []int64) (int64, error) {
-	err := s.Advance(watermarks[0])
-	if watermarks[0] == batch.EndOfTime {
-		return batch.EndOfTime, err
+	switch watermark := watermarks[0]; watermark {
+	case batch.NoWatermark:
+		return watermark, nil
+	case batch.EndOfTime:
+		return watermark, s.Advance(watermark)
+	default:
+		return watermark - jobgraph.WindowTimeLag, s.Advance(watermark)
 	}
-	return watermarks[0] - jobgraph.WindowTimeLag, err
 }
 
 func (s *sessions) Held() (groups, nextClose int64) {
