@@ -126,6 +126,8 @@ func (s *stamping) add(name string, t types.Type) scalar.Expr {
 
 func (s *stamping) replace(e scalar.Expr) scalar.Expr {
 	switch signature, _ := e.Signature(); {
+	case e.Op == scalar.OpCast && e.Args[0].Equal(s.time):
+		return timeAs(e, s.time)
 	case !signature.Volatile:
 		return e
 	case readsTime(e):
