@@ -112,8 +112,11 @@ func (b *Builder) aggregateSlices(n *logical.Aggregate, window *logical.Window) 
 	lastStart := len(in.Columns) - len(slice)
 	partial.Keys = append(slices.DeleteFunc(slices.Clone(partial.Keys), func(key int) bool { return key >= lastStart }), lastStart, lastStart+1)
 	firstEnd := len(partial.Keys) - 1
-	if partial.Closing != nil {
+	if closing := partial.Closing; closing != nil {
 		partial.Closing = &jobgraph.Closing{Key: firstEnd}
+		if key := op.Aggregate.Keys[closing.Key]; key < lastStart { // The bound of an inner window.
+			partial.Closing = &jobgraph.Closing{Key: slices.Index(partial.Keys, key), After: closing.After}
+		}
 	}
 	in = b.partial(partial, in)
 
