@@ -19,7 +19,7 @@ func newBenchCommand() *cobra.Command {
 		Long: "Check and time Nexmark queries over generated JSON Lines files, which take 280 bytes an event.\n\n" +
 			"Each query first runs into a sink table, whose rows must be the true answer. It is then timed into a\n" +
 			"blackhole, from CREATE STREAMING QUERY to the end of FLUSH. Every run has a server process of its own.\n" +
-			"CPU time and peak memory are that process's, in the run of median length.\n" +
+			"CPU time and, on Linux, peak memory are that process's, in the run of median length.\n" +
 			"With no query named, all are tried, and those that the engine refuses are listed.",
 		Example: "  millrace bench --events 200000\n  millrace bench --data ~/nexmark/5m q0 q1 q2 q17",
 		RunE: func(cmd *cobra.Command, names []string) error {

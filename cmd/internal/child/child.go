@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -85,7 +86,7 @@ func (s *Server) Connect(ctx context.Context) (*pgconn.PgConn, error) {
 type Exit struct {
 	// CPU is user and system time since the process started.
 	CPU time.Duration
-	// PeakMemory is the greatest resident size in bytes, or 0 where the system does not report it.
+	// PeakMemory is the greatest resident size in bytes, on Linux. Elsewhere it is 0.
 	PeakMemory int64
 	// Log is all that the process wrote to its standard error.
 	Log string
@@ -93,8 +94,18 @@ type Exit struct {
 
 // Kill ends the process as kill -9 does, and waits for it. It may be called again.
 func (s *Server) Kill() Exit {
+	peak := peakMemory(s.cmd.Process.Pid)
 	_ = s.cmd.Process.Kill() // This fails only if the process has already ended.
 	<-s.exited
 	state := s.cmd.ProcessState
-	return Exit{CPU: state.UserTime() + state.SystemTime(), PeakMemory: peakMemory(state), Log: s.stderr.String()}
+	return Exit{CPU: state.UserTime() + state.SystemTime(), PeakMemory: peak, Log: s.stderr.String()}
+}
+
+// peakMemory asks /proc about a live process. The figure in its rusage would be at least its parent's own peak.
+func peakMemory(pid int) int64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, figure, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes int64
+	_, _ = fmt.Sscan(figure, &kibibytes)
+	return kibibytes << 10
 }
