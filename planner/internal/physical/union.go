@@ -86,10 +86,10 @@ func commonBounds(branches []Stream, output []logical.Column) map[int]bound {
 	return bounds
 }
 
-// closeAlike holds for the ends of any windows of a kind, and for the starts of equal ones.
+// closeAlike holds for the ends of any windows, and for the starts of equal ones.
 func closeAlike(a, b bound) bool {
 	v, w := a.window, b.window
-	return a.after == b.after && v.Kind == w.Kind && (a.after <= jobgraph.WindowTimeLag || v.Size == w.Size && v.Zone == w.Zone)
+	return a.after == b.after && (a.after <= jobgraph.WindowTimeLag || v.Kind == w.Kind && v.Size == w.Size && v.Zone == w.Zone)
 }
 
 // seriesRows is the longest series that one row may make in a streaming query. No barrier passes while a row

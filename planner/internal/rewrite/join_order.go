@@ -11,42 +11,45 @@ import (
 type joinTree struct {
 	inputs     []logical.Node
 	conditions []scalar.Expr
-	// keyless counts the joins that have no equality between their sides.
-	keyless int
-	pos     int
+	// waste counts the joins that have no equality between their sides, and twice those that a join with one reads.
+	waste int
+	pos   int
 }
 
-// orderJoins changes the written order of inner joins only where that saves a cross join.
+// orderJoins changes the written order of inner joins only where that saves a cross join, or leaves it for last.
 // There are no statistics, and the sizes of streams change, so the order is otherwise the user's to choose.
 func orderJoins(n logical.Node) logical.Node {
-	var tree joinTree
-	if tree.add(n); tree.keyless == 0 || len(tree.inputs) < 3 {
+	var tree, result joinTree
+	if tree.add(n, false); tree.waste == 0 || len(tree.inputs) < 3 {
 		return nil
 	}
-	written := tree.keyless
-	tree.keyless = 0
 	ordered := tree.connected()
 	for len(tree.inputs) > 0 {
 		ordered = tree.join(ordered, tree.connected())
 	}
-	if tree.keyless >= written {
+	if result.add(ordered, false); result.waste >= tree.waste {
 		return nil
 	}
 	return passThrough(filtered(ordered, tree.conditions), n.Columns())
 }
 
-func (t *joinTree) add(n logical.Node) {
+func (t *joinTree) add(n logical.Node, belowKey bool) {
 	join, ok := n.(*logical.Join)
-	if !ok || join.Kind != logical.InnerJoin || join.Lateral || join.AsOf != 0 || join.Condition.Volatile() {
+	if !ok || join.Kind != logical.InnerJoin || join.AsOf != 0 || join.Condition.Volatile() {
 		t.inputs = append(t.inputs, n)
 		return
 	}
-	t.add(join.Left)
-	t.add(join.Right)
 	conditions := conjuncts(join.Condition)
+	keyed := slices.ContainsFunc(conditions, func(e scalar.Expr) bool { return equates(e, join.Left.Columns(), join.Right.Columns()) })
+	t.add(join.Left, belowKey || keyed)
+	t.add(join.Right, belowKey || keyed)
 	t.conditions, t.pos = append(t.conditions, conditions...), join.Pos
-	if !slices.ContainsFunc(conditions, func(e scalar.Expr) bool { return equates(e, join.Left.Columns(), join.Right.Columns()) }) {
-		t.keyless++
+	switch {
+	case keyed:
+	case belowKey:
+		t.waste += 2
+	default:
+		t.waste++
 	}
 }
 
@@ -102,8 +105,6 @@ func (t *joinTree) join(l, r logical.Node) logical.Node {
 			later = append(later, e)
 		}
 	}
-	if t.conditions = later; !slices.ContainsFunc(on, isKey) {
-		t.keyless++
-	}
+	t.conditions = later
 	return &logical.Join{Left: l, Right: r, Kind: logical.InnerJoin, Condition: allOf(on), Pos: t.pos}
 }
