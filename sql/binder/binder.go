@@ -89,6 +89,8 @@ type binder struct {
 	within, defining *stored
 	// budget is how much more the statement may grow, counted in expression nodes.
 	budget int
+	// size is what the plan so far has cost, less the WITH queries that nothing has used yet.
+	size int
 	// streaming is set within a streaming query, and into is the table that it writes, if it names one.
 	streaming bool
 	into      *catalog.Table
@@ -139,6 +141,7 @@ const (
 
 // spend charges the statement for nodes that it gains at pos.
 func (b *binder) spend(nodes, pos int) error {
+	b.size += nodes
 	if b.budget -= nodes; b.budget < 0 {
 		return sql.Errorf(sql.StatementTooComplex, "statement is too complex").At(pos).
 			WithDetail("BETWEEN, IN and CASE repeat their operand, and each use of a WITH query, a view or a function repeats its text.").

@@ -125,7 +125,7 @@ func (c *clause) scalarFunction(e *ast.Call) (scalar.Expr, error) {
 	if op, ok := sessionFunctions[name]; ok && len(e.Args) == 0 {
 		return c.fixed(scalar.Expr{Op: op, Type: textType}), nil
 	}
-	if (name == "current_timestamp" || name == "localtimestamp" || name == "localtime") && len(e.Args) == 1 {
+	if (name == "current_timestamp" || name == "localtimestamp") && len(e.Args) == 1 {
 		return c.roundedClock(e)
 	}
 	operands, err := c.exprs(e.Args...)

@@ -2,14 +2,13 @@ package binder
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/scalar"
 )
 
-// mapExprs returns a copy of node with each expression that can read a column replaced by what f returns for it.
+// mapExprs returns a copy of node with each expression that is computed for a row replaced by what f returns for it.
 func mapExprs(node logical.Node, f func(scalar.Expr) scalar.Expr) logical.Node {
 	each := func(exprs []scalar.Expr) []scalar.Expr {
 		mapped := make([]scalar.Expr, len(exprs))
@@ -24,6 +23,12 @@ func mapExprs(node logical.Node, f func(scalar.Expr) scalar.Expr) logical.Node {
 	}
 	node = node.WithInputs(inputs)
 	switch n := node.(type) {
+	case *logical.Values:
+		values := &logical.Values{Output: n.Output}
+		for _, row := range n.Rows {
+			values.Rows = append(values.Rows, each(row))
+		}
+		return values
 	case *logical.Filter:
 		n.Condition = f(n.Condition)
 	case *logical.Project:
@@ -66,30 +71,4 @@ func forgetOwnColumns(node logical.Node, read map[int]bool) {
 // hasAny reports whether any of the ids is a column of node.
 func hasAny(node logical.Node, ids []int) bool {
 	return len(ids) > 0 && slices.ContainsFunc(node.Columns(), func(c logical.Column) bool { return slices.Contains(ids, c.ID) })
-}
-
-// sameSyntax reports whether two pieces of syntax differ only in where they stand.
-func sameSyntax(a, b reflect.Value) bool {
-	if !a.IsValid() || !b.IsValid() || a.Type() != b.Type() {
-		return a.IsValid() == b.IsValid() && !a.IsValid()
-	}
-	switch a.Kind() {
-	case reflect.Pointer, reflect.Interface:
-		return sameSyntax(a.Elem(), b.Elem())
-	case reflect.Struct:
-		for i := range a.NumField() {
-			if a.Type().Field(i).Name != "Pos" && !sameSyntax(a.Field(i), b.Field(i)) {
-				return false
-			}
-		}
-		return true
-	case reflect.Slice:
-		same := a.Len() == b.Len()
-		for i := 0; same && i < a.Len(); i++ {
-			same = sameSyntax(a.Index(i), b.Index(i))
-		}
-		return same
-	default:
-		return a.Equal(b)
-	}
 }

@@ -2,7 +2,6 @@ package binder_test
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/millrace-sql/millrace/sql/binder"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/logical"
-	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/statement"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -24,11 +22,18 @@ CREATE TABLE orders (id BIGINT PRIMARY KEY, customer TEXT NOT NULL DEFAULT 'nobo
 CREATE TABLE t (a INT, b INT, s TEXT);
 CREATE TABLE kinds (flag BOOLEAN, i2 SMALLINT, i4 INT, i8 BIGINT, f4 REAL, f8 DOUBLE PRECISION, n NUMERIC, s TEXT,
   v VARCHAR(3), d DATE, ts TIMESTAMP, tz TIMESTAMPTZ, span INTERVAL);
-CREATE TABLE audit (note TEXT, made TIMESTAMPTZ DEFAULT now(), author TEXT DEFAULT current_user);`
+CREATE TABLE audit (note TEXT, made TIMESTAMPTZ DEFAULT now(), author TEXT DEFAULT current_user);
+CREATE TABLE squares (side INT, square BIGINT GENERATED ALWAYS AS (side * side) STORED, label TEXT);
+CREATE VIEW large (who) AS SELECT customer, amount AS total FROM orders WHERE amount > 100;
+CREATE FUNCTION twice(n INT) RETURNS INT RETURN n + n;
+CREATE FUNCTION twice(n NUMERIC) RETURNS NUMERIC LANGUAGE SQL AS 'SELECT 2 * $1';
+CREATE FUNCTION greet(TEXT) RETURNS VARCHAR(9) STRICT RETURN concat('hello ', $1);
+CREATE FUNCTION owner_of(wanted BIGINT) RETURNS TEXT LANGUAGE SQL AS $$ SELECT customer FROM orders WHERE id = wanted $$;`
 
 const streamingSchema = `
 CREATE TABLE clicks (page TEXT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts - INTERVAL '5' SECOND);
 CREATE TABLE feed (id INT PRIMARY KEY NOT ENFORCED, body TEXT) WITH (connector = 'file', path = 'feed');
+CREATE TABLE ticks (ms BIGINT, ts AS to_timestamp(ms / 1000.0), seen AS PROCTIME(), at ROW<x INT, tags ARRAY<STRING>>, WATERMARK FOR ts AS ts);
 CREATE TABLE void WITH (connector = 'blackhole');`
 
 // tables is a catalog keyed by schema and name.
@@ -63,16 +68,25 @@ func newEnv(t *testing.T, further ...string) binder.Env {
 	if err != nil {
 		t.Fatal(err)
 	}
+	functions := map[string][]*catalog.Function{}
+	overloads := func(name string) []*catalog.Function { return functions[name] }
 	for _, definition := range definitions {
 		// The session that defines a table differs from the one that uses it, and must leave no trace.
-		bound, err := binder.Bind(definition, binder.Env{Catalog: all, User: "creator"})
+		bound, err := binder.Bind(definition, binder.Env{Catalog: all, Functions: overloads, User: "creator"})
 		if err != nil {
 			t.Fatal(err)
 		}
-		all.add("public", bound.Statement.(*statement.CreateTable).Table)
+		switch s := bound.Statement.(type) {
+		case *statement.CreateTable:
+			all.add("public", s.Table)
+		case *statement.CreateView:
+			all.add("public", s.View)
+		case *statement.CreateFunction:
+			functions[s.Name.Text] = append(functions[s.Name.Text], s.Function)
+		}
 	}
 	return binder.Env{
-		Catalog: all, Now: time.Date(2026, 3, 4, 5, 6, 7, 891_000_000, time.UTC),
+		Catalog: all, Functions: overloads, Now: time.Date(2026, 3, 4, 5, 6, 7, 891_000_000, time.UTC),
 		User: "ada", Database: "shop", Version: "millrace test",
 	}
 }
@@ -95,7 +109,7 @@ func bind(t *testing.T, text string, env binder.Env) (binder.Bound, error) {
 		return bound, err
 	}
 	for _, plan := range plansOf(bound.Statement) {
-		if err := checkPlan(plan, map[int]bool{}); err != nil {
+		if err := checkPlan(plan, nil); err != nil {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
@@ -133,98 +147,4 @@ func plansOf(s statement.Statement) []logical.Node {
 	default:
 		return nil
 	}
-}
-
-// checkPlan checks the promises of package logical: each id is made once, and each expression is
-// well typed and reads only its node's input.
-func checkPlan(node logical.Node, made map[int]bool) error {
-	available := map[int]types.Type{}
-	for _, input := range node.Inputs() {
-		if err := checkPlan(input, made); err != nil {
-			return err
-		}
-		for _, column := range input.Columns() {
-			available[column.ID] = column.Type
-		}
-	}
-	var faults []error
-	output := map[int]bool{}
-	for _, column := range node.Columns() {
-		_, passed := available[column.ID]
-		if column.ID < 1 || output[column.ID] || made[column.ID] && !passed || column.Type.Kind == types.Unknown {
-			faults = append(faults, fmt.Errorf("%T has the bad column %+v", node, column))
-		}
-		output[column.ID], made[column.ID] = true, true
-	}
-	exprs, wanted := exprsOf(node, available)
-	for i, e := range exprs {
-		if i < len(wanted) && e.Type != wanted[i] {
-			faults = append(faults, fmt.Errorf("%T has a %s in place of a %s", node, e.Type, wanted[i]))
-		}
-		e.Walk(func(part scalar.Expr) { faults = append(faults, checkExpr(part, available)) })
-	}
-	return errors.Join(faults...)
-}
-
-// exprsOf returns all that a node computes or reads, and the types that the first of those must have.
-func exprsOf(node logical.Node, available map[int]types.Type) (exprs []scalar.Expr, wanted []types.Type) {
-	read := func(ids ...int) {
-		for _, id := range ids {
-			exprs = append(exprs, scalar.Column(id, available[id]))
-		}
-	}
-	switch n := node.(type) {
-	case *logical.Values:
-		for _, row := range n.Rows {
-			exprs, wanted = append(exprs, row...), append(wanted, typesOf(n.Output)...)
-		}
-	case *logical.Project:
-		return n.Exprs, typesOf(n.Output)
-	case *logical.Filter:
-		return []scalar.Expr{n.Condition}, []types.Type{types.Of(types.Bool)}
-	case *logical.Limit:
-		return []scalar.Expr{n.Offset, n.Count}, []types.Type{types.Of(types.Int8), types.Of(types.Int8)}
-	case *logical.Window:
-		read(n.EventTime)
-	case *logical.Sort:
-		for _, key := range n.Keys {
-			read(key.Column)
-		}
-	case *logical.Aggregate:
-		for _, key := range n.Keys {
-			read(key.ID)
-		}
-		for _, call := range n.Calls {
-			if read(call.Args...); call.Filter != nil {
-				read(*call.Filter)
-			}
-		}
-	}
-	return exprs, wanted
-}
-
-func checkExpr(e scalar.Expr, available map[int]types.Type) error {
-	valid := e.Type.Kind != types.Unknown
-	switch e.Op {
-	case scalar.OpColumn:
-		valid = valid && available[e.Column] == e.Type
-	case scalar.OpConst:
-		_, err := e.Value()
-		valid = valid && err == nil
-	case scalar.OpCast, scalar.OpAssign, scalar.OpAnd, scalar.OpOr, scalar.OpCase, scalar.OpCoalesce, scalar.OpIn, scalar.OpRequire:
-	default:
-		_, valid = e.Signature()
-	}
-	if !valid {
-		return fmt.Errorf("bad expression %+v", e)
-	}
-	return nil
-}
-
-func typesOf(columns []logical.Column) []types.Type {
-	all := make([]types.Type, len(columns))
-	for i, column := range columns {
-		all[i] = column.Type
-	}
-	return all
 }

@@ -74,7 +74,11 @@ func (b *binder) joinable(e ast.TableExpr, outer *scope, right bool) (node logic
 func (b *binder) namedTable(e *ast.TableName, outer *scope) (logical.Node, *fromItem, error) {
 	for cte := range outer.commonTables {
 		if e.Name.Schema == "" && e.Name.Name == cte.Name.Name {
-			plan, columns, err := b.use(cte)
+			plan, err := b.use(cte, e.Name.Pos)
+			if err != nil {
+				return nil, nil, err
+			}
+			columns, err := cte.columns(plan)
 			return plan, &fromItem{name: e.Name.Name, columns: columns}, err
 		}
 	}

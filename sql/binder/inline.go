@@ -142,15 +142,22 @@ func (b *binder) substitute(e scalar.Expr, values map[int]scalar.Expr, pos int) 
 			b.passInto(d, values)
 		}
 	}
-	nodes := 0
-	e = e.Rewrite(func(part scalar.Expr) scalar.Expr {
+	nodes := 1
+	e.Walk(func(part scalar.Expr) {
 		if value, ok := values[part.Column]; ok && part.Op == scalar.OpColumn {
 			value.Walk(func(scalar.Expr) { nodes++ })
+		}
+	})
+	return replaceColumns(e, values), b.spend(nodes, pos)
+}
+
+func replaceColumns(e scalar.Expr, values map[int]scalar.Expr) scalar.Expr {
+	return e.Rewrite(func(part scalar.Expr) scalar.Expr {
+		if value, ok := values[part.Column]; ok && part.Op == scalar.OpColumn {
 			return value
 		}
 		return part
 	})
-	return e, b.spend(nodes, pos)
 }
 
 // passInto lets a subquery read values in place of some columns. They are computed outside it,
@@ -167,12 +174,5 @@ func (b *binder) passInto(d *deferred, values map[int]scalar.Expr) {
 		}
 		passed[id], d.operands = value, append(d.operands, new(value))
 	}
-	d.sub.Query = mapExprs(d.sub.Query, func(e scalar.Expr) scalar.Expr {
-		return e.Rewrite(func(part scalar.Expr) scalar.Expr {
-			if value, ok := passed[part.Column]; ok && part.Op == scalar.OpColumn {
-				return value
-			}
-			return part
-		})
-	})
+	d.sub.Query = mapExprs(d.sub.Query, func(e scalar.Expr) scalar.Expr { return replaceColumns(e, passed) })
 }

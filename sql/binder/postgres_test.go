@@ -3,6 +3,7 @@
 package binder_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -16,11 +17,6 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
-var typeOIDs = map[types.Kind]uint32{
-	types.Bool: 16, types.Int8: 20, types.Int2: 21, types.Int4: 23, types.Text: 25, types.Float4: 700, types.Float8: 701,
-	types.Varchar: 1043, types.Date: 1082, types.Timestamp: 1114, types.Timestamptz: 1184, types.Interval: 1186, types.Numeric: 1700,
-}
-
 // TestAgainstPostgres compares result columns, parameter types, and errors with their messages and positions.
 func TestAgainstPostgres(t *testing.T) {
 	url := os.Getenv("MILLRACE_TEST_POSTGRES")
@@ -32,10 +28,15 @@ func TestAgainstPostgres(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close(t.Context())
-	// Temporary tables go with the connection.
-	if err := conn.Exec(t.Context(), strings.ReplaceAll(commonSchema, "CREATE TABLE", "CREATE TEMP TABLE")).Close(); err != nil {
+	schema := "binder_" + strings.ToLower(rand.Text())
+	if err := conn.Exec(t.Context(), "CREATE SCHEMA "+schema+"; SET search_path = "+schema+";"+commonSchema).Close(); err != nil {
 		t.Fatal(err)
 	}
+	defer func() {
+		if err := conn.Exec(t.Context(), "DROP SCHEMA "+schema+" CASCADE").Close(); err != nil {
+			t.Error(err)
+		}
+	}()
 	env := newEnv(t)
 	for _, text := range commonStatements(t) {
 		want, err := describeInPostgres(t, conn, text)
@@ -62,12 +63,8 @@ func TestAgainstPostgres(t *testing.T) {
 
 func describeInPostgres(t *testing.T, conn *pgconn.PgConn, text string) (string, error) {
 	if strings.HasPrefix(text, "CREATE") {
-		// PostgreSQL looks at a definition only when it runs it. The two prefixes have one length, so positions agree.
-		const prefix = "CREATE TABLE pg_temp."
-		if !strings.HasPrefix(text, "CREATE TABLE scratch_") {
-			t.Fatalf("%s must name a table scratch_…", text)
-		}
-		return "[] []", conn.Exec(t.Context(), strings.Replace(text, "CREATE TABLE scratch_", prefix, 1)).Close()
+		// PostgreSQL looks at a definition only when it runs it.
+		return "[] []", conn.Exec(t.Context(), text).Close()
 	}
 	described, err := conn.Prepare(t.Context(), "", text, nil)
 	if err != nil {
@@ -86,11 +83,11 @@ func describeBound(bound binder.Bound) string {
 		columns []string
 	)
 	for _, t := range bound.ParamTypes {
-		params = append(params, typeOIDs[t.Kind])
+		params = append(params, t.OID())
 	}
 	if query, ok := bound.Statement.(*statement.Select); ok {
 		for _, column := range query.Plan.Columns() {
-			columns = append(columns, fmt.Sprintf("%s:%d:%d", column.Name, typeOIDs[column.Type.Kind], typeModifier(column.Type)))
+			columns = append(columns, fmt.Sprintf("%s:%d:%d", column.Name, column.Type.OID(), typeModifier(column.Type)))
 		}
 	}
 	return fmt.Sprint(params, columns)
@@ -99,6 +96,8 @@ func describeBound(bound binder.Bound) string {
 func typeModifier(t types.Type) int {
 	const header = 4
 	switch {
+	case t.Kind == types.Array:
+		return typeModifier(t.Elem())
 	case !t.Limited:
 		return -1
 	case t.Kind == types.Numeric:

@@ -80,7 +80,8 @@ func (c *clause) like(e *ast.Like) (scalar.Expr, error) {
 // repeated returns a further use of an operand that a construct compares more than once.
 func (c *clause) repeated(construct string, o operand) (operand, error) {
 	if c.varies(o.Expr) {
-		return operand{}, volatileOperand(construct, o.start())
+		return operand{}, refuse("a volatile operand of "+construct, o.start()).
+			WithDetail("It would be computed once for each comparison.").WithHint("Compute it in a subquery.")
 	}
 	if isPlaceholder(o.Expr) {
 		o.Type = c.params.typeOf[o.Column-1]
@@ -90,17 +91,10 @@ func (c *clause) repeated(construct string, o operand) (operand, error) {
 	return o, c.spend(nodes, o.start())
 }
 
-// varies reports whether e may give two results for one row at one moment, as random() does and now() does not.
-func (b *binder) varies(e scalar.Expr) bool {
-	return e.Volatile() && e.Rewrite(b.env.evaluate).Volatile()
-}
-
-func volatileOperand(construct string, pos int) error {
-	return refuse("a volatile operand of "+construct, pos).
-		WithDetail("It would be computed once for each comparison.").WithHint("Compute it in a subquery.")
-}
-
 func (c *clause) between(e *ast.Between) (scalar.Expr, error) {
+	if isRow(e.Operand) {
+		return c.form(spelledOut(e))
+	}
 	operands, err := c.exprs(e.Operand, e.Low, e.High)
 	if err != nil {
 		return scalar.Expr{}, err

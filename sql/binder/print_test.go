@@ -60,6 +60,11 @@ func printStatement(s statement.Statement) string {
 		return fmt.Sprintf("copy %v\n%s", s.Options, printStatement(s.Insert))
 	case *statement.CreateTable:
 		return printTable(s.Table)
+	case *statement.CreateView:
+		return printTable(s.View) + fmt.Sprintf("  depends on %+v\n", s.View.Dependencies)
+	case *statement.CreateFunction:
+		f := s.Function
+		return fmt.Sprintf("function %s %s strict=%t\n  depends on %+v\n", f.Signature(), f.Result, f.Strict, f.Dependencies)
 	case *statement.AlterTable:
 		return fmt.Sprintf("alter %s %v\n", s.Table.Name, s.Options)
 	case *statement.CreateQuery:
@@ -85,6 +90,9 @@ func printTable(table *catalog.Table) string {
 		}
 		if column.Default != nil {
 			printed += " default " + printExpr(*column.Default)
+		}
+		if column.Computed != nil {
+			printed += " as " + printExpr(*column.Computed)
 		}
 		printed += "\n"
 	}
@@ -121,7 +129,25 @@ func printNode(node logical.Node) string {
 	case *logical.Sort:
 		return fmt.Sprintf("sort %+v", n.Keys)
 	case *logical.Limit:
-		return "limit " + printExpr(n.Count) + " offset " + printExpr(n.Offset)
+		return "limit " + printExpr(n.Count) + " offset " + printExpr(n.Offset) + when(n.WithTies, " with ties")
+	case *logical.Join:
+		return when(n.Lateral, "lateral ") + string(n.Kind) + " join " + printExpr(n.Condition) + when(n.AsOf != 0, fmt.Sprintf(" as of #%d", n.AsOf))
+	case *logical.Subquery:
+		if n.Kind == logical.Any {
+			return "subquery " + printTyped(n.Result) + " := any " + printExpr(n.Test)
+		}
+		return "subquery " + printTyped(n.Result) + " := " + string(n.Kind)
+	case *logical.Union:
+		return "union " + list(n.Output, printTyped)
+	case *logical.Generate:
+		return "generate " + list(n.Results, printTyped) + " := " + n.Func + "(" + list(n.Args, printExpr) + ")"
+	case *logical.Over:
+		printed := fmt.Sprintf("over partition=%v order=%v", n.Partition, n.Order)
+		for i, call := range n.Calls {
+			frame := call.Frame
+			printed += printCall(n.Results[i], call.Aggregate) + when(frame.Range, " range") + printBoundOf(frame.Start) + printBoundOf(frame.End)
+		}
+		return printed
 	default:
 		return fmt.Sprintf("%T", node)
 	}
@@ -139,15 +165,32 @@ func printOutputs(n *logical.Project) string {
 
 func printCalls(n *logical.Aggregate) (printed string) {
 	for i, call := range n.Calls {
-		printed += fmt.Sprintf("; %s := %s%v", printTyped(n.Results[i]), call.Func, call.Args)
-		if call.Distinct {
-			printed += " distinct"
-		}
-		if call.Filter != nil {
-			printed += fmt.Sprintf(" filter #%d", *call.Filter)
-		}
+		printed += printCall(n.Results[i], call)
 	}
 	return printed
+}
+
+func printCall(result logical.Column, call scalar.Aggregate) string {
+	printed := fmt.Sprintf("; %s := %s%v", printTyped(result), call.Func, call.Args) + when(call.Distinct, " distinct") +
+		when(call.Direct != nil, " direct "+list(call.Direct, printExpr)) + when(call.OrderBy != nil, fmt.Sprintf(" order %v", call.OrderBy))
+	if call.Filter != nil {
+		printed += fmt.Sprintf(" filter #%d", *call.Filter)
+	}
+	return printed
+}
+
+func printBoundOf(bound logical.Bound) string {
+	if bound.Offset == nil {
+		return " <" + string(bound.Kind) + ">"
+	}
+	return " <" + printExpr(*bound.Offset) + " " + string(bound.Kind) + ">"
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
 }
 
 func printColumn(c logical.Column) string { return fmt.Sprintf("%s#%d", c.Name, c.ID) }

@@ -51,7 +51,6 @@ func (b *binder) query(q *ast.Query, outer *scope, wanted []types.Type) (relatio
 
 // begin binds a query's body, and returns the query whose ORDER BY and LIMIT apply to that.
 func (b *binder) begin(q *ast.Query, outer *scope) (s *selection, _ *ast.Query, err error) {
-	budget := b.budget
 	if err := b.spend(queryCost, q.Pos); err != nil {
 		return nil, nil, err
 	}
@@ -61,6 +60,7 @@ func (b *binder) begin(q *ast.Query, outer *scope) (s *selection, _ *ast.Query, 
 	if outer, err = b.with(q.With, outer); err != nil {
 		return nil, nil, err
 	}
+	size := b.size - queryCost
 	switch body := q.Body.(type) {
 	case *ast.Select:
 		s, err = b.selectBody(body, outer)
@@ -72,7 +72,7 @@ func (b *binder) begin(q *ast.Query, outer *scope) (s *selection, _ *ast.Query, 
 		err = refuse("this form of query", body.Position())
 	}
 	if err == nil {
-		s.budgetBefore = budget
+		s.sizeBefore = size
 	}
 	return s, q, err
 }
@@ -109,6 +109,8 @@ type commonTable struct {
 	outer *scope
 	// unused is the plan that was bound to check the entry, until the first use takes it.
 	unused logical.Node
+	// size is what that plan cost.
+	size int
 }
 
 // with returns outer with the entries of a WITH clause, if there is one.
@@ -126,29 +128,35 @@ func (b *binder) with(with *ast.With, outer *scope) (*scope, error) {
 		}
 		seen[entry.Name.Name] = true
 		cte := &commonTable{CTE: entry, outer: outer}
-		plan, _, err := b.use(cte)
+		before := b.size
+		bound, err := b.query(entry.Query, outer, nil)
 		if err != nil {
 			return nil, err
 		}
-		cte.unused = plan
+		if _, err := cte.columns(bound.node); err != nil {
+			return nil, err
+		}
+		cte.unused, cte.size, b.size = bound.node, b.size-before, before
 		outer = &scope{outer: outer, cte: cte}
 	}
 	return outer, nil
 }
 
-// use returns a plan of a WITH query that shares no column id with any other use, and its columns by their names.
-func (b *binder) use(cte *commonTable) (logical.Node, []logical.Column, error) {
-	plan := cte.unused
-	cte.unused = nil
-	if plan == nil {
-		bound, err := b.query(cte.Query, cte.outer, nil)
-		if err != nil {
-			return nil, nil, err
-		}
-		plan = bound.node
+func (cte *commonTable) columns(plan logical.Node) ([]logical.Column, error) {
+	return renamed(plan.Columns(), cte.Columns, fmt.Sprintf("WITH query %q", cte.Name.Name), cte.Name.Pos)
+}
+
+// use returns a plan of a WITH query that shares no column id with any other use.
+func (b *binder) use(cte *commonTable, pos int) (logical.Node, error) {
+	if plan := cte.unused; plan != nil {
+		cte.unused, b.size = nil, b.size+cte.size
+		return plan, nil
 	}
-	columns, err := renamed(plan.Columns(), cte.Columns, fmt.Sprintf("WITH query %q", cte.Name.Name), cte.Name.Pos)
-	return plan, columns, err
+	bound, err := b.query(cte.Query, cte.outer, nil)
+	if err == nil && b.planVaries(bound.node) {
+		err = volatileRows("using a WITH query twice", pos)
+	}
+	return bound.node, err
 }
 
 // valuesBody binds VALUES as a SELECT * from its rows, which ORDER BY can then name.

@@ -20,7 +20,8 @@ type regrouper struct {
 	// sets has the positions of the keys of each grouping set.
 	sets [][]int
 	// outputs are the keys as they come out, which with several sets are not the columns that go in.
-	outputs []logical.Column
+	outputs   []logical.Column
+	rewritten map[*deferred]bool
 }
 
 // group puts the Aggregate and HAVING on top of the input, and makes the first n targets and the windows read them.
@@ -28,7 +29,10 @@ func (s *selection) group(sets [][]int, n int, windows []overWindow) error {
 	for _, key := range slices.Concat(sets...) {
 		s.input = s.provide(s.input, s.targets[key].Expr)
 	}
-	r := &regrouper{selection: s, keys: s.project(s.prepareArguments(s.input, s.grouping.calls)), sets: make([][]int, len(sets))}
+	r := &regrouper{
+		selection: s, keys: s.project(s.prepareArguments(s.input, s.grouping.calls)),
+		sets: make([][]int, len(sets)), rewritten: map[*deferred]bool{},
+	}
 	for i, set := range sets {
 		for _, key := range set {
 			r.sets[i] = append(r.sets[i], r.addKey(s.targets[key].Expr))
@@ -49,11 +53,14 @@ func (s *selection) group(sets [][]int, n int, windows []overWindow) error {
 	if s.having != nil {
 		s.input = s.keep(s.input, s.having.Expr)
 	}
-	if len(sets) > 1 {
-		// Every later pass over the plan meets the shared input once for each set.
-		return s.spend((len(sets)-1)*(s.budgetBefore-s.budget), start(s.groupBy[0]))
+	if len(sets) == 1 {
+		return nil
 	}
-	return nil
+	// The shared input counts as written out once for each set.
+	if s.planVaries(whole.Input) {
+		return volatileRows("having several grouping sets", start(s.groupBy[0]))
+	}
+	return s.spend((len(sets)-1)*(s.size-s.sizeBefore), start(s.groupBy[0]))
 }
 
 // addKey returns the position of the key that computes e, adding one if there is none.
@@ -150,6 +157,10 @@ func (r *regrouper) column(id int) (grouped int, loose string) {
 
 // rewriteDeferred lets a subquery, or the like, read only those columns of the groups that are keys.
 func (r *regrouper) rewriteDeferred(d *deferred, t target) (err error) {
+	if r.rewritten[d] {
+		return nil
+	}
+	r.rewritten[d] = true
 	for _, slot := range d.operands {
 		if *slot, err = r.rewrite(*slot, t); err != nil {
 			return err

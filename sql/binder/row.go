@@ -157,3 +157,20 @@ func (c *clause) rowInList(e *ast.In) (scalar.Expr, error) {
 	}
 	return foundBy(tests, e.Not), nil
 }
+
+// spelledOut returns the comparisons that BETWEEN stands for, which take two row constructors field by field.
+func spelledOut(e *ast.Between) ast.Expr {
+	inRange := func(low, high ast.Expr) ast.Expr {
+		return &ast.And{Pos: e.Pos, Operands: []ast.Expr{
+			&ast.Binary{Pos: e.Pos, Op: ">=", Left: e.Operand, Right: low}, &ast.Binary{Pos: e.Pos, Op: "<=", Left: e.Operand, Right: high},
+		}}
+	}
+	test := inRange(e.Low, e.High)
+	if e.Symmetric {
+		test = &ast.Or{Pos: e.Pos, Operands: []ast.Expr{test, inRange(e.High, e.Low)}}
+	}
+	if e.Not {
+		return &ast.Not{Pos: e.Pos, Operand: test}
+	}
+	return test
+}

@@ -30,8 +30,8 @@ type selection struct {
 	combined bool
 	// untyped, if not nil, takes the results that are bare literals or parameters, as in relation.
 	untyped map[int]operand
-	// budgetBefore is what binder.budget was when the query began.
-	budgetBefore int
+	// sizeBefore is what binder.size was when the query began.
+	sizeBefore int
 }
 
 // A target is an expression that a SELECT computes for each row or group.

@@ -32,8 +32,6 @@ func (env *Env) evaluate(e scalar.Expr) scalar.Expr {
 		v.Int = env.Now.UnixMicro()
 	case "current_date":
 		v.Int, _ = types.SplitTimestamp(env.Now.UnixMicro())
-	case "localtime":
-		_, v.Int = types.SplitTimestamp(env.Now.UnixMicro())
 	case opUser:
 		v.Text = env.User
 	case opDatabase:

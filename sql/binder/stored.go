@@ -37,26 +37,6 @@ func (b *binder) enter(definition string, dependencies []catalog.Dependency, pos
 	return trees[0], func() { b.within = outer }, nil
 }
 
-func relocate(syntax reflect.Value, pos int) {
-	switch syntax.Kind() {
-	case reflect.Pointer, reflect.Interface:
-		relocate(syntax.Elem(), pos)
-	case reflect.Slice:
-		for i := range syntax.Len() {
-			relocate(syntax.Index(i), pos)
-		}
-	case reflect.Struct:
-		for i := range syntax.NumField() {
-			if syntax.Type().Field(i).Name == "Pos" {
-				syntax.Field(i).SetInt(int64(pos))
-			} else {
-				relocate(syntax.Field(i), pos)
-			}
-		}
-	default:
-	}
-}
-
 // depend notes an object that the statement's own text names.
 func (b *binder) depend(on catalog.Dependency) {
 	if b.within == nil && !slices.Contains(b.dependencies, on) {

@@ -198,3 +198,257 @@ CREATE TABLE scratch_b (a INT DEFAULT true)
 CREATE TABLE scratch_b (a INT, b INT DEFAULT a)
 CREATE TABLE scratch_b (a INT DEFAULT sum(1))
 CREATE TABLE scratch_b (a INT DEFAULT $1)
+
+-- Joins
+SELECT * FROM t JOIN orders ON a = id
+SELECT * FROM t, orders, audit
+SELECT * FROM t x FULL JOIN t y USING (s, a)
+SELECT * FROM t NATURAL JOIN kinds
+SELECT * FROM t NATURAL LEFT JOIN orders
+SELECT * FROM t x (id) JOIN orders USING (id)
+SELECT * FROM t x (amount) RIGHT JOIN orders USING (amount)
+SELECT * FROM t x (amount) LEFT JOIN orders USING (amount)
+SELECT * FROM orders x FULL JOIN orders y USING (amount)
+SELECT x.*, y.a, a FROM t x JOIN t y USING (a)
+SELECT j.* FROM (t JOIN orders ON true) j (p, q)
+SELECT t.a FROM (t JOIN orders ON true) j
+SELECT j.a FROM (t x JOIN t y ON true) j
+SELECT b FROM t x JOIN t y USING (a)
+SELECT * FROM t, t
+SELECT * FROM t x JOIN orders x ON true
+SELECT * FROM (t JOIN orders ON true) j, t
+SELECT * FROM t JOIN orders USING (a)
+SELECT * FROM t JOIN orders USING (id)
+SELECT * FROM t x JOIN t y USING (a, a)
+SELECT * FROM (t x CROSS JOIN t y) JOIN t z USING (a)
+SELECT * FROM (t x CROSS JOIN t y) NATURAL JOIN t z
+SELECT * FROM t x (customer) JOIN orders USING (customer)
+SELECT * FROM t JOIN orders ON a
+SELECT * FROM t JOIN orders ON sum(a) > 0
+SELECT * FROM t JOIN orders ON row_number() OVER () > 0
+SELECT * FROM audit, t JOIN orders ON audit.note = s
+SELECT * FROM audit, t JOIN orders ON note = s
+SELECT * FROM t JOIN orders ON a = $1 AND customer = $2
+SELECT * FROM t, (SELECT t.a) q
+SELECT * FROM t, (SELECT a) q
+SELECT * FROM t, LATERAL (SELECT a, t.s) q
+SELECT * FROM t LEFT JOIN LATERAL (SELECT id FROM orders WHERE id = a ORDER BY amount LIMIT 1) q ON true
+SELECT * FROM t RIGHT JOIN LATERAL (SELECT t.a) q ON true
+SELECT * FROM t FULL JOIN LATERAL (SELECT a) q ON true
+SELECT * FROM t, orders RIGHT JOIN LATERAL (SELECT a) q ON true
+SELECT * FROM t, LATERAL (SELECT * FROM orders, (SELECT a) p) q
+SELECT a FROM t x JOIN t y USING (a) GROUP BY x.a
+SELECT a FROM t x FULL JOIN t y USING (a) GROUP BY a
+SELECT y.a FROM t x JOIN t y USING (a) GROUP BY a
+SELECT customer, sum(a) FROM t JOIN orders ON a = id GROUP BY id
+SELECT * FROM t LEFT JOIN orders ON id IN (SELECT i8 FROM kinds) AND EXISTS (SELECT FROM kinds WHERE i4 = a)
+SELECT * FROM t RIGHT JOIN orders ON id = (SELECT max(i8) FROM kinds WHERE i4 = a AND n = amount)
+SELECT * FROM t JOIN orders ON a = id AND a IN (SELECT i4 FROM kinds WHERE n = amount)
+
+-- Subqueries
+SELECT (SELECT 1), (SELECT amount FROM orders), (SELECT max(a) AS m FROM t)::text, EXISTS (SELECT), NOT EXISTS (SELECT), (SELECT 'a')
+SELECT (SELECT a, b FROM t)
+SELECT (SELECT)
+SELECT a IN (SELECT id FROM orders), a NOT IN (VALUES (1)), a > ALL (SELECT amount FROM orders), s LIKE ANY (SELECT customer FROM orders) FROM t
+SELECT a IN (SELECT customer FROM orders) FROM t
+SELECT a IN (SELECT id, id FROM orders) FROM t
+SELECT (a, b) IN (SELECT id FROM orders) FROM t
+SELECT (a, s) NOT IN (SELECT id, customer FROM orders), (a, b) < ANY (SELECT id, amount FROM orders) FROM t
+SELECT (a, s) = (SELECT id, customer FROM orders), (a + 1, 2) >= (SELECT 1, 2) FROM t
+SELECT (sum(a), (SELECT 1)) = (SELECT 1, 2) FROM t
+SELECT (a, s) = (SELECT id FROM orders) FROM t
+SELECT a + ANY (SELECT 1) FROM t
+SELECT $1 IN (SELECT id FROM orders), (SELECT $2)
+SELECT (a, b) = (1, 2), (a, s) <= (1, 'x'), (a, b) IN ((1, 2), (3, 4)), (a, b) IS DISTINCT FROM (1, NULL) FROM t
+SELECT (a, b) NOT BETWEEN SYMMETRIC (1, 2) AND (0, NULL) FROM t
+SELECT (a, b) = (1, 2, 3) FROM t
+SELECT (SELECT (SELECT a + id) FROM orders) FROM t
+SELECT (SELECT a FROM orders t) FROM t
+SELECT (SELECT t.a FROM orders t) FROM t
+SELECT (SELECT x.a FROM orders) FROM t
+SELECT (SELECT t.* FROM orders) FROM (SELECT 1 AS one) t
+SELECT (SELECT a) FROM t GROUP BY a
+SELECT (SELECT 1 FROM orders WHERE id = b) FROM t GROUP BY a
+SELECT (SELECT a + 1) FROM t GROUP BY a + 1
+SELECT a + 1 IN (SELECT 1), sum(b) IN (SELECT 2) FROM t GROUP BY a + 1
+SELECT b IN (SELECT 1) FROM t GROUP BY a
+SELECT (SELECT customer) FROM orders GROUP BY id
+SELECT (SELECT a) FROM t GROUP BY 1
+SELECT (SELECT a) FROM t GROUP BY (SELECT a)
+SELECT DISTINCT (SELECT a) FROM t ORDER BY (SELECT a)
+SELECT sum((SELECT b)), count(*) FILTER (WHERE EXISTS (SELECT a)) FROM t HAVING sum(a) > (SELECT 1)
+SELECT a FROM t GROUP BY a HAVING EXISTS (SELECT FROM orders WHERE id = b)
+SELECT (SELECT sum(a + id) FROM orders GROUP BY customer HAVING max(id) > b) FROM t
+SELECT (SELECT a FROM orders GROUP BY id ORDER BY b) FROM t
+SELECT (WITH c AS (SELECT a) SELECT (SELECT * FROM c)) FROM t
+SELECT (SELECT x FROM (VALUES (a), (1), (2), (b)) v (x)) FROM t
+SELECT a FROM t ORDER BY (SELECT b)
+VALUES ((SELECT 1), 2), (3, (SELECT 4.5))
+INSERT INTO t VALUES ((SELECT max(id) FROM orders), $1), (1, 2)
+UPDATE t SET a = (SELECT id FROM orders WHERE customer = s) WHERE b IN (SELECT 1)
+DELETE FROM t WHERE NOT EXISTS (SELECT FROM orders WHERE id = a)
+INSERT INTO orders VALUES (1) ON CONFLICT (id) DO UPDATE SET amount = (SELECT sum(a) FROM t WHERE b = excluded.id)
+CREATE TABLE scratch_subquery (a INT DEFAULT (SELECT 1))
+
+-- Set operations
+SELECT a, s FROM t UNION SELECT id, customer FROM orders
+SELECT amount FROM orders UNION ALL SELECT amount FROM orders
+SELECT amount FROM orders INTERSECT SELECT a FROM t EXCEPT ALL SELECT f8 FROM kinds
+SELECT NULL, '1', 'a' UNION SELECT 1, 2.5, NULL
+SELECT NULL UNION SELECT NULL UNION SELECT 1
+SELECT DISTINCT '1' UNION SELECT 1
+SELECT 1 UNION SELECT 'x'
+SELECT $1 UNION SELECT d FROM kinds INTERSECT ALL SELECT $2
+SELECT a FROM t UNION SELECT s FROM t
+SELECT a FROM t EXCEPT SELECT a, b FROM t
+SELECT a AS x FROM t UNION SELECT b FROM t ORDER BY x DESC, 1 LIMIT 1
+SELECT a FROM t UNION SELECT b FROM t ORDER BY a + 1
+SELECT a FROM t UNION SELECT b FROM t ORDER BY b
+(SELECT a FROM t ORDER BY b LIMIT 1) UNION ALL (VALUES (1)) UNION ALL TABLE t
+(SELECT a, a FROM t ORDER BY b LIMIT 1) UNION ALL (VALUES (1, 2))
+SELECT (SELECT a UNION SELECT b) FROM t
+
+-- OVER, DISTINCT ON and WITH TIES
+SELECT row_number() OVER (), rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w, ntile(2) OVER w FROM t WINDOW w AS (ORDER BY a)
+SELECT lag(amount) OVER w, lead(id, 2, 0.5) OVER w, first_value(amount) OVER w, nth_value(customer, $1) OVER w FROM orders WINDOW w AS ()
+SELECT lag(a, 1, s) OVER () FROM t
+SELECT lag(a, 1::bigint) OVER () FROM t
+SELECT row_number(a) OVER () FROM t
+SELECT ntile() OVER () FROM t
+SELECT row_number() FROM t
+SELECT lower(s) OVER () FROM t
+SELECT sum(a) FILTER (WHERE b > 0) OVER (PARTITION BY s ORDER BY a ROWS BETWEEN $1 PRECEDING AND 1 FOLLOWING), count(*) OVER () FROM t
+SELECT sum(sum(a)) OVER (ORDER BY max(b)), rank() OVER (PARTITION BY s ORDER BY count(*)) FROM t GROUP BY s
+SELECT sum(a) OVER () FROM t GROUP BY s
+SELECT rank() OVER (ORDER BY a) FROM t GROUP BY s
+SELECT rank() OVER (ORDER BY sum(a)), b FROM t
+SELECT sum(rank() OVER ()) FROM t
+SELECT sum(rank() OVER ()) OVER () FROM t
+SELECT rank() OVER (ORDER BY rank() OVER ()) FROM t
+SELECT a FROM t WHERE rank() OVER () = 1
+SELECT a FROM t GROUP BY a HAVING rank() OVER () = 1
+SELECT rank() OVER () FROM t GROUP BY 1
+SELECT count(DISTINCT a) OVER () FROM t
+SELECT rank() FILTER (WHERE true) OVER () FROM t
+SELECT string_agg(s, '' ORDER BY a) OVER () FROM t
+SELECT rank() OVER w FROM t
+SELECT rank() OVER (w) FROM t
+SELECT 1 FROM t WINDOW w AS (), w AS ()
+SELECT rank() OVER (w ORDER BY a), rank() OVER v FROM t WINDOW w AS (PARTITION BY s), v AS (w ORDER BY b)
+SELECT rank() OVER (w PARTITION BY a) FROM t WINDOW w AS ()
+SELECT rank() OVER (w ORDER BY a) FROM t WINDOW w AS (ORDER BY b)
+SELECT rank() OVER (w) FROM t WINDOW w AS (ROWS CURRENT ROW)
+SELECT sum(a) OVER (RANGE 1 PRECEDING) FROM t
+SELECT sum(a) OVER (ORDER BY s RANGE 1 PRECEDING) FROM t
+SELECT sum(a) OVER (ORDER BY a RANGE 1.5 PRECEDING) FROM t
+SELECT sum(a) OVER (ORDER BY a ROWS b PRECEDING) FROM t
+SELECT sum(a) OVER (ORDER BY a ROWS true PRECEDING) FROM t
+SELECT sum(i4) OVER (ORDER BY ts RANGE '1 hour' PRECEDING), sum(i4) OVER (ORDER BY n RANGE 1 PRECEDING), sum(i4) OVER (ORDER BY f4 RANGE 0.5 PRECEDING) FROM kinds
+SELECT rank() OVER (ORDER BY (SELECT b)) IN (SELECT 1) FROM t ORDER BY rank() OVER ()
+SELECT DISTINCT rank() OVER (ORDER BY a) FROM t ORDER BY rank() OVER (ORDER BY a)
+SELECT DISTINCT ON (a, s) b FROM t ORDER BY s, a, b DESC
+SELECT DISTINCT ON (1) a FROM t
+SELECT DISTINCT ON (a) a FROM t ORDER BY b
+SELECT DISTINCT ON (a, s) a FROM t ORDER BY a, b, s
+SELECT DISTINCT ON (count(*)) s FROM t GROUP BY s
+SELECT DISTINCT ON (a) s FROM t GROUP BY s
+SELECT a FROM t ORDER BY b FETCH FIRST 2 ROWS WITH TIES
+
+-- Grouping sets and ordered aggregates
+SELECT a, s, grouping(a, s), sum(b) FROM t GROUP BY ROLLUP (a, s) HAVING grouping(a) = 0 ORDER BY grouping(s)
+SELECT amount, (SELECT amount) FROM orders GROUP BY CUBE (amount, (id, customer)), GROUPING SETS ((), id + 1)
+SELECT count(*) FROM t GROUP BY ()
+SELECT grouping(a) FROM t GROUP BY a
+SELECT grouping(b) FROM t GROUP BY a
+SELECT grouping(a) FROM t
+SELECT a FROM t WHERE grouping(a) = 0 GROUP BY a
+SELECT sum(grouping(a)) FROM t GROUP BY a
+SELECT customer FROM orders GROUP BY ROLLUP (id)
+SELECT customer FROM orders GROUP BY id, ROLLUP (amount)
+SELECT string_agg(s, ',' ORDER BY a DESC, b), array_agg(DISTINCT a ORDER BY a), sum(a ORDER BY b) FROM t
+SELECT string_agg(DISTINCT s, ',' ORDER BY a) FROM t
+SELECT array_agg(a ORDER BY sum(b)) FROM t
+SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY a), percentile_disc($1::float8) WITHIN GROUP (ORDER BY s DESC), mode() WITHIN GROUP (ORDER BY b) FROM t
+SELECT percentile_cont(ARRAY[0.5, 0.9]) WITHIN GROUP (ORDER BY a) FROM t
+SELECT percentile_cont(0.5, a) FROM t
+SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY s) FROM t
+SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY a) OVER () FROM t
+
+-- Set-returning functions
+SELECT * FROM generate_series(1, 3)
+SELECT g, g.g, g.* FROM generate_series(1, 3::bigint) g
+SELECT * FROM generate_series(1, 3) WITH ORDINALITY g
+SELECT * FROM generate_series(1, $1) WITH ORDINALITY g (x, y)
+SELECT * FROM generate_series(1, 3) g (x, y)
+SELECT * FROM t, generate_series(a, b), unnest(ARRAY[s]) u
+SELECT * FROM t CROSS JOIN unnest(ARRAY[a]) AS u (x) LEFT JOIN generate_series(1, x) g ON true
+SELECT * FROM generate_series(1, (SELECT max(a) FROM t))
+SELECT e, e.*, value FROM jsonb_array_elements('[1]') e
+SELECT * FROM jsonb_each('{}') e, jsonb_object_keys('{}') k
+SELECT * FROM lower('A'), abs(-1) WITH ORDINALITY x
+SELECT * FROM generate_series(1, sum(1))
+SELECT * FROM generate_series(1, generate_series(1, 2))
+SELECT * FROM generate_series('a'::text, 1)
+SELECT generate_series(1, a), generate_series(1, a) + 1, b FROM t ORDER BY 1
+SELECT unnest(ARRAY[s]) AS tag, count(*) FROM t GROUP BY tag
+SELECT generate_series(1, max(a)), rank() OVER () FROM t
+SELECT generate_series(1, b) FROM t GROUP BY a
+SELECT jsonb_array_elements('[]'), 1
+SELECT (jsonb_each('{}')).*
+SELECT a FROM t WHERE generate_series(1, 2) = a
+SELECT sum(generate_series(1, 2))
+SELECT CASE WHEN true THEN generate_series(1, 2) END
+SELECT coalesce(generate_series(1, 2), 1)
+
+-- Arrays and rows
+SELECT ARRAY[1, 2.5], ARRAY['a'], ARRAY[NULL], ARRAY[]::int[], ARRAY['1', 2]::bigint[], '{a}'::text[], ARRAY[$1, 1]
+SELECT ARRAY[]
+SELECT ARRAY[1, true]
+SELECT ARRAY[1, 'x']
+SELECT ARRAY(SELECT a FROM t ORDER BY b), ARRAY(SELECT s FROM t LIMIT 1)
+SELECT ARRAY(SELECT a, b FROM t)
+SELECT (ARRAY[a])[1], (ARRAY[a])[$1:], (ARRAY[s])[:2], ('{1}'::int[])[b], ('{}'::jsonb)['a'][0] FROM t
+SELECT a[1] FROM t
+SELECT (ARRAY[a])[true] FROM t
+SELECT a = ANY ('{1}'), a <> ALL ($1), s LIKE ANY (ARRAY['a%']), $2 = ANY (ARRAY[1.5]) FROM t
+SELECT a = ANY (b) FROM t
+SELECT a = ANY ('{x}') FROM t
+SELECT a = ANY (ARRAY[s]) FROM t
+SELECT ROW(1, 'a'), (a, b), (ROW(a, s)).f2, ROW(t.*, 1), (t).a, (t).* FROM t
+SELECT (ROW(1, 2)).f3
+SELECT (a).f FROM t
+SELECT to_jsonb(t), count(t.*) OVER () FROM t
+SELECT TIME '01:02', '\x00'::bytea, UUID '00000000-0000-0000-0000-000000000000', JSONB '{}', '01:02'::time(0)
+SELECT s SIMILAR TO 'a%', s NOT SIMILAR TO $1 ESCAPE '' FROM t
+INSERT INTO t (s) VALUES (ARRAY[1])
+INSERT INTO t (a) VALUES (ARRAY[1])
+
+-- Generated columns
+CREATE TABLE scratch_generated (a INT, b BIGINT GENERATED ALWAYS AS (a * 2) STORED NOT NULL)
+CREATE TABLE scratch_chained (a INT GENERATED ALWAYS AS (1) STORED, b INT GENERATED ALWAYS AS (a) STORED)
+CREATE TABLE scratch_volatile (a FLOAT8 GENERATED ALWAYS AS (random()) STORED)
+CREATE TABLE scratch_clock (a TIMESTAMPTZ GENERATED ALWAYS AS (now()) STORED)
+CREATE TABLE scratch_nested (a INT GENERATED ALWAYS AS ((SELECT 1)) STORED)
+CREATE TABLE scratch_summed (a INT, b INT GENERATED ALWAYS AS (sum(a)) STORED)
+CREATE TABLE scratch_mistyped (a INT GENERATED ALWAYS AS (true) STORED)
+INSERT INTO squares VALUES (1, DEFAULT, 'a')
+INSERT INTO squares VALUES (1, 2, 'a')
+INSERT INTO squares (square) SELECT 1
+UPDATE squares SET square = 1
+UPDATE squares SET square = DEFAULT, side = $1
+
+-- Views and functions
+SELECT * FROM large
+SELECT l.total, large.total FROM large, large l WHERE l.who = $1
+SELECT twice(1), twice(1.5), twice(a), twice(i2), twice(n => 2), twice($1::int), greet('x'), greet(v), greet($2) FROM t, kinds
+SELECT twice(true)
+SELECT twice('1')
+SELECT twice(m => 1)
+SELECT twice(DISTINCT 1)
+SELECT twice(a) FROM t GROUP BY twice(a)
+SELECT twice(b) FROM t GROUP BY a
+SELECT owner_of(a + 1), owner_of(sum(b)), owner_of((SELECT 1)) FROM t GROUP BY a + 1
+SELECT owner_of(b) FROM t GROUP BY a
+SELECT owner_of(a) FROM t GROUP BY owner_of(a)
+SELECT twice((random() * 2)::int), owner_of(twice(generate_series(1, 2)))
+SELECT * FROM t, twice(a) x

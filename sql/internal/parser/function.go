@@ -52,7 +52,7 @@ func (p parser) functionArguments() []ast.Member {
 	args := []ast.Member{}
 	p.Expect("(")
 	for more := !p.At(")"); more; more = p.Accept(",") {
-		p.refuse(otherArgumentModes, "the argument mode", p.Pos())
+		p.refuse(otherArgumentModes, "create function", p.Pos())
 		p.Accept("in")
 		var arg ast.Member
 		// Only what follows tells a name from the start of a type.

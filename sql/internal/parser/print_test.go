@@ -58,7 +58,12 @@ func showName(n ast.Name) string {
 
 func showType(t ast.Type) string {
 	return when(t.Schema != "", t.Schema+".") + when(t.Quoted, `"`) + t.Name + when(t.Quoted, `"`) + when(t.Fields != "", " "+t.Fields) +
-		listed("(", t.Modifiers, strconv.Itoa) + when(t.Modifiers != nil, ")") + strings.Repeat("[]", t.ArrayDims)
+		listed("(", t.Modifiers, strconv.Itoa) + when(t.Modifiers != nil, ")") + showMembers(t.Members) + strings.Repeat("[]", t.ArrayDims)
+}
+
+func showMembers(members []ast.Member) string {
+	member := func(m ast.Member) string { return when(m.Name.Name != "", showIdent(m.Name)+" ") + showType(m.Type) }
+	return when(members != nil, "("+joined(members, ", ", member)+")")
 }
 
 func showLiteral(l *ast.Literal) string {
@@ -307,6 +312,15 @@ func showStatement(tree ast.Statement) string {
 	case *ast.CreateQuery:
 		return "CREATE " + when(s.OrReplace, "OR REPLACE ") + string(s.Kind) + when(s.IfNotExists, " IF NOT EXISTS") + " " +
 			showName(s.Name) + ifSet(" INTO ", s.Into, showName) + showOptions(" WITH", s.Options) + " AS " + showQuery(s.Query)
+	case *ast.CreateView:
+		return "CREATE " + when(s.OrReplace, "OR REPLACE ") + "VIEW " + when(s.IfNotExists, "IF NOT EXISTS ") + showName(s.Name) +
+			showIdents(s.Columns) + " AS " + showQuery(s.Query)
+	case *ast.CreateFunction:
+		return "CREATE " + when(s.OrReplace, "OR REPLACE ") + "FUNCTION " + showName(s.Name) + showMembers(s.Args) +
+			" RETURNS " + showType(s.Returns) + when(s.Strict, " STRICT") + optional(" RETURN ", s.Body)
+	case *ast.DropFunction:
+		signature := func(f ast.Signature) string { return showName(f.Name) + showMembers(f.Args) }
+		return "DROP FUNCTION" + when(s.IfExists, " IF EXISTS") + listed(" ", s.Functions, signature) + when(s.Cascade, " CASCADE")
 	case *ast.AlterQuery:
 		return "ALTER STREAMING QUERY " + showName(s.Name) + " " + string(s.Action)
 	case *ast.Drop:
