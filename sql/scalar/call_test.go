@@ -33,8 +33,8 @@ func TestCall(t *testing.T) {
 		"42883 operator does not exist: text + integer":                summary(Call("+", columnOf(text), seven)),
 		"42725 operator is not unique: date + unknown":                 summary(Call("+", columnOf(date), quoted("1"))),
 		"42883 function lower(integer) does not exist":                 summary(Call("lower", seven)),
-		"0A000 function to_char is not supported":                      summary(Call("to_char", seven, quoted("9"))),
-		"0A000 function substring(text, unknown) is not supported":     summary(Call("substring", columnOf(text), quoted("2"))),
+		"0A000 function to_number is not supported":                    summary(Call("to_number", seven, quoted("9"))),
+		"0A000 function btrim(bytea, unknown) is not supported":        summary(Call("btrim", columnOf(bytea), quoted("2"))),
 		"42804 argument of NOT must be type boolean, not type integer": summary(Call("not", seven)),
 		`22P02 invalid input syntax for type integer: "x"`:             summary(Call("=", seven, quoted("x"))),
 		"42846 cannot cast type date to integer":                       summary(Cast(columnOf(date), types.Of(int4), Explicit)),
@@ -46,6 +46,31 @@ func TestCall(t *testing.T) {
 	}
 	if _, err := Call("lengthh", seven); sql.AsError(err).Hint != "Did you mean length?" {
 		t.Errorf("got %+v, want a spelling hint", err)
+	}
+}
+
+func TestArraysAndRows(t *testing.T) {
+	seven, ints, dates := integer(7), Column(0, typeOf(IntArray, types.Type{})), typeOf(array, types.Of(date))
+	point, _ := Row([]string{"size", "day"}, seven, quoted("20260304"))
+	dated, _ := types.RowOf(types.Field{Name: "n", Type: types.Of(int8)}, types.Field{Name: "days", Type: types.Of(date)})
+	for want, got := range map[string]string{
+		"ARRAY[7, x] is numeric[]":                                   summary(Array(types.Type{}, seven, columnOf(numeric))),
+		"date[] '{}' is date[]":                                      summary(Array(dates.Elem())),
+		"CAST(x AS bigint[]) || x is bigint[]":                       summary(Call("||", ints, columnOf(int8))),
+		"x || integer[] '{1}' is integer[]":                          summary(Call("||", ints, quoted("{ 1 }"))),
+		"x[1:7] is integer[]":                                        summary(Slice(ints, nil, &seven)),
+		"jsonb_extract_path(x, 'a') is jsonb":                        summary(Subscript(columnOf(jsonb), quoted("a"))),
+		"x = ANY (date[] '{2026-03-04}') is boolean":                 summary(Quantified(OpAny, "=", columnOf(date), quoted("{20260304}"))),
+		"(ROW(7, '20260304')).day is text":                           summary(Field(point, "day")),
+		"ROW(7, date '2026-03-04') is row(n bigint, days date)":      summary(Cast(point, dated, Assignment)),
+		"42P18 cannot determine type of empty array":                 summary(Array(types.Type{})),
+		"42846 cannot cast type integer[] to date[]":                 summary(TryCast(ints, dates)),
+		"42809 op ANY/ALL (array) requires array on right side":      summary(Quantified(OpAll, "=", seven, seven)),
+		"0A000 an array of more than one dimension is not supported": summary(Array(types.Type{}, ints)),
+	} {
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 
@@ -79,7 +104,7 @@ func TestResolveAggregate(t *testing.T) {
 		want string
 	}{
 		{"sum", int4, "bigint"}, {"sum", int8, "numeric"}, {"avg", float4, "double precision"}, {"max", types.Varchar, "text"},
-		{"count", types.Unknown, "bigint"}, {"every", boolean, "boolean"}, {"sum", text, "42883"}, {"stddev", int4, "0A000"},
+		{"count", types.Unknown, "bigint"}, {"every", boolean, "boolean"}, {"sum", text, "42883"}, {"xmlagg", int4, "0A000"},
 	} {
 		_, result, err := ResolveAggregate(c.name, []Expr{Null(types.Of(c.arg))})
 		got := result.String()

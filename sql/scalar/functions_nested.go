@@ -59,6 +59,7 @@ var byteFunctions = section{"Bytes and UUIDs", []entry{
 	{"||", nil, kinds{bytea, bytea}, bytea, 0, "Concatenation."},
 	{"length octet_length", nil, kinds{bytea}, int4, infallible, "The number of bytes."},
 	{"substring substr", nil, kinds{bytea, int4, optional, int4}, bytea, 0, "The bytes from a position, or a number of them."},
+	{"btrim ltrim rtrim like not_like", nil, kinds{bytea, bytea}, bytea, refused, "Work on encode(value, 'escape') instead."},
 	{"encode", nil, kinds{bytea, text}, text, 0, "Writes as `hex`, `base64` or `escape`."},
 	{"decode", nil, twoTexts, bytea, 0, "Reads one of those."},
 	{"convert_to", nil, twoTexts, bytea, 0, "The bytes of text. The encoding must be `UTF8`."},

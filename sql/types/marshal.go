@@ -55,7 +55,7 @@ func (s *scanner) typeName() (t Type, err error) {
 }
 
 func (s *scanner) plainTypeName() (Type, error) {
-	inWords := func(c byte) bool { return isPlainInName(c) || c == ' ' }
+	inWords := func(c byte) bool { return isPlainInName(c) || isLetter(c) || c == ' ' }
 	name := s.take(inWords)
 	if name == Unknown.String() {
 		return Of(Unknown), nil

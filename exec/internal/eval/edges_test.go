@@ -64,7 +64,7 @@ var (
 	flags        = list("||g|i|gi|n|ic|z")
 	timePatterns = list(`|YYYY-MM-DD HH24:MI:SS.US TZ|yyyy-mm-dd"T"hh24:mi:ss.msOF|FMMonth FMDDth, YYYY|Day, DD Mon YY HH12:MI AM|DY day MONTH mon p.m. BC|` +
 		`IYYY-IW-ID IDDD IYY IY I|Q W WW D DDD CC J YYY Y|FMHH:FMMI:FMSS FMMS SSSS FF1 FF4|HH24TH \"x\" "a\"b" é|TZH:TZM tz|HH24:MI`)
-	numberPatterns = list(`|9|0|999|000|9099|FM999|999.99|990.00|FM999.99|FM990.09|FM9.00|.99|9,999,999.99|FM9G999G990D00|0,000|S999.9|FMS990|$999.99%|"No. "999|9.9.9`)
+	numberPatterns = list(`|9|0|999|000|9099|FM999|999.99|990.00|FM999.99|FM990.09|FM9.00|9,999,999.99|FM9G999G990D00|0,000|S999.9|FMS990|$999.99%|"No. "999|9.9.9`)
 	writtenTimes   = map[string]string{
 		"YYYY-MM-DD":                       "2026-03-04|2026/3/4|  2026 - 03 - 04|2026-02-30|2026-13-01|2026-00-00|2026|26-3-4|2026-03-04 junk|x|99999999999-1-1",
 		"YYYYMMDDHH24MISS":                 "20260304050607|20260304|2026030|202603 4|20260304250000",
@@ -89,7 +89,8 @@ var particular = map[scalar.Op][][]string{
 	"regexp_like":       {subjects, patterns, flags}, "regexp_match": {subjects, patterns, flags}, "regexp_split_to_array": {subjects, patterns, flags},
 	"regexp_count": {subjects, patterns, counts, flags}, "regexp_substr": {subjects, patterns, counts, counts, flags, counts},
 	"regexp_replace": {subjects, patterns, list(`|-|[\&]|\2\1|\\\x\`), nil, counts, flags},
-	"make_date":      {years, months, days}, "make_time": {hours, minutes, seconds},
+	"to_date":        {nil, list("YYYY|Mon")}, "to_timestamp": {nil, list("YYYY|Mon")},
+	"make_date": {years, months, days}, "make_time": {hours, minutes, seconds},
 	"make_timestamp": {years, months, days, hours, minutes, seconds}, "make_timestamptz": {years, months, days, hours, minutes, seconds, zones},
 	"make_interval": {counts, counts, counts, counts, counts, counts, seconds},
 }

@@ -38,7 +38,7 @@ func jsonKernel(e scalar.Expr) kernel {
 	case "jsonb_array_length":
 		return unary(jsonArrayLength)
 	case "jsonb_pretty":
-		return building(func(dst []byte, c *call, row int) ([]byte, error) { return c.json(0, row).AppendPretty(dst), nil })
+		return building(appendPretty)
 	default:
 		return jsonEditKernel(e)
 	}
@@ -112,6 +112,25 @@ func findJSONText(find finder) kernel {
 		}
 		return nil, errNull
 	})
+}
+
+func appendPretty(dst []byte, c *call, row int) ([]byte, error) {
+	if indentation(c.json(0, row), 0) > maxTextBytes {
+		return nil, errTextTooLong
+	}
+	return c.json(0, row).AppendPretty(dst), nil
+}
+
+// indentation counts the spaces that start the lines of j. Deep nesting makes them far more than j's own size.
+func indentation(j types.JSON, depth int) int {
+	spaces := 4 * depth
+	for _, element := range j.Elements() {
+		spaces += indentation(element, depth+1)
+	}
+	for _, value := range j.Members() {
+		spaces += indentation(value, depth+1)
+	}
+	return spaces
 }
 
 var (

@@ -96,7 +96,7 @@ func rowIsNull(arg argument, invert bool) kernel {
 	})
 }
 
-// An inner is an expression over the parts of one value, which it takes as a batch of their own.
+// An inner is an expression over the parts of a value, which it takes as a batch of one row.
 type inner struct {
 	program *Program
 	parts   batch.Batch
@@ -115,68 +115,15 @@ func newInner(e scalar.Expr) *inner {
 	return n
 }
 
-func (n *inner) add(values ...types.Value) {
-	for i, value := range values {
-		n.parts.Cols[i].AppendValue(value)
-	}
-	n.parts.Len++
-}
-
-func (n *inner) reset() { n.parts.Reset() }
-
-func (n *inner) eval() (*batch.Vector, error) {
+// eval computes one row. The result's text lasts until the next call.
+func (n *inner) eval(values ...types.Value) (types.Value, error) {
+	n.parts.Reset()
+	n.parts.AppendValues(values...)
 	result, failures := n.program.Eval(&n.parts)
 	if len(failures) > 0 {
-		return nil, failures[0].Err
+		return types.Value{}, failures[0].Err
 	}
-	return result, nil
-}
-
-// quantified computes ANY and ALL. Equality with a constant array is a search, as for IN.
-func quantified(e scalar.Expr, args []node) node {
-	operands, decisive := argumentsOf(e), e.Op == scalar.OpAny
-	list, isConstant := args[1].(*constant)
-	if isConstant && list.value.Text != "" && (decisive && e.Operator == "=" || !decisive && e.Operator == "<>") {
-		var items []types.Value
-		for elements := operands[1].Elements(list.value.Text); elements.More(); {
-			items = append(items, elements.Next())
-		}
-		found := strict(operands[0].layout.member(items), args[0])
-		if decisive {
-			return found
-		}
-		return strict(not, found)
-	}
-	test := newInner(scalar.Expr{Op: e.Operator, Type: e.Type, Args: []scalar.Expr{
-		scalar.Column(0, operands[0].Type), scalar.Column(1, operands[1].Elem()),
-	}})
-	if test == nil {
-		return nil
-	}
-	return lenient(each(func(c *call, row int) (bool, error) {
-		if !c.args[1].valid.has(row) {
-			return false, errNull
-		}
-		return testElements(test, operands[0].at(c, row), operands[1].elements(c, row), decisive)
-	}), args...)
-}
-
-// testElements stops at the first element whose test is decisive, so a later one cannot fail.
-func testElements(test *inner, value types.Value, elements types.Elements, decisive bool) (bool, error) {
-	var otherwise error
-	for elements.More() {
-		test.reset()
-		test.add(value, elements.Next())
-		switch result, err := test.eval(); {
-		case err != nil:
-			return false, err
-		case result.IsNull(0):
-			otherwise = errNull
-		case result.Bools[0] == decisive:
-			return decisive, nil
-		}
-	}
-	return !decisive, otherwise
+	return result.View(0), nil
 }
 
 // castParts casts each element of an array, or each field of a row.
@@ -195,13 +142,11 @@ func castParts(op scalar.Op, from, to types.Type) kernel {
 	return building(func(dst []byte, c *call, row int) ([]byte, error) {
 		for i, parts := 0, from.Elements(c.args[0].texts[row]); parts.More(); i++ {
 			cast := casts[i%len(casts)]
-			cast.reset()
-			cast.add(parts.Next())
-			result, err := cast.eval()
+			result, err := cast.eval(parts.Next())
 			if err != nil {
 				return nil, err
 			}
-			dst = types.AppendElement(dst, result.Type, result.View(0))
+			dst = types.AppendElement(dst, cast.program.result.Type, result)
 		}
 		return dst, nil
 	})

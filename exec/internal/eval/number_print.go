@@ -17,6 +17,8 @@ type numberPattern struct {
 	// firstZero is the first whole digit that is always shown, or -1. keptPlaces are shown even with FM.
 	firstZero, keptPlaces     int
 	hasPoint, compact, signed bool
+	// looseComma reports a comma that no whole digit follows.
+	looseComma bool
 }
 
 var numberKeywords = strings.Fields("9 0 . , D G FM EEEE MI PL PR RN SG SP TH B C L S V")
@@ -32,8 +34,9 @@ func parseNumberPattern(pattern string) (*numberPattern, error) {
 			return nil, err
 		}
 	}
-	if pattern != "" && p.places == 0 && (p.hasPoint || p.whole == 0) {
-		return nil, sql.Unsupported("a to_char pattern for numbers that has no digit, or none after its point,")
+	if pattern != "" && (p.whole == 0 || p.hasPoint && p.places == 0 || p.looseComma) {
+		return nil, sql.Unsupported("the pattern " + strconv.Quote(pattern) + " in to_char").
+			WithHint("Put a digit on each side of the point, and commas only before a digit of the whole part.")
 	}
 	return p, nil
 }
@@ -46,7 +49,7 @@ func (p *numberPattern) add(keyword string) error {
 	case "9", "0":
 		p.addDigit(keyword == "0")
 	case ",", "G":
-		keyword = ","
+		keyword, p.looseComma = ",", true
 	case ".", "D":
 		if p.hasPoint {
 			return sql.Errorf(sql.SyntaxError, "multiple decimal points")
@@ -73,7 +76,7 @@ func (p *numberPattern) addDigit(always bool) {
 	if always && p.firstZero < 0 {
 		p.firstZero = p.whole
 	}
-	p.whole++
+	p.whole, p.looseComma = p.whole+1, false
 }
 
 // digits returns a character for each digit of the pattern and for its point. One that is not shown is a space.

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/millrace-sql/millrace/sql"
@@ -58,8 +59,25 @@ func (r *regexpCall) searcher(c *call, row int) (*searcher, error) {
 		return nil, sql.Errorf(sql.InvalidParameterValue, `%s() does not support the "global" option`, r.name)
 	case r.name == "regexp_like":
 		return s, nil
+	case s.lazy && s.choosy:
+		return nil, errUnsureMatch
+	case s.unsureGroups && s.NumSubexp() > 0 && r.readsGroups(c, row):
+		return nil, errUnsureGroups
 	default:
-		return s, s.unsure
+		return s, nil
+	}
+}
+
+var groupReference = regexp.MustCompile(`\\[1-9]`)
+
+func (r *regexpCall) readsGroups(c *call, row int) bool {
+	switch r.name {
+	case "regexp_replace":
+		return groupReference.MatchString(c.args[2].texts[row])
+	case "regexp_substr":
+		return c.intOr(5, row, 0) > 0
+	default:
+		return r.name == "regexp_match" || r.name == "substring"
 	}
 }
 

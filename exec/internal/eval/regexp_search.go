@@ -4,8 +4,6 @@ import (
 	"iter"
 	"regexp"
 	"regexp/syntax"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/millrace-sql/millrace/sql"
@@ -18,8 +16,7 @@ type searcher struct {
 	// resumed is the pattern as a group after any one character, if it looks at what comes before a match.
 	resumed *regexp.Regexp
 	global  bool
-	// unsure is why the extent of a match could differ from PostgreSQL's. Whether there is one cannot.
-	unsure error
+	regexpShape
 }
 
 func regexpFlags(letters string) (flags syntax.Flags, global bool, _ error) {
@@ -59,45 +56,12 @@ func newSearcher(pattern, letters string) (*searcher, error) {
 	if err != nil {
 		return nil, regexpError(err)
 	}
-	var shape regexpShape
-	shape.visit(tree)
-	s := &searcher{global: global}
-	if shape.lazy && (shape.greedy || strings.Contains(strings.ReplaceAll(strings.ReplaceAll(pattern, `\\`, ""), `\|`, ""), "|")) {
-		s.unsure = sql.Unsupported("a regular expression that has a non-greedy quantifier beside a greedy one or |").
-			WithHint("Exclude the closing character instead, as in [^,]* for .*?")
-	}
+	shape := shapeOf(tree, pattern)
+	s := &searcher{global: global, regexpShape: shape}
 	if s.Regexp, err = shape.compile(tree.String()); err == nil && shape.looksBack {
 		s.resumed, err = shape.compile("(?s:.)(" + tree.String() + ")")
 	}
 	return s, err
-}
-
-// A regexpShape is what a pattern has in it.
-type regexpShape struct{ greedy, lazy, looksBack bool }
-
-// visit also moves an empty alternative last. The parser has made a(?:|b) of a|ab, and a group prefers the longer.
-func (s *regexpShape) visit(re *syntax.Regexp) {
-	switch re.Op {
-	case syntax.OpBeginLine, syntax.OpBeginText, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
-		s.looksBack = true
-	case syntax.OpAlternate:
-		isEmpty := func(sub *syntax.Regexp) int { return int(boolToInt(sub.Op == syntax.OpEmptyMatch)) }
-		slices.SortStableFunc(re.Sub, func(a, b *syntax.Regexp) int { return isEmpty(a) - isEmpty(b) })
-	case syntax.OpStar, syntax.OpPlus, syntax.OpQuest, syntax.OpRepeat:
-		lazy := re.Flags&syntax.NonGreedy != 0
-		s.lazy, s.greedy = s.lazy || lazy, s.greedy || !lazy && (re.Op != syntax.OpRepeat || re.Min != re.Max)
-	}
-	for _, sub := range re.Sub {
-		s.visit(sub)
-	}
-}
-
-func (s *regexpShape) compile(pattern string) (*regexp.Regexp, error) {
-	re, err := compileRegexp(pattern)
-	if err == nil && !s.lazy {
-		re.Longest()
-	}
-	return re, err
 }
 
 // find returns the offsets in text of the first match that starts at from or later, and of its groups.

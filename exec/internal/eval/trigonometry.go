@@ -37,8 +37,8 @@ func scaled(f, result float64) (float64, error) {
 
 func (a wide) neg() wide { return wide{-a.hi, -a.lo} }
 
-// isModerate reports whether a's square and products keep their precision.
-func isModerate(f float64) bool { return math.Abs(f) > 1e-100 && math.Abs(f) < 1e15 }
+// isModerate reports whether products of f neither overflow nor underflow.
+func isModerate(f float64) bool { return math.Abs(f) > 1e-100 && math.Abs(f) < 1e100 }
 
 var sinSeries, cosSeries = func() (sin, cos [len(expSeries) / 2]wide) {
 	for i := range sin {
@@ -65,7 +65,7 @@ func circular(plain func(float64) float64, combine func(sin, cos wide) wide) ker
 		switch {
 		case math.IsInf(f, 0):
 			return 0, errOutsideDomain
-		case !isModerate(f):
+		case !isModerate(f) || math.Abs(f) > 1<<52:
 			return plain(f), nil
 		default:
 			return combine(wideSinCos(f)).hi, nil
