@@ -1,6 +1,7 @@
 package types_test
 
 import (
+	"encoding/hex"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -64,6 +65,17 @@ func TestDamagedNestedInput(t *testing.T) {
 			check(types.Parse(of, string(damage([]byte(text)))))
 			check(types.ParseBinary(of, damage(types.AppendBinary(nil, of, intact))))
 		}
+	}
+}
+
+func TestStoredEncodings(t *testing.T) {
+	var of types.Type
+	_ = of.UnmarshalText([]byte("row(a integer[], b jsonb)"))
+	v, err := types.Parse(of, `("{7,NULL}","{""k"": [1.0, null]}")`)
+	const want = "10000000" + "08000000" + "0700000000000000" + "ffffffff" +
+		"18000000" + "06" + "010000006b" + "0e000000" + "05" + "0400000003312e30" + "0100000001"
+	if got := hex.EncodeToString([]byte(v.Text)); err != nil || got != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/millrace-sql/millrace/exec/internal/eval"
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -72,6 +73,20 @@ func TestWhatIsNotImplementedIsRefused(t *testing.T) {
 	} {
 		if got := constantOutcome(e); got != "!0A000" {
 			t.Errorf("%s is %s", describe(e), got)
+		}
+	}
+}
+
+func TestReadingNestedValuesAllocatesNothing(t *testing.T) {
+	tb := tableOf(types.Of(types.JSONB), typeNamed("text[]"))
+	doc, path, b := tb.args()[0], tb.args()[1], tb.batch(t)
+	for _, e := range []scalar.Expr{
+		call("->>", doc, quoted("a")), call("#>", doc, path), call("@>", doc, quoted(`{"a": 1}`)), call("jsonb_build_object", quoted("k"), path),
+		must(scalar.Subscript(path, number(2))), must(scalar.Quantified(scalar.OpAny, "=", quoted("a"), path)),
+	} {
+		program := must(eval.Compile(e, now))
+		if allocations := testing.AllocsPerRun(3, func() { program.Eval(b) }); allocations > 0 {
+			t.Errorf("%s allocates %v times for %d rows", describe(e), allocations, b.Len)
 		}
 	}
 }

@@ -101,6 +101,9 @@ func jsonStep(j types.JSON, step string) (types.JSON, bool) {
 }
 
 func pathPosition(step string) (int, bool) {
+	if step == "" || !isDigit(step[len(step)-1]) {
+		return 0, false // This spares strconv allocating an error.
+	}
 	position, err := strconv.ParseInt(strings.TrimLeft(step, blanks), 10, 32)
 	return int(position), err == nil
 }
