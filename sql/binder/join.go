@@ -11,6 +11,9 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
+// maxJoinedTables keeps planning quick, as its time grows with the cube of a chain of joins.
+const maxJoinedTables = 100
+
 var joinKinds = map[ast.JoinKind]logical.JoinKind{
 	ast.CrossJoin: logical.InnerJoin, ast.InnerJoin: logical.InnerJoin,
 	ast.LeftJoin: logical.LeftJoin, ast.RightJoin: logical.RightJoin, ast.FullJoin: logical.FullJoin,
@@ -20,6 +23,9 @@ var alwaysTrue = scalar.Const(boolType, types.Value{Bool: true})
 
 // newJoin joins every row of left with every row of right, which is the plan of e.
 func (b *binder) newJoin(kind logical.JoinKind, left, right logical.Node, e ast.TableExpr, leftScope *scope, pos int) (*logical.Join, error) {
+	if tables := slices.DeleteFunc(allItems(leftScope.items), func(item *fromItem) bool { return item.members != nil }); len(tables) >= maxJoinedTables {
+		return nil, sql.Errorf(sql.StatementTooComplex, "a FROM clause can join at most %d tables", maxJoinedTables).At(pos)
+	}
 	join := &logical.Join{Left: left, Right: right, Kind: kind, Condition: alwaysTrue, Pos: pos}
 	join.Lateral = hasAny(left, freeColumns(right))
 	if table, ok := e.(*ast.TableName); ok && table.AsOf != nil {

@@ -154,7 +154,8 @@ func (b *binder) use(cte *commonTable, pos int) (logical.Node, error) {
 	}
 	bound, err := b.query(cte.Query, cte.outer, nil)
 	if err == nil && b.planVaries(bound.node) {
-		err = volatileRows("using a WITH query twice", pos)
+		err = refuse("reading a WITH query that calls a volatile function more than once", pos).
+			WithDetail("Each reading would get other rows.").WithHint("Put its rows in a table or a streaming query of their own, and read that.")
 	}
 	return bound.node, err
 }

@@ -57,9 +57,6 @@ func (s *selection) group(sets [][]int, n int, windows []overWindow) error {
 		return nil
 	}
 	// The shared input counts as written out once for each set.
-	if s.planVaries(whole.Input) {
-		return volatileRows("having several grouping sets", start(s.groupBy[0]))
-	}
 	return s.spend((len(sets)-1)*(s.size-s.sizeBefore), start(s.groupBy[0]))
 }
 

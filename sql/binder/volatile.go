@@ -1,7 +1,6 @@
 package binder
 
 import (
-	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/scalar"
 )
@@ -18,10 +17,4 @@ func (b *binder) planVaries(plan logical.Node) (varies bool) {
 		return e
 	})
 	return varies
-}
-
-// volatileRows refuses to read twice the rows that PostgreSQL would compute once.
-func volatileRows(how string, pos int) error {
-	return sql.Errorf(sql.FeatureNotSupported, "%s is not supported for rows that a volatile function such as random() decides", how).At(pos).
-		WithDetail("Each reading would get other rows.").WithHint("Insert the rows into a table first.")
 }
