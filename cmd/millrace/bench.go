@@ -41,7 +41,7 @@ func newBenchCommand() *cobra.Command {
 	flags.BoolVar(&generateOnly, "generate-only", false, "write the events and run no query")
 	flags.IntVar(&b.Parallelism, "parallelism", 2, "the parallelism of each query")
 	flags.DurationVar(&b.CheckpointInterval, "checkpoint-interval", 10*time.Second, "the time between checkpoints")
-	flags.IntVar(&b.Runs, "runs", 3, "the `number` of timed runs of each query")
+	flags.IntVar(&b.Runs, "runs", 3, "the `number` of timed runs of each query; with 0, answers are only checked")
 	flags.BoolVar(&b.Check, "check", true, "check each answer before timing it")
 	flags.StringVar(&b.Expected, "expected", "", "a `file` of true answers, as testdata/nexmark/duckdb.sh prints them")
 	return cmd

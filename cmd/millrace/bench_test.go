@@ -19,17 +19,15 @@ func runBench(t *testing.T, args ...string) (string, error) {
 
 func TestBenchGivesTheTrueAnswers(t *testing.T) {
 	t.Parallel()
-	out, err := runBench(t, "--events", "200000")
-	if err != nil {
-		t.Errorf("%v\n%s", err, out)
-	}
-	for _, name := range []string{"q0", "q1", "q2", "q14", "q15", "q16", "q17"} {
-		if !regexp.MustCompile(`(?m)^` + name + `( +[0-9.-]+){4} +correct$`).MatchString(out) {
-			t.Errorf("%s has no figures in\n%s", name, out)
-		}
-	}
-	if listed := regexp.MustCompile(`(?m)^q\d+ .*(correct$|refused: .)`).FindAllString(out, -1); len(listed) != 22 {
-		t.Errorf("%d of 22 queries are either correct or refused in\n%s", len(listed), out)
+	// The slow set has more windows, and splits the sessions of q11.
+	for name, set := range map[string][]string{"200k": nil, "200k-slow": {"--rate", "500", "--seed", "2"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			out, err := runBench(t, append([]string{"--events", "200000", "--runs", "0"}, set...)...)
+			if correct := regexp.MustCompile(`(?m)^q\d+ .* correct$`).FindAllString(out, -1); err != nil || len(correct) != 22 {
+				t.Errorf("%d of 22 queries are correct: %v\n%s", len(correct), err, out)
+			}
+		})
 	}
 }
 
@@ -45,12 +43,14 @@ func TestBenchReportsNoFigureThatItCannotVouchFor(t *testing.T) {
 	}
 	mustFail(`no query "q10"`, "q10")
 	mustFail("no true answer is known for q0", "q0")
+	mustFail("--runs must be at least 1", "--runs", "0", "--check=false", "q0")
 
 	writeFile(t, answers, []byte("q0\t920\t1\n"))
 	mustFail("wrong answer: got 920 rows", "--expected", answers, "q0")
 	mustFail("no true answer is known for q1", "--expected", answers, "q0", "q1")
 
-	if out, err := runBench(t, "--events", "1000", "--data", data, "--check=false", "q0"); err != nil || !strings.HasSuffix(out, "unchecked\n") {
+	timed := regexp.MustCompile(`(?m)^q0( +[0-9.-]+){4} +unchecked$`)
+	if out, err := runBench(t, "--events", "1000", "--data", data, "--check=false", "q0"); err != nil || !timed.MatchString(out) {
 		t.Errorf("--check=false gave %v\n%s", err, out)
 	}
 

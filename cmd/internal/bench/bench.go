@@ -37,8 +37,8 @@ const tableRow = "%-6s %8s %10s %8s %8s  %s\n"
 
 // Run prints a line for each query as it ends. A query that fails does not stop the others, but is an error.
 func (b Benchmark) Run(ctx context.Context, out io.Writer) error {
-	if b.Runs < 1 {
-		return errors.New("--runs must be at least 1")
+	if b.Runs < 0 || b.Runs == 0 && !b.Check {
+		return errors.New("--runs must be at least 1, or 0 to check the answers alone")
 	}
 	queries, err := nexmark.Queries(b.Queries...)
 	if err != nil {
@@ -138,6 +138,10 @@ func (b Benchmark) report(ctx context.Context, out io.Writer, q nexmark.Query, w
 			return fmt.Errorf("wrong answer: got %v, want %v", got, want)
 		}
 		verdict = "correct"
+	}
+	if b.Runs == 0 {
+		_, err := fmt.Fprintf(out, tableRow, q.Name, "-", "-", "-", "-", verdict)
+		return err
 	}
 	runs := make([]measurement, b.Runs)
 	for i := range runs {
