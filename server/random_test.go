@@ -1,9 +1,10 @@
 package server_test
 
 import (
-	"flag"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,10 +12,21 @@ import (
 	"github.com/millrace-sql/millrace/server/internal/slt"
 )
 
-var (
-	randomSeeds = flag.Uint64("seeds", 8, "how many seeds each random test tries")
-	randomSeed  = flag.Uint64("seed", 1, "the first seed of the random tests")
-)
+// seeds returns the first and the last seed to try. MILLRACE_TEST_SEEDS is a count, or a range such as 500-600.
+func seeds(t *testing.T) (first, last uint64) {
+	text := cmp.Or(os.Getenv("MILLRACE_TEST_SEEDS"), "8")
+	if !strings.Contains(text, "-") {
+		text = "1-" + text
+	}
+	if _, err := fmt.Sscanf(text, "%d-%d", &first, &last); err != nil || first > last {
+		t.Fatal("MILLRACE_TEST_SEEDS must be a count, or a range such as 500-600")
+	}
+	return first, last
+}
+
+func settingsOf(seed uint64) (batchRows, parallelism int) {
+	return []int{0, 1, 3, 7}[seed%4], 1 + int(seed%3)
+}
 
 // A trial is one seed's server, with a batch size and a parallelism of its own.
 type trial struct {
@@ -27,10 +39,11 @@ type trial struct {
 }
 
 func forEachSeed(t *testing.T, test func(*trial)) {
-	for seed := *randomSeed; seed < *randomSeed+*randomSeeds; seed++ {
+	first, last := seeds(t)
+	for seed := first; seed <= last; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			batchRows, parallelism := []int{0, 1, 3, 7}[seed%4], 1+int(seed%3)
+			batchRows, parallelism := settingsOf(seed)
 			x := &trial{t: t, rng: rand.New(rand.NewPCG(seed, 0)), server: startRestartable(t, batchRows, parallelism)}
 			x.session = connectTo(t, x.server)
 			defer func() {

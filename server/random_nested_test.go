@@ -1,0 +1,238 @@
+package server_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/millrace-sql/millrace/server/internal/slt"
+	"github.com/millrace-sql/millrace/server/internal/sqlgen"
+)
+
+const (
+	queriesPerSeed = 16
+	// restartStep and checkStep stand among a scenario's statements.
+	restartStep, checkStep = "-- restart", "-- check"
+	// createStep is where the queries start, so that some scenarios have rows by then.
+	createStep = "-- create"
+)
+
+// forPostgres rewrites the definitions that only millrace has.
+var forPostgres = strings.NewReplacer("STREAMING QUERY", "VIEW", ", WATERMARK FOR ts AS ts - INTERVAL '1' SECOND", "")
+
+// A scenario is a history of changes, which any queries can be put through.
+type scenario struct {
+	seed               uint64
+	definitions, steps []string
+	// newOracle connects to an empty PostgreSQL schema. If it is nil, the ad-hoc answer is taken as true.
+	newOracle func(*testing.T) *slt.Session
+}
+
+// A fault is the first thing that went wrong with a query. Its kind stays the same while the query is shrunk.
+type fault struct{ kind, detail string }
+
+func TestNestedQueriesEqualTheirBatchAnswers(t *testing.T) { tryNestedQueries(t, nil) }
+
+func tryNestedQueries(t *testing.T, newOracle func(*testing.T) *slt.Session) {
+	var tried, withRows, beyondOracle atomic.Int64
+	t.Cleanup(func() {
+		t.Logf("tried %d queries; %d had rows, and PostgreSQL could not run %d", tried.Load(), withRows.Load(), beyondOracle.Load())
+	})
+	first, last := seeds(t)
+	for seed := first; seed <= last; seed++ {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
+			rng := rand.New(rand.NewPCG(seed, 1))
+			s := newScenario(rng, seed, newOracle)
+			queries := make([]*sqlgen.Phrase, queriesPerSeed)
+			for i := range queries {
+				queries[i] = sqlgen.Relational.Expand(rng, "<query>", 1+rng.IntN(5))
+			}
+			for i, outcome := range s.play(t, queries) {
+				tried.Add(1)
+				if outcome.hadRows {
+					withRows.Add(1)
+				}
+				if outcome.beyondOracle {
+					beyondOracle.Add(1)
+				}
+				if outcome.fault != nil && !t.Failed() {
+					s.report(t, queries[i], *outcome.fault)
+				}
+			}
+		})
+	}
+}
+
+func newScenario(rng *rand.Rand, seed uint64, newOracle func(*testing.T) *slt.Session) scenario {
+	const columns, rounds = "id INT, k INT, name TEXT, price NUMERIC(10,2)", 6
+	write := func(text string) string { return sqlgen.Relational.Expand(rng, text, 1).String() }
+	s := scenario{seed: seed, newOracle: newOracle, definitions: []string{
+		"CREATE TABLE bag (" + columns + ")",
+		"CREATE TABLE keyed (" + columns + ", PRIMARY KEY (id))",
+		"CREATE TABLE paired (" + columns + ", PRIMARY KEY (k, id))",
+		"CREATE TABLE log (" + columns + ", ts TIMESTAMP DEFAULT '2024-01-01', WATERMARK FOR ts AS ts - INTERVAL '1' SECOND)",
+		write("CREATE VIEW shown AS <stored>"),
+		write("CREATE STREAMING QUERY kept AS <stored>"),
+	}}
+	change := func(count int) {
+		for range count {
+			s.steps = append(s.steps, write("<change>"))
+		}
+	}
+	change(rng.IntN(2) * 10)
+	s.steps = append(s.steps, createStep, checkStep)
+	for range rounds {
+		change(1 + rng.IntN(10))
+		if rng.IntN(4) == 0 {
+			s.steps = append(s.steps, restartStep)
+		}
+		s.steps = append(s.steps, checkStep)
+	}
+	return s
+}
+
+// An outcome is how one query fared in a scenario.
+type outcome struct {
+	query                 string
+	fault                 *fault
+	hadRows, beyondOracle bool
+}
+
+// play runs the scenario on a server of its own.
+func (s scenario) play(t *testing.T, queries []*sqlgen.Phrase) []outcome {
+	batchRows, parallelism := settingsOf(s.seed)
+	server := startRestartable(t, batchRows, parallelism)
+	session := connectTo(t, server)
+	var oracle *slt.Session
+	if s.newOracle != nil {
+		oracle = s.newOracle(t)
+	}
+	outcomes := make([]outcome, len(queries))
+	for n, step := range slices.Concat(s.definitions, s.steps) {
+		switch step {
+		case createStep:
+			for i, query := range queries {
+				outcomes[i].query = query.String()
+				if _, err := session.Run(t.Context(), fmt.Sprintf("CREATE STREAMING QUERY q%d AS %s", i, query)); err != nil {
+					outcomes[i].fault = failure("CREATE", err)
+				}
+			}
+		case restartStep:
+			if err := server.Restart(); err != nil {
+				t.Fatal(err)
+			}
+			session = connectTo(t, server)
+			// Only the session that wrote is sure to see its writes without FLUSH. A query that fails it also fails its check.
+			if _, err := session.Run(t.Context(), "FLUSH"); err != nil {
+				t.Log(err)
+			}
+		case checkStep:
+			session.Extended = n%2 == 0
+			for i := range outcomes {
+				if o := &outcomes[i]; o.fault == nil {
+					o.fault = o.check(t, session, oracle, fmt.Sprint("q", i))
+				}
+			}
+		default:
+			sortedRows(t, session, step)
+			if oracle != nil {
+				sortedRows(t, oracle, forPostgres.Replace(step))
+			}
+		}
+	}
+	if err := server.stop(); err != nil {
+		t.Fatal(err)
+	}
+	return outcomes
+}
+
+// check compares the query's sink table with its ad-hoc answer, and that with the oracle's.
+func (o *outcome) check(t *testing.T, session, oracle *slt.Session, sink string) *fault {
+	adHoc, err := session.Run(t.Context(), o.query)
+	if err != nil {
+		return failure("the ad-hoc query", err)
+	}
+	o.hadRows = o.hadRows || len(adHoc.Rows) > 0
+	if oracle != nil && !o.beyondOracle {
+		want, err := oracle.Run(t.Context(), o.query)
+		switch {
+		case sqlState(err) == "0A000": // It has no FULL JOIN without an equality.
+			o.beyondOracle = true
+		case err != nil:
+			return failure("PostgreSQL", err)
+		default:
+			if f := difference("the ad-hoc answer is not PostgreSQL's", adHoc.Rows, want.Rows); f != nil {
+				return f
+			}
+		}
+	}
+	stored, err := session.Run(t.Context(), "SELECT * FROM "+sink)
+	if err != nil {
+		return failure("reading the sink table", err)
+	}
+	return difference("the sink table is not the ad-hoc answer", stored.Rows, adHoc.Rows)
+}
+
+func sqlState(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
+func failure(what string, err error) *fault {
+	return &fault{what + " failed with " + sqlState(err), err.Error()}
+}
+
+func difference(kind string, got, want []string) *fault {
+	slices.Sort(got)
+	slices.Sort(want)
+	if slices.Equal(got, want) {
+		return nil
+	}
+	const shown = 20
+	return &fault{kind, fmt.Sprintf("got  %d rows %q\nwant %d rows %q", len(got), got[:min(shown, len(got))], len(want), want[:min(shown, len(want))])}
+}
+
+// report fails the test with the shortest query and history that it finds to have the same kind of fault.
+func (s scenario) report(t *testing.T, query *sqlgen.Phrase, f fault) {
+	original := query
+	// shows plays the candidates, and keeps the first that has the fault.
+	shows := func(s scenario, candidates ...*sqlgen.Phrase) (found bool) {
+		t.Run("shrink", func(t *testing.T) {
+			for i, o := range s.play(t, candidates) {
+				if !found && o.fault != nil && o.fault.kind == f.kind {
+					query, f, found = candidates[i], *o.fault, true
+				}
+			}
+		})
+		return found
+	}
+	for shrunk := true; shrunk; {
+		shrunk = false
+		for candidates := range slices.Chunk(sqlgen.Relational.Simpler(query), queriesPerSeed) {
+			if shrunk = shows(s, candidates...); shrunk {
+				break
+			}
+		}
+	}
+	for size := len(s.steps) / 2; size > 0; size /= 2 {
+		for end := len(s.steps); end >= size; end -= size {
+			shorter := s
+			shorter.steps = slices.Delete(slices.Clone(s.steps), end-size, end)
+			if slices.Contains(shorter.steps, createStep) && shows(shorter, query) {
+				s = shorter
+			}
+		}
+	}
+	batchRows, parallelism := settingsOf(s.seed)
+	t.Errorf("%s\n%s\nquery: %s\nshrunk from: %s\nwith seed %d, batches of %d and parallelism %d, after:\n%s",
+		f.kind, f.detail, query, original, s.seed, batchRows, parallelism, strings.Join(slices.Concat(s.definitions, s.steps), ";\n"))
+}
