@@ -68,9 +68,6 @@ func (g *grouping) isGrouping(id int) bool {
 	return slices.ContainsFunc(g.groupings, func(call groupingCall) bool { return call.result.ID == id })
 }
 
-// makes reports whether a column stands for one of the calls.
-func (g *grouping) makes(id int) bool { return g.isAggregate(id) || g.isOver(id) || g.isGrouping(id) }
-
 func (c *clause) aggregateCall(e *ast.Call) (scalar.Expr, error) {
 	call, err := c.in(aggregateClause, c.scope).resolveAggregate(e, c.in("FILTER", c.scope))
 	if err != nil {
