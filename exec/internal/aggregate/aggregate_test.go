@@ -217,6 +217,15 @@ func TestAggregatesEqualRecompute(t *testing.T) {
 	}
 }
 
+func TestMoreDistinctCallsThanOneSetHolds(t *testing.T) {
+	m := modelOf("count", intColumn, bigint, func(values []types.Value) any { return len(values) })
+	m.Distinct = true
+	r, rows := newRig(t, jobgraph.Aggregate{}, true, 0, slices.Repeat([]model{m}, callsPerSet+1)...), []row{{n: 1}, {n: 2}, {n: 1}}
+	r.push(rows)
+	r.checkpoint(0)
+	r.expect(map[string]int64{r.line(0, rows): 1})
+}
+
 func TestStateTTLKeepsResultsAndIgnoresForgottenRows(t *testing.T) {
 	for seed := range uint64(100) {
 		rng := rand.New(rand.NewPCG(seed, 1))

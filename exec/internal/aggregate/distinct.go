@@ -12,64 +12,87 @@ import (
 )
 
 // A distinctSet holds each group's values of one column, for all the DISTINCT calls on that column,
-// so that a row costs one lookup however many FILTERs there are. A value has a word for each call, which counts its copies.
+// so that a row costs one lookup however many FILTERs there are.
+//
+// Under retraction a value has a word for each call, which counts its copies. Otherwise it needs only a bit
+// for each, and a repeat stays out of checkpoints.
 type distinctSet struct {
 	*members
-	column int
-	calls  []*call
-	// retracts is unset if only the first copy matters. The others then stay out of checkpoints.
+	column   int
+	calls    []*call
 	retracts bool
-	key      []byte
+
+	key   []byte
+	added []uint64
+}
+
+// callsPerSet is how many bits a word has.
+const callsPerSet = 64
+
+func (d *distinctSet) open(g *groups) {
+	if d.added = make([]uint64, 1); d.retracts {
+		d.added = make([]uint64, len(d.calls))
+	}
+	d.members = g.newMembers(len(d.added))
+	g.carried = append(g.carried, carried{d.members, d.absorb})
 }
 
 // sift leaves each call a weight of +1 where a value enters its group, and -1 where its last copy leaves.
 func (d *distinctSet) sift(ids []state.ID, b *batch.Batch) {
 	arg := b.Cols[d.column:][:1]
 	for row, id := range ids {
-		wanted := int64(0)
-		for _, c := range d.calls {
-			wanted |= c.weights[row]
+		wanting := uint64(0)
+		for i, c := range d.calls {
+			wanting |= uint64(oneIf(c.weights[row] != 0)) << i
 		}
-		if wanted == 0 {
+		if wanting == 0 {
 			continue
 		}
-		d.key = rowcode.AppendKey(d.key[:0], arg, row)
-		item := d.upsert(id, d.key)
-		copies, crossed := d.words(item), int64(0)
-		for i, c := range d.calls {
-			c.weights[row] = countCopies(&copies[i], c.weights[row])
-			crossed |= c.weights[row]
+		if d.added[0] = wanting; d.retracts {
+			for i, c := range d.calls {
+				d.added[i] = uint64(c.weights[row])
+			}
 		}
-		d.settle(id, item, crossed != 0)
-	}
-}
-
-// countCopies returns +1 if the count leaves zero, and -1 if it gets there.
-func countCopies(copies *uint64, weight int64) int64 {
-	before := int64(*copies)
-	*copies = uint64(before + weight)
-	return oneIf(before+weight > 0) - oneIf(before > 0)
-}
-
-func (d *distinctSet) settle(id, item state.ID, crossed bool) {
-	switch {
-	case d.retracts && slices.Max(d.words(item)) == 0:
-		d.remove(id, item)
-	case d.retracts || crossed:
-		d.items.Touch(item)
+		d.key = rowcode.AppendKey(d.key[:0], arg, row)
+		entered, left := d.change(id, d.key, d.added)
+		for i, c := range d.calls {
+			c.weights[row] = int64(entered>>i&1 - left>>i&1)
+		}
 	}
 }
 
 // absorb adds a value that a partial phase saw. Only count is split, so no accumulator needs the value itself.
 func (d *distinctSet) absorb(id state.ID, key []byte, added []uint64) {
-	item := d.upsert(id, key)
-	copies, results, crossed := d.words(item), d.owners.WordsOf(id), int64(0)
+	entered, left := d.change(id, key, added)
+	results := d.owners.WordsOf(id)
 	for i, c := range d.calls {
-		change := countCopies(&copies[i], int64(added[i]))
-		results[c.offset] += uint64(change)
-		crossed |= change
+		results[c.offset] += entered>>i&1 - left>>i&1
 	}
-	d.settle(id, item, crossed != 0)
+}
+
+// change adds to a value's words, and returns a bit for each call that gains the value, and for each that loses it.
+func (d *distinctSet) change(id state.ID, key []byte, added []uint64) (entered, left uint64) {
+	item := d.upsert(id, key)
+	words := d.words(item)
+	if !d.retracts {
+		if entered = added[0] &^ words[0]; entered != 0 {
+			words[0] |= entered
+			d.items.Touch(item)
+		}
+		return entered, 0
+	}
+	var before, after uint64
+	for i, copies := range added {
+		before |= uint64(oneIf(int64(words[i]) > 0)) << i
+		words[i] += copies
+		after |= uint64(oneIf(int64(words[i]) > 0)) << i
+	}
+	if slices.Max(words) == 0 {
+		d.remove(id, item)
+	} else {
+		d.items.Touch(item)
+	}
+	return after &^ before, before &^ after
 }
 
 // formAffectsSum reports whether equal values of type t can add up to sums that print differently.

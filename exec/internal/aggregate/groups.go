@@ -89,15 +89,14 @@ func newGroups(spec *jobgraph.Aggregate, s setting, newTable func(stride int) *s
 		}
 	}
 	for _, set := range g.sets {
-		set.members = g.newMembers(len(set.calls))
-		g.carried = append(g.carried, carried{set.members, set.absorb})
+		set.open(g)
 	}
 	return g, nil
 }
 
 func (g *groups) setOf(column int) *distinctSet {
 	for _, set := range g.sets {
-		if set.column == column {
+		if set.column == column && len(set.calls) < callsPerSet {
 			return set
 		}
 	}
