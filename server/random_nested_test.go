@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -17,19 +18,22 @@ import (
 
 const (
 	queriesPerSeed = 16
-	// restartStep and checkStep stand among a scenario's statements.
-	restartStep, checkStep = "-- restart", "-- check"
-	// createStep is where the queries start, so that some scenarios have rows by then.
-	createStep = "-- create"
+	nestedColumns  = "id INT, k INT, name TEXT, price NUMERIC(10,2)"
+
+	// These stand among a scenario's statements. The queries start at createStep.
+	createStep, flushStep, restartStep, checkStep = "-- create", "FLUSH", "-- restart", "-- check"
 )
 
-// forPostgres rewrites the definitions that only millrace has.
-var forPostgres = strings.NewReplacer("STREAMING QUERY", "VIEW", ", WATERMARK FOR ts AS ts - INTERVAL '1' SECOND", "")
+// documented matches the refusals that the docs list and that a random query can meet.
+var documented = regexp.MustCompile(`both sides in the ON of a FULL JOIN|that can be updated or deleted`)
 
 // A scenario is a history of changes, which any queries can be put through.
 type scenario struct {
-	seed               uint64
-	definitions, steps []string
+	seed    uint64
+	grammar sqlgen.Grammar
+	// options are those of every streaming query.
+	options                         string
+	definitions, steps, beforeCheck []string
 	// newOracle connects to an empty PostgreSQL schema. If it is nil, the ad-hoc answer is taken as true.
 	newOracle func(*testing.T) *slt.Session
 }
@@ -37,22 +41,26 @@ type scenario struct {
 // A fault is the first thing that went wrong with a query. Its kind stays the same while the query is shrunk.
 type fault struct{ kind, detail string }
 
-func TestNestedQueriesEqualTheirBatchAnswers(t *testing.T) { tryNestedQueries(t, nil) }
+func TestNestedQueriesEqualTheirBatchAnswers(t *testing.T) {
+	tryNestedQueries(t, newChangingScenario, nil)
+}
 
-func tryNestedQueries(t *testing.T, newOracle func(*testing.T) *slt.Session) {
-	var tried, withRows, beyondOracle atomic.Int64
+func tryNestedQueries(t *testing.T, newScenario func(*rand.Rand) scenario, newOracle func(*testing.T) *slt.Session) {
+	var tried, withRows, beyondOracle, refused atomic.Int64
 	t.Cleanup(func() {
-		t.Logf("tried %d queries; %d had rows, and PostgreSQL could not run %d", tried.Load(), withRows.Load(), beyondOracle.Load())
+		t.Logf("tried %d queries; %d had rows, %d were refused as documented, and PostgreSQL could not run %d",
+			tried.Load(), withRows.Load(), refused.Load(), beyondOracle.Load())
 	})
 	first, last := seeds(t)
 	for seed := first; seed <= last; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			rng := rand.New(rand.NewPCG(seed, 1))
-			s := newScenario(rng, seed, newOracle)
+			s := newScenario(rng)
+			s.seed, s.newOracle = seed, newOracle
 			queries := make([]*sqlgen.Phrase, queriesPerSeed)
 			for i := range queries {
-				queries[i] = sqlgen.Relational.Expand(rng, "<query>", 1+rng.IntN(5))
+				queries[i] = s.grammar.Expand(rng, "<start>", 1+rng.IntN(5))
 			}
 			for i, outcome := range s.play(t, queries) {
 				tried.Add(1)
@@ -62,7 +70,12 @@ func tryNestedQueries(t *testing.T, newOracle func(*testing.T) *slt.Session) {
 				if outcome.beyondOracle {
 					beyondOracle.Add(1)
 				}
-				if outcome.fault != nil && !t.Failed() {
+				switch {
+				case outcome.fault == nil || t.Failed():
+				case strings.HasSuffix(outcome.fault.kind, "0A000") && documented.MatchString(outcome.fault.detail):
+					refused.Add(1)
+				default:
+					s.steps = s.steps[:outcome.steps]
 					s.report(t, queries[i], *outcome.fault)
 				}
 			}
@@ -70,17 +83,21 @@ func tryNestedQueries(t *testing.T, newOracle func(*testing.T) *slt.Session) {
 	}
 }
 
-func newScenario(rng *rand.Rand, seed uint64, newOracle func(*testing.T) *slt.Session) scenario {
-	const columns, rounds = "id INT, k INT, name TEXT, price NUMERIC(10,2)", 6
+func nestedTables() []string {
+	return []string{
+		"CREATE TABLE bag (" + nestedColumns + ")",
+		"CREATE TABLE keyed (" + nestedColumns + ", PRIMARY KEY (id))",
+		"CREATE TABLE paired (" + nestedColumns + ", PRIMARY KEY (k, id))",
+		"CREATE TABLE log (" + nestedColumns + ", ts TIMESTAMP DEFAULT '2024-01-01', WATERMARK FOR ts AS ts - INTERVAL '3' SECOND)",
+	}
+}
+
+// newChangingScenario inserts, updates and deletes, and checks after each round. Half of the time the queries start on rows.
+func newChangingScenario(rng *rand.Rand) scenario {
+	const rounds = 5
 	write := func(text string) string { return sqlgen.Relational.Expand(rng, text, 1).String() }
-	s := scenario{seed: seed, newOracle: newOracle, definitions: []string{
-		"CREATE TABLE bag (" + columns + ")",
-		"CREATE TABLE keyed (" + columns + ", PRIMARY KEY (id))",
-		"CREATE TABLE paired (" + columns + ", PRIMARY KEY (k, id))",
-		"CREATE TABLE log (" + columns + ", ts TIMESTAMP DEFAULT '2024-01-01', WATERMARK FOR ts AS ts - INTERVAL '1' SECOND)",
-		write("CREATE VIEW shown AS <stored>"),
-		write("CREATE STREAMING QUERY kept AS <stored>"),
-	}}
+	s := scenario{grammar: sqlgen.Relational}
+	s.definitions = append(nestedTables(), write("CREATE VIEW shown AS <stored>"), write("CREATE STREAMING QUERY kept AS <stored>"))
 	change := func(count int) {
 		for range count {
 			s.steps = append(s.steps, write("<change>"))
@@ -89,7 +106,7 @@ func newScenario(rng *rand.Rand, seed uint64, newOracle func(*testing.T) *slt.Se
 	change(rng.IntN(2) * 10)
 	s.steps = append(s.steps, createStep, checkStep)
 	for range rounds {
-		change(1 + rng.IntN(10))
+		change(1 + rng.IntN(14))
 		if rng.IntN(4) == 0 {
 			s.steps = append(s.steps, restartStep)
 		}
@@ -103,6 +120,8 @@ type outcome struct {
 	query                 string
 	fault                 *fault
 	hadRows, beyondOracle bool
+	// steps counts those up to the fault.
+	steps int
 }
 
 // play runs the scenario on a server of its own.
@@ -114,14 +133,21 @@ func (s scenario) play(t *testing.T, queries []*sqlgen.Phrase) []outcome {
 	if s.newOracle != nil {
 		oracle = s.newOracle(t)
 	}
+	change := func(statement string) {
+		sortedRows(t, session, statement)
+		if oracle != nil {
+			sortedRows(t, oracle, forPostgres(statement))
+		}
+	}
 	outcomes := make([]outcome, len(queries))
 	for n, step := range slices.Concat(s.definitions, s.steps) {
 		switch step {
 		case createStep:
 			for i, query := range queries {
 				outcomes[i].query = query.String()
-				if _, err := session.Run(t.Context(), fmt.Sprintf("CREATE STREAMING QUERY q%d AS %s", i, query)); err != nil {
+				if _, err := session.Run(t.Context(), fmt.Sprintf("CREATE STREAMING QUERY q%d %s AS %s", i, s.options, query)); err != nil {
 					outcomes[i].fault = failure("CREATE", err)
+					outcomes[i].steps = n + 1 - len(s.definitions)
 				}
 			}
 		case restartStep:
@@ -129,22 +155,23 @@ func (s scenario) play(t *testing.T, queries []*sqlgen.Phrase) []outcome {
 				t.Fatal(err)
 			}
 			session = connectTo(t, server)
-			// Only the session that wrote is sure to see its writes without FLUSH. A query that fails it also fails its check.
-			if _, err := session.Run(t.Context(), "FLUSH"); err != nil {
-				t.Log(err)
+			fallthrough // Only the session that wrote is sure to see its writes without FLUSH.
+		case flushStep:
+			if _, err := session.Run(t.Context(), flushStep); err != nil {
+				t.Log(err) // The query that failed also fails its check.
 			}
 		case checkStep:
+			for _, statement := range s.beforeCheck {
+				change(statement)
+			}
 			session.Extended = n%2 == 0
 			for i := range outcomes {
 				if o := &outcomes[i]; o.fault == nil {
-					o.fault = o.check(t, session, oracle, fmt.Sprint("q", i))
+					o.fault, o.steps = o.check(t, session, oracle, fmt.Sprint("q", i)), n+1-len(s.definitions)
 				}
 			}
 		default:
-			sortedRows(t, session, step)
-			if oracle != nil {
-				sortedRows(t, oracle, forPostgres.Replace(step))
-			}
+			change(step)
 		}
 	}
 	if err := server.stop(); err != nil {
@@ -161,7 +188,7 @@ func (o *outcome) check(t *testing.T, session, oracle *slt.Session, sink string)
 	}
 	o.hadRows = o.hadRows || len(adHoc.Rows) > 0
 	if oracle != nil && !o.beyondOracle {
-		want, err := oracle.Run(t.Context(), o.query)
+		want, err := oracle.Run(t.Context(), forPostgres(o.query))
 		switch {
 		case sqlState(err) == "0A000": // It has no FULL JOIN without an equality.
 			o.beyondOracle = true
@@ -203,7 +230,7 @@ func difference(kind string, got, want []string) *fault {
 
 // report fails the test with the shortest query and history that it finds to have the same kind of fault.
 func (s scenario) report(t *testing.T, query *sqlgen.Phrase, f fault) {
-	original := query
+	t.Errorf("%s\n%s\nbefore shrinking: %s", f.kind, f.detail, query)
 	// shows plays the candidates, and keeps the first that has the fault.
 	shows := func(s scenario, candidates ...*sqlgen.Phrase) (found bool) {
 		t.Run("shrink", func(t *testing.T) {
@@ -215,24 +242,27 @@ func (s scenario) report(t *testing.T, query *sqlgen.Phrase, f fault) {
 		})
 		return found
 	}
+	dropSteps := func() {
+		for size := len(s.steps) / 2; size > 0; size /= 2 {
+			for end := len(s.steps); end >= size; end -= size {
+				shorter := s
+				shorter.steps = slices.Delete(slices.Clone(s.steps), end-size, end)
+				if slices.Contains(shorter.steps, createStep) && shows(shorter, query) {
+					s = shorter
+				}
+			}
+		}
+	}
 	for shrunk := true; shrunk; {
 		shrunk = false
-		for candidates := range slices.Chunk(sqlgen.Relational.Simpler(query), queriesPerSeed) {
+		for candidates := range slices.Chunk(s.grammar.Simpler(query), queriesPerSeed) {
 			if shrunk = shows(s, candidates...); shrunk {
 				break
 			}
 		}
 	}
-	for size := len(s.steps) / 2; size > 0; size /= 2 {
-		for end := len(s.steps); end >= size; end -= size {
-			shorter := s
-			shorter.steps = slices.Delete(slices.Clone(s.steps), end-size, end)
-			if slices.Contains(shorter.steps, createStep) && shows(shorter, query) {
-				s = shorter
-			}
-		}
-	}
+	dropSteps()
 	batchRows, parallelism := settingsOf(s.seed)
-	t.Errorf("%s\n%s\nquery: %s\nshrunk from: %s\nwith seed %d, batches of %d and parallelism %d, after:\n%s",
-		f.kind, f.detail, query, original, s.seed, batchRows, parallelism, strings.Join(slices.Concat(s.definitions, s.steps), ";\n"))
+	t.Errorf("%s\n%s\nquery %s: %s\nwith seed %d, batches of %d and parallelism %d, after:\n%s",
+		f.kind, f.detail, s.options, query, s.seed, batchRows, parallelism, strings.Join(slices.Concat(s.definitions, s.steps), ";\n"))
 }

@@ -13,10 +13,14 @@ func TestRandomQueriesEqualPostgres(t *testing.T) {
 }
 
 func TestNestedQueriesEqualPostgres(t *testing.T) {
-	tryNestedQueries(t, func(t *testing.T) *slt.Session {
-		oracle := connectTo(t, newPostgresSchema(t))
-		// Compiling a nested query takes far longer than running it on so few rows.
-		sortedRows(t, oracle, "SET jit = off")
-		return oracle
-	})
+	tryNestedQueries(t, newChangingScenario, newOracle)
+}
+
+func TestTimedQueriesEqualPostgres(t *testing.T) { tryNestedQueries(t, newTimedScenario, newOracle) }
+
+func newOracle(t *testing.T) *slt.Session {
+	oracle := connectTo(t, newPostgresSchema(t))
+	// Compiling a nested query takes far longer than running it on so few rows.
+	sortedRows(t, oracle, "SET jit = off")
+	return oracle
 }

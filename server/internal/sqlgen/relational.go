@@ -9,6 +9,7 @@ package sqlgen
 // Each query has one answer, and no expression fails. An order that decides which rows are taken ends in all four
 // columns, a price always has two decimals, and an aggregate reads only its own query's rows.
 var Relational = Grammar{
+	"start":  {"<query>"},
 	"table":  {"bag", "bag", "bag", "keyed", "keyed", "keyed", "paired", "paired", "log", "log", "log", "shown", "kept"},
 	"rows":   {"<table>", "<table>", "(<query>)", "(<query>)", "(<query>)"},
 	"all":    {"$1.id, $1.k, $1.name, $1.price"},
