@@ -27,9 +27,9 @@ func Query(ctx context.Context, graph *jobgraph.Graph, scanner table.Scanner, em
 	env := operator.Env{
 		AdHoc: true, BatchRows: graph.BatchRows, Now: time.Now(),
 		Reject: func(r operator.Rejection) error { return r.Err },
+		Interrupted: func() error { return context.Cause(ctx) },
 	}
 	operators := chain.New(graph, env)
-	operators.Interrupted = func() error { return context.Cause(ctx) }
 	var sink *jobgraph.Operator
 	for _, task := range graph.Tasks {
 		for i := range task.Operators {

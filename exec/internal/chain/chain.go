@@ -21,10 +21,6 @@ import (
 
 // A Chain is a set of operators, each added after those that feed it. One goroutine makes every call.
 type Chain struct {
-	// Interrupted, if set before any Add, is asked before each batch moves on, and its error ends the work.
-	// One row of a source can keep a join or a series busy for hours.
-	Interrupted func() error
-
 	graph *jobgraph.Graph
 	env   operator.Env
 	nodes []*Node
@@ -59,9 +55,9 @@ func (c *Chain) Add(spec *jobgraph.Operator, newSink func(operator.Env) operator
 	n := newNode(spec, max(1, len(spec.Inputs)))
 	env := c.env
 	env.Spec, env.Emit = spec, n.emit
-	if c.Interrupted != nil {
+	if env.Interrupted != nil { // One row of a source can keep a join or a series busy for hours.
 		env.Emit = func(b *batch.Batch) error {
-			if err := c.Interrupted(); err != nil {
+			if err := c.env.Interrupted(); err != nil {
 				return err
 			}
 			return n.emit(b)

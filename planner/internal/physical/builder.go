@@ -92,6 +92,14 @@ func (b *Builder) add(op jobgraph.Operator, out Stream, from ...edge) Stream {
 	return out
 }
 
+// expire applies state_ttl to an operator whose state has that many key columns. With none there is no key to forget:
+// one quiet spell would lose the value of a scalar subquery for all later rows, or let LIMIT 1 show two rows.
+func (b *Builder) expire(op *jobgraph.Operator, out *Stream, keys int) {
+	if b.StateTTL != 0 && keys > 0 {
+		op.StateTTL, out.Key = b.StateTTL, nil
+	}
+}
+
 // dropLate prepares a stream for an operator that finishes with a time once the watermark is strictly past it.
 // The column must be an event time.
 func (b *Builder) dropLate(in Stream, id int) Stream {

@@ -202,7 +202,7 @@ func (d *decorrelator) attach(outer, query logical.Node) pairing {
 
 func (d *decorrelator) attachBy(outer, query logical.Node, pull puller, push pusher) pairing {
 	p := pairing{outer: outer, pos: d.pos}
-	if correlated(query) && anyNode(query, isErratic) {
+	if correlated(query) && anyNode(query, isErraticForEachReader) {
 		d.fail(sql.Unsupported("a volatile function in a correlated subquery").
 			WithDetail("It would be called once for all the rows that the subquery cannot tell apart.").
 			WithHint("Call it in the outer query."))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/scalar"
 )
@@ -125,29 +124,4 @@ func spell(n logical.Node, to func(int) int) []any {
 	default:
 		return parts
 	}
-}
-
-// checkVolatileOnce refuses a plan with two copies of a volatile call over the same text. If they are uses of one CTE
-// they must agree, and if not they must differ, and the plan does not say which.
-func checkVolatileOnce(nodes []logical.Node) error {
-	seen := map[string]bool{}
-	for _, n := range nodes {
-		if project, ok := n.(*logical.Project); ok && stampsTime(project) || !isErratic(n) {
-			continue
-		}
-		text, pos := "", 0
-		anyNode(n, func(n logical.Node) bool {
-			if scan, ok := n.(*logical.Scan); ok {
-				pos = scan.Pos
-			}
-			text += fmt.Sprintf("%T %d %s", n, pos, exprsOf(n).Format(func(int) string { return "" }))
-			return false
-		})
-		if seen[text] {
-			return sql.Unsupported("reading a query that calls a volatile function more than once").At(pos).
-				WithHint("Put its rows in a table or a streaming query of their own, and read that.")
-		}
-		seen[text] = true
-	}
-	return nil
 }

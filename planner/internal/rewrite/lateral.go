@@ -78,6 +78,20 @@ func (d *decorrelator) extend(outer, query logical.Node) logical.Node {
 	return d.attach(outer, query).join(logical.InnerJoin)
 }
 
+// repeatForConstants runs a cross join with a set-returning function of constants row by row, as if it were lateral.
+// That needs no state, and keeps the other side's event time.
+func repeatForConstants(n logical.Node) logical.Node {
+	join, ok := n.(*logical.Join)
+	if !ok || join.Kind != logical.InnerJoin || join.AsOf != 0 || !join.Condition.Equal(always) {
+		return nil
+	}
+	generate, ok := join.Right.(*logical.Generate)
+	if !ok || !isOneEmptyRow(generate.Input) || exprsOf(generate).Volatile() {
+		return nil
+	}
+	return generate.WithInputs([]logical.Node{join.Left})
+}
+
 // rowByRow reports whether a query makes its rows from the outer row alone.
 func rowByRow(query logical.Node) bool {
 	return !anyNode(query, func(n logical.Node) bool {

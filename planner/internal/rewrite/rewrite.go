@@ -3,7 +3,6 @@
 package rewrite
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql/logical"
@@ -29,8 +28,8 @@ func Optimize(plan logical.Node) (logical.Node, error) {
 	}
 	d := &decorrelator{lastID: found.lastID}
 	plan = d.plan(d.shareRepeated(plan, found.readers))
-	if err := cmp.Or(d.err, checkVolatileOnce(found.nodes)); err != nil {
-		return nil, err
+	if d.err != nil {
+		return nil, d.err
 	}
 	return trimShared(shareEqual(mapPlans(plan, arrange)), columns), nil
 }
@@ -38,7 +37,7 @@ func Optimize(plan logical.Node) (logical.Node, error) {
 // arrange decides where each condition is tested, and in what order tables are joined.
 func arrange(plan logical.Node) logical.Node {
 	plan = apply(apply(plan, pushdown), []rule{orderJoins})
-	return apply(apply(apply(plan, pushdown), []rule{findTopN}), pushdown)
+	return apply(apply(apply(plan, pushdown), []rule{findTopN, repeatForConstants}), pushdown)
 }
 
 // trim leaves only what the given columns need.

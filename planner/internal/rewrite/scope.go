@@ -80,6 +80,15 @@ func anyNode(n logical.Node, holds func(logical.Node) bool) bool {
 
 func isErratic(n logical.Node) bool { return erratic(exprsOf(n)) }
 
+// isErraticForEachReader passes over a column AS PROCTIME(), which has one value for a row whoever reads it.
+func isErraticForEachReader(n logical.Node) bool {
+	project, ok := n.(*logical.Project)
+	if !ok || correlated(project) {
+		return isErratic(n)
+	}
+	return slices.ContainsFunc(project.Exprs, func(e scalar.Expr) bool { return e.Op != "proctime" && erratic(e) })
+}
+
 func inputColumns(n logical.Node) []logical.Column {
 	return slices.Concat(mapped(n.Inputs(), logical.Node.Columns)...)
 }

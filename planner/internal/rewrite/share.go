@@ -29,7 +29,6 @@ type survey struct {
 	readers map[logical.Node]int
 	// lastID is the greatest id of any column.
 	lastID int
-	nodes  []logical.Node
 	// branches reports that some node has several inputs.
 	branches bool
 }
@@ -38,7 +37,7 @@ func (s *survey) visit(n logical.Node) {
 	if s.readers[n]++; s.readers[n] > 1 {
 		return
 	}
-	s.nodes, s.branches = append(s.nodes, n), s.branches || len(n.Inputs()) > 1
+	s.branches = s.branches || len(n.Inputs()) > 1
 	for _, c := range n.Columns() {
 		s.lastID = max(s.lastID, c.ID)
 	}
