@@ -174,6 +174,8 @@ func TestSettings(t *testing.T) {
 	if all := c.run(`SHOW ALL`); !strings.Contains(all, "extra_float_digits|3|") {
 		t.Errorf("SHOW ALL gives %s", all)
 	}
+	c.expect(`SET extra_float_digits TO DEFAULT`, "SET")
+	c.expect(`SHOW extra_float_digits`, "1")
 	c.expect(`RESET ALL`, "RESET")
 	reported("application_name", "")
 	c.expect(`SELECT current_user, current_database(), version() LIKE 'PostgreSQL 15.0 (millrace %'`, "ada|shop|t")

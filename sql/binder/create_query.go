@@ -14,7 +14,7 @@ func (b *binder) createQuery(s *ast.CreateQuery) (statement.Statement, error) {
 		return nil, err
 	}
 	create := &statement.CreateQuery{
-		Name: name, Options: slices.Clone(s.Options), OrReplace: s.OrReplace, IfNotExists: s.IfNotExists, Definition: s.Text,
+		Kind: s.Kind, Name: name, Options: slices.Clone(s.Options), OrReplace: s.OrReplace, IfNotExists: s.IfNotExists, Definition: s.Text,
 	}
 	if s.Into != nil {
 		if create.Into, err = b.table(*s.Into, nil); err != nil {

@@ -41,7 +41,7 @@ func utility(tree ast.Statement) (statement.Statement, error) {
 		return &statement.ShowSetting{Name: plainName(s.Name)}, nil
 	case *ast.Set:
 		if s.Value == nil {
-			return &statement.Set{Name: plainName(s.Name)}, nil
+			return &statement.Set{Name: plainName(s.Name), Reset: s.Reset}, nil
 		}
 		return &statement.Set{Name: plainName(s.Name), Value: new(*s.Value)}, nil
 	case *ast.Deallocate:

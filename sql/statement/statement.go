@@ -77,6 +77,8 @@ type AlterTable struct {
 
 // CreateQuery is CREATE STREAMING QUERY or CREATE MATERIALIZED VIEW.
 type CreateQuery struct {
+	// Kind is which of the two was written.
+	Kind ObjectKind
 	Name Name
 	// Plan has distinct column names. If Into declares columns, the plan's are those, cast and checked as for Insert.
 	Plan logical.Node
@@ -172,6 +174,8 @@ type ShowSetting struct{ Name Name }
 type Set struct {
 	Name  Name
 	Value *string
+	// Reset reports that it was spelled RESET.
+	Reset bool
 }
 
 // Deallocate forgets a prepared statement, or all of them if Name is nil.

@@ -112,7 +112,7 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 	case *statement.AlterTable:
 		return "ALTER TABLE", s.alterTable(ctx, st)
 	case *statement.CreateQuery:
-		return "CREATE STREAMING QUERY", s.createQuery(ctx, st)
+		return "CREATE " + string(st.Kind), s.createQuery(ctx, st)
 	case *statement.CreateView:
 		return "CREATE VIEW", s.createView(ctx, st)
 	case *statement.CreateFunction:

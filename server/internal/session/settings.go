@@ -27,6 +27,8 @@ func (s *session) set(st *statement.Set) (tag string, err error) {
 	switch {
 	case st.Value != nil:
 		return "SET", atName(st.Name, s.settings.Set(st.Name.Text, *st.Value))
+	case !st.Reset:
+		return "SET", atName(st.Name, s.settings.Reset(st.Name.Text))
 	case st.Name.Text == allSettings:
 		s.settings.ResetAll()
 		return "RESET", nil

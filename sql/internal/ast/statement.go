@@ -225,6 +225,7 @@ type Set struct {
 	Source
 	Name  Ident
 	Value *string
+	Reset bool
 }
 
 // Deallocate is DEALLOCATE name, or DEALLOCATE ALL if Name is nil.

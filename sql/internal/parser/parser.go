@@ -74,7 +74,7 @@ func (p parser) statementBody() ast.Statement {
 	case p.Accept("set"):
 		return p.set()
 	case p.Accept("reset"):
-		return &ast.Set{Name: p.settingName()}
+		return &ast.Set{Name: p.settingName(), Reset: true}
 	case p.Accept("deallocate"):
 		return p.deallocate()
 	}

@@ -38,8 +38,14 @@ var (
 	explainOptions = lexer.Words("analyze analyse verbose costs settings buffers wal timing summary format")
 )
 
+const autocommit = "Each statement commits by itself. Turn on autocommit in your driver, or leave out this statement."
+
 // rewrites says what to write in place of some of those.
 var rewrites = map[string]string{
+	"BEGIN":                  autocommit,
+	"START TRANSACTION":      autocommit,
+	"COMMIT":                 autocommit,
+	"END":                    autocommit,
 	"ALTER VIEW":             "Use CREATE OR REPLACE VIEW.",
 	"ALTER FUNCTION":         "Use CREATE OR REPLACE FUNCTION.",
 	"CREATE TEMPORARY TABLE": "Leave out TEMPORARY, and drop the table when you are done.",
