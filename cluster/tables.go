@@ -57,6 +57,9 @@ func (v *View) Table(name string) *catalog.Table { return v.view.Table(name) }
 // Tables returns the tables in the order of their names.
 func (v *View) Tables() []*catalog.Table { return v.view.Tables() }
 
+// Rows counts the rows of a stored or sink table, without a scan.
+func (v *View) Rows(id catalog.TableID) int64 { return v.view.Stats(id).Rows }
+
 // Scan reads a stored table, a sink table, or the Rejected table of a Query. A table that the view lacks is 42P01.
 // With scan.Key, a stored table is read through its index.
 func (v *View) Scan(ctx context.Context, scan table.Scan) (table.Reader, error) {

@@ -68,3 +68,12 @@ func TestHTTP(t *testing.T) {
 		}
 	}
 }
+
+func TestAMaterializedViewHasItsOwnTagsAndIsCounted(t *testing.T) {
+	c := newClient(t)
+	c.run(`CREATE TABLE t (a int); INSERT INTO t VALUES (1), (1), (2), (3), (3)`)
+	c.expect(`CREATE MATERIALIZED VIEW m AS SELECT a, count(*) FROM t GROUP BY a`, "CREATE MATERIALIZED VIEW")
+	c.expect(`SELECT name, rows FROM millrace.tables`, "m|3, t|5")
+	c.expect(`DELETE FROM t WHERE a = 1; UPDATE t SET a = 4; SELECT name, rows FROM millrace.tables`, "m|1, t|3")
+	c.expect(`DROP MATERIALIZED VIEW m`, "DROP MATERIALIZED VIEW")
+}

@@ -2,7 +2,6 @@ package systable
 
 import (
 	"context"
-	"slices"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/table"
@@ -13,30 +12,15 @@ import (
 
 var tableColumns = []catalog.Column{column("name", types.Text), column("kind", types.Text), column("rows", types.Int8)}
 
-// openTables counts rows only if that column is read. The count of an external table or a view is NULL.
-func (s Scanner) openTables(ctx context.Context, request table.Scan) (_ table.Reader, err error) {
-	counting := slices.Contains(request.Columns, request.Table.ColumnIndex("rows"))
+// openTables gives an external table or a view NULL for its rows.
+func (s Scanner) openTables(_ context.Context, request table.Scan) (table.Reader, error) {
 	rows := batch.New(request.Table.Types())
 	for _, t := range s.View.Tables() {
 		count := null
-		if counting && (t.Kind == catalog.Stored || t.Kind == catalog.Sink) {
-			if count, err = s.count(ctx, t); err != nil {
-				return nil, err
-			}
+		if t.Kind == catalog.Stored || t.Kind == catalog.Sink {
+			count = types.Value{Int: s.View.Rows(t.ID)}
 		}
 		rows.AppendValues(text(t.Name), text(t.Kind), count)
 	}
 	return scan.Batch(rows.Select(request.Columns)), nil
-}
-
-func (s Scanner) count(ctx context.Context, t *catalog.Table) (count types.Value, err error) {
-	rows, err := s.View.Scan(ctx, table.Scan{Table: t})
-	if err != nil {
-		return count, err
-	}
-	err = scan.Each(ctx, rows, func(b *batch.Batch) error {
-		count.Int += int64(b.Len)
-		return nil
-	})
-	return count, err
 }
