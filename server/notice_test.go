@@ -60,7 +60,7 @@ func TestOpenWindowsAndRejectedRowsArePointedOut(t *testing.T) {
 	c.run(`CREATE TABLE t (ts timestamp, WATERMARK FOR ts AS ts - INTERVAL '5' SECOND);
 		CREATE STREAMING QUERY q AS SELECT window_end, count(*) FROM TUMBLE(t, ts, INTERVAL '1 minute') GROUP BY window_start, window_end`)
 	c.expect(`INSERT INTO t VALUES ('2020-01-01 00:00:30'); SELECT * FROM q`, "")
-	c.noticed(`has 1 open window,.*watermark is 2020-01-01 00:00:25.*reaches 2020-01-01 00:01:00.*ts is 2020-01-01 00:01:05 or later`)
+	c.noticed(`has 1 open window,.*watermark is 2020-01-01 00:00:25.*reaches 2020-01-01 00:01:00.*ts is 2020-01-01 00:01:05 or later.*idle_advance.*emit = 'updates'`)
 	c.expect(`INSERT INTO t VALUES ('2020-01-01 00:01:05'), ('2020-01-01 00:00:40'); SELECT * FROM q`, "2020-01-01 00:01:00|1")
 	c.noticed(`has rejected 1 row `, `1 open window`)
 	c.notices = c.notices[:1]
@@ -68,4 +68,21 @@ func TestOpenWindowsAndRejectedRowsArePointedOut(t *testing.T) {
 		t.Errorf("the hint's statement gives %q", got)
 	}
 	c.expect(`SELECT watermark FROM millrace.queries`, "2020-01-01 00:01:00+00")
+}
+
+func TestTheNoticeOfOpenWindowsSaysWhatClosesThem(t *testing.T) {
+	c := newClient(t)
+	c.run(`CREATE TABLE a (ts timestamp, pt AS proctime(), WATERMARK FOR ts AS ts);
+		CREATE TABLE b (ts timestamp, WATERMARK FOR ts AS ts) WITH (idle_advance = '1 day');
+		INSERT INTO a (ts) VALUES ('2020-01-01'); INSERT INTO b VALUES ('2020-01-01')`)
+	for input, want := range map[string]string{
+		`a, pt`: `closes by the clock, at [^.]* UTC\. Windows [^.]*\. To see open windows`,
+		`b, ts`: `row in "b" .* \(or the clock [^.]*\. To see open windows`,
+		`(SELECT ts FROM a UNION ALL SELECT ts FROM b), ts`: `row in "a" .*, and a row in "b" .*idle_advance`,
+	} {
+		c.run(`DROP STREAMING QUERY IF EXISTS q; CREATE STREAMING QUERY q AS
+			SELECT count(*) FROM TUMBLE(` + input + `, INTERVAL '36000 days') GROUP BY window_start, window_end`)
+		c.expect(`SELECT * FROM q`, "")
+		c.noticed(want)
+	}
 }

@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/state"
@@ -27,6 +28,7 @@ type uploader struct {
 	objects        int
 	state          state.Chain
 	rows, rejected []table.Part
+	panicked       error
 }
 
 func startUploader(ctx context.Context, config Config, fail context.CancelCauseFunc) *uploader {
@@ -39,10 +41,10 @@ func startUploader(ctx context.Context, config Config, fail context.CancelCauseF
 }
 
 func (u *uploader) run() (err error) {
-	// A fault here must end only this job, as it would on the subtask's own goroutine.
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic while saving a checkpoint: %v", cause)
+			u.panicked = fmt.Errorf("%v\n%s", cause, debug.Stack())
+			err = u.panicked
 		}
 	}()
 	for {
@@ -58,7 +60,12 @@ func (u *uploader) run() (err error) {
 }
 
 // wait returns once the uploader has stopped, which it does when its context ends.
-func (u *uploader) wait() { <-u.done }
+// A panic of the uploader's goes on from here, so that it is handled like one of the subtask's own.
+func (u *uploader) wait() {
+	if <-u.done; u.panicked != nil {
+		panic(u.panicked)
+	}
+}
 
 func (u *uploader) enqueue(work func() error) error {
 	select {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"strings"
 	"sync"
 
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
@@ -98,7 +99,10 @@ func (a *attempt) guard(work func() error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			a.connection.config.Logger.Error("subtask panicked", "job", a.job, "panic", fault, "stack", string(debug.Stack()))
-			a.fail(fmt.Errorf("a subtask panicked: %v", fault))
+			summary, _, _ := strings.Cut(fmt.Sprint(fault), "\n")
+			a.fail(sql.Errorf(sql.InternalError, "internal error in millrace: a subtask panicked: %s", summary).
+				WithDetail("This is a bug in millrace. No row is lost, but the query cannot get past it if every restart meets it.").
+				WithHint("Pause the query, and report the bug with the stack trace from the server's log."))
 		}
 	}()
 	if err := work(); err != nil {

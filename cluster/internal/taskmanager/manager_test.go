@@ -119,7 +119,8 @@ func TestPanicFailsOnlyItsJob(t *testing.T) {
 	jm := connect(t)
 	jm.deploy(1, 1, emptyTable, "sound")
 	jm.deploy(2, 1, panickingTable, "faulty")
-	if r := receive(t, jm.reports); r.Job != 2 || !strings.Contains(r.GetFailure().Decode().Message, "not UTF-8: \uFFFD") {
+	r := receive(t, jm.reports)
+	if cause := r.GetFailure().Decode(); r.Job != 2 || !strings.Contains(cause.Message, "not UTF-8: \uFFFD") || !strings.Contains(cause.Detail, "bug in millrace") {
 		t.Fatalf("got %v, want the failure of job 2", r)
 	}
 	jm.trigger(1, 1, 1)

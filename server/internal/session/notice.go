@@ -2,9 +2,11 @@ package session
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace-sql/millrace/cluster"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -40,7 +42,7 @@ func stateNotice(q cluster.Query, subject string, direct bool) *sql.Error {
 		return shortOfSlots(q, subject)
 	case q.Error != nil:
 		return noticef("%s is restarting, %s", subject, stale).WithDetail("%s", describeCause(q.Error)).
-			WithHint("It tries again by itself. SHOW STREAMING QUERIES counts its restarts.")
+			WithHint("%s", strings.TrimSpace(fmt.Sprintf("It tries again by itself, and has had %s. %s", plural(int64(q.Restarts), "restart"), q.Error.Hint)))
 	case q.Reading:
 		return noticef("%s is still reading its input, so this result is not complete", subject).
 			WithHint("To wait for the end: FLUSH %s;", quoteName(q.Name))
@@ -73,24 +75,51 @@ func windowNotice(q cluster.Query, subject string) *sql.Error {
 	if q.OpenWindows == 0 {
 		return nil
 	}
+	const perGroup = "Windows are counted once for each group."
+	notice := noticef("%s has %s, not shown until closed", subject, plural(q.OpenWindows, "open window")).
+		WithHint("To see open windows, create the query WITH (emit = 'updates').")
+	if runsOnProcessingTime(q.Graph) {
+		return notice.WithDetail("The first window closes by the clock, at %s UTC. %s", formatTime(q.NextClose), perGroup)
+	}
 	watermark := "There is no watermark yet"
 	if q.Watermark >= types.MinTimestamp {
 		watermark = "The watermark is " + formatTime(q.Watermark)
 	}
-	return noticef("%s has %s, not shown until closed", subject, plural(q.OpenWindows, "open window")).
-		WithDetail("%s. The first window closes when it reaches %s. Windows are counted once for each group.", watermark, formatTime(q.NextClose)).
-		WithHint("%s To see open windows, create the query WITH (emit = 'updates').", closingRow(q))
+	return notice.
+		WithDetail("%s. The first window closes when it reaches %s. %s", watermark, formatTime(q.NextClose), perGroup).
+		WithHint("%s %s", closingRows(q), notice.Hint)
 }
 
-// closingRow says what input would move the watermark to the end of the first open window.
-func closingRow(q cluster.Query) string {
+func runsOnProcessingTime(graph *jobgraph.Graph) bool {
+	return slices.ContainsFunc(graph.Tasks, func(task jobgraph.Task) bool {
+		return slices.ContainsFunc(task.Operators, func(o jobgraph.Operator) bool { return o.Stamp != nil && o.Stamp.MakesWatermark })
+	})
+}
+
+// closingRows says what input would move the watermark to the end of the first open window.
+// The slowest table holds it back, so each is named.
+func closingRows(q cluster.Query) string {
+	var rows []string
+	advice := ""
 	for _, source := range q.Graph.Sources() {
-		if t := source.Table; source.EventTime && t.Kind != catalog.Sink && t.Watermark != nil {
-			return fmt.Sprintf("That takes a row in %q whose %s is %s or later.",
-				t.Name, t.Columns[t.Watermark.Column].Name, formatTime(q.NextClose+t.Watermark.Delay))
+		t := source.Table
+		if !source.EventTime || t.Kind == catalog.Sink || t.Watermark == nil {
+			continue
+		}
+		row := fmt.Sprintf("a row in %q whose %s is %s or later", t.Name, t.Columns[t.Watermark.Column].Name, formatTime(q.NextClose+t.Watermark.Delay))
+		if source.IdleAdvance != 0 {
+			row += " (or the clock reaching that time while the table is quiet)"
+		} else if !source.Bounded {
+			advice = " To let the clock close the windows of a quiet table, set its option idle_advance = 'on' and create the query again."
+		}
+		if !slices.Contains(rows, row) {
+			rows = append(rows, row)
 		}
 	}
-	return "The watermark moves as later rows arrive."
+	if len(rows) == 0 {
+		return "The watermark moves as later rows arrive."
+	}
+	return "That takes " + strings.Join(rows, ", and ") + "." + advice
 }
 
 func formatTime(micros int64) string {
