@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"regexp"
@@ -16,7 +17,7 @@ import (
 )
 
 func onFreePorts(t *testing.T, config server.Config) server.Config {
-	config.DataDir, config.Listen, config.HTTP = t.TempDir(), "127.0.0.1:0", "127.0.0.1:0"
+	config.DataDir, config.Listen, config.HTTP = cmp.Or(config.DataDir, t.TempDir()), "127.0.0.1:0", "127.0.0.1:0"
 	config.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
 	return config
 }
