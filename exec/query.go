@@ -26,7 +26,7 @@ import (
 func Query(ctx context.Context, graph *jobgraph.Graph, scanner table.Scanner, emit func(*batch.Batch) error) error {
 	env := operator.Env{
 		AdHoc: true, BatchRows: graph.BatchRows, Now: time.Now(),
-		Reject: func(r operator.Rejection) error { return r.Err },
+		Reject:      func(r operator.Rejection) error { return r.Err },
 		Interrupted: func() error { return context.Cause(ctx) },
 	}
 	operators := chain.New(graph, env)

@@ -29,6 +29,7 @@ CREATE TABLE b (id INT PRIMARY KEY, k INT, y INT);
 CREATE TABLE c (k INT, z INT, tags TEXT[]);
 CREATE TABLE clicks (page TEXT, who INT, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '5' SECOND);
 CREATE TABLE rates (who INT PRIMARY KEY, rate INT, note TEXT, ts TIMESTAMP, WATERMARK FOR ts AS ts);
+CREATE TABLE feed (k INT, x INT) WITH (connector = 'file', path = 'feed');
 CREATE TABLE totals (k INT PRIMARY KEY, total BIGINT)`
 
 type tables map[string]*catalog.Table

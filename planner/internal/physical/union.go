@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/planner/jobgraph"
-	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/logical"
 )
 
@@ -103,10 +102,6 @@ func (b *Builder) generate(n *logical.Generate) (Stream, error) {
 	}
 	spec := &jobgraph.Generate{Func: n.Func, Ordinality: n.Ordinality, Outer: n.Outer}
 	for _, arg := range n.Args {
-		if b.Streaming && arg.Volatile() {
-			return Stream{}, sql.Unsupported("a volatile argument of " + n.Func + " in a streaming query").At(n.Pos).
-				WithHint("Compute the argument from the row's own columns.")
-		}
 		spec.Args = append(spec.Args, arg.Renumber(in.Position))
 	}
 	if b.Streaming && n.Func == "generate_series" {

@@ -16,6 +16,8 @@ type decorrelator struct {
 	lastID int
 	// pos is where the statement has the subquery at hand.
 	pos int
+	// guard holds of the outer rows that the subquery at hand is asked about. It is zero once those are attached.
+	guard scalar.Expr
 	// err is the first refusal. The work goes on, but its result is thrown away.
 	err error
 }
@@ -46,10 +48,10 @@ func (d *decorrelator) plan(n logical.Node) logical.Node { return d.node(apply(n
 func (d *decorrelator) node(n logical.Node) logical.Node {
 	switch n := n.(type) {
 	case *logical.Project:
-		input, results := d.deferred(n.Input)
+		input, results := d.deferred(n.Input, n.Exprs)
 		return mapExprs(n, results.expand).WithInputs([]logical.Node{input})
 	case *logical.Filter, *logical.Subquery:
-		input, results := d.deferred(n)
+		input, results := d.deferred(n, mapped(n.Columns(), logical.Column.Ref))
 		return define(input, n.Columns(), results)
 	case *logical.Join:
 		if n.Lateral {
@@ -69,18 +71,20 @@ func define(n logical.Node, columns []logical.Column, defined definitions) logic
 
 // deferred is like node, but leaves the results of subqueries to be computed where they are used.
 // So CASE WHEN a THEN (SELECT …) END fails for no row that a does not hold of. The plan may have further columns.
-func (d *decorrelator) deferred(n logical.Node) (logical.Node, definitions) {
+// Readers are all the expressions that read n.
+func (d *decorrelator) deferred(n logical.Node, readers []scalar.Expr) (logical.Node, definitions) {
 	switch n := n.(type) {
 	case *logical.Subquery:
-		return d.subquery(n, anyUse)
+		return d.subquery(n, anyUse, readers)
 	case *logical.Filter:
 		conditions := conjuncts(n.Condition)
+		readers = slices.Concat(readers, conditions)
 		var input logical.Node
 		var results definitions
 		if subquery, ok := n.Input.(*logical.Subquery); ok {
-			input, results = d.subquery(subquery, useIn(conditions, subquery.Result))
+			input, results = d.subquery(subquery, useIn(conditions, subquery.Result), readers)
 		} else {
-			input, results = d.deferred(n.Input)
+			input, results = d.deferred(n.Input, readers)
 		}
 		return filtered(input, mapped(conditions, func(e scalar.Expr) scalar.Expr { return negated(results.expand(e)) })), results
 	default:
@@ -117,13 +121,16 @@ func useIn(conditions []scalar.Expr, result logical.Column) use {
 }
 
 // subquery joins a subquery to its input, and adds its result to the definitions.
-func (d *decorrelator) subquery(n *logical.Subquery, wanted use) (logical.Node, definitions) {
+func (d *decorrelator) subquery(n *logical.Subquery, wanted use, readers []scalar.Expr) (logical.Node, definitions) {
 	input, order := d.ordered(n.Input)
-	outer, results := d.deferred(input)
+	correlations := mapped(outerColumns(n.Query), func(id int) scalar.Expr { return scalar.Column(id, boolean) })
+	keys := mapped(order, func(key logical.SortKey) scalar.Expr { return scalar.Column(key.Column, boolean) })
+	outer, results := d.deferred(input, slices.Concat(readers, correlations, keys, []scalar.Expr{n.Test}))
 	if slices.ContainsFunc(outerColumns(n.Query), func(id int) bool { return results[id].Op != "" }) {
 		outer, results = define(outer, input.Columns(), results), definitions{}
 	}
-	d.pos, results = n.Pos, maps.Clone(results)
+	guard := guardOf(n, readers, results)
+	d.pos, d.guard, results = n.Pos, guard, maps.Clone(results)
 	var result scalar.Expr
 	switch n.Kind {
 	case logical.Scalar:
@@ -131,9 +138,9 @@ func (d *decorrelator) subquery(n *logical.Subquery, wanted use) (logical.Node, 
 	case logical.Exists:
 		outer, result = d.match(d.attach(outer, rowsOf(n.Query)), always, wanted)
 	case logical.Any:
-		outer, result = d.quantify(d.attach(outer, n.Query), results.expand(n.Test), wanted)
+		outer, result = d.quantify(d.attach(outer, n.Query), guarded(results.expand(n.Test), guard, n.Query.Columns()), wanted)
 	}
-	results[n.Result.ID] = result
+	d.guard, results[n.Result.ID] = scalar.Expr{}, result
 	return sorted(outer, order, n.Pos), results
 }
 
@@ -201,16 +208,20 @@ func (d *decorrelator) attach(outer, query logical.Node) pairing {
 }
 
 func (d *decorrelator) attachBy(outer, query logical.Node, pull puller, push pusher) pairing {
-	p := pairing{outer: outer, pos: d.pos}
+	p, guard := pairing{outer: outer, pos: d.pos}, always
+	if d.guard.Op != "" && correlated(query) && anyNode(query, isRisky) {
+		guard = d.guard
+	}
+	d.guard = scalar.Expr{}
 	if correlated(query) && anyNode(query, isErraticForEachReader) {
 		d.fail(sql.Unsupported("a volatile function in a correlated subquery").
 			WithDetail("It would be called once for all the rows that the subquery cannot tell apart.").
 			WithHint("Call it in the outer query."))
 	}
-	if pulled, ok := pull(query); ok {
+	if pulled, ok := pull(query); ok && guard.Equal(always) {
 		p.inner, p.on = pulled.plan, pulled.conditions
 	} else {
-		values := d.newDomain(outer, outerColumns(query))
+		values := d.newDomain(outer, outerColumns(query), guard)
 		pushed := push(values, query)
 		p.outer, p.inner, p.on = values.outer, pushed.plan, sameValues(values.columns, pushed.domain)
 	}

@@ -30,8 +30,9 @@ type pushed struct {
 
 type pusher func(*domain, logical.Node) pushed
 
-// newDomain tells equal values apart by their text too, because a query can: 1.5 and 1.50 have different lengths.
-func (d *decorrelator) newDomain(outer logical.Node, ids []int) *domain {
+// newDomain takes the outer rows that pass the guard.
+// It tells equal values apart by their text too, because a query can: 1.5 and 1.50 have different lengths.
+func (d *decorrelator) newDomain(outer logical.Node, ids []int, guard scalar.Expr) *domain {
 	columns, _ := keep(outer.Columns(), outer.Columns(), columnSet{}.with(ids...))
 	spelled := passThrough(outer, outer.Columns())
 	for _, c := range columns {
@@ -41,7 +42,7 @@ func (d *decorrelator) newDomain(outer logical.Node, ids []int) *domain {
 		}
 	}
 	outer = share(spelled)
-	return &domain{d, outer, share(&logical.Aggregate{Input: outer, Keys: columns}), columns}
+	return &domain{d, outer, share(&logical.Aggregate{Input: filtered(outer, []scalar.Expr{guard}), Keys: columns}), columns}
 }
 
 func sameValues(a, b []logical.Column) []scalar.Expr {

@@ -110,10 +110,10 @@ var strictOps = append([]scalar.Op{
 
 // nullWithout reports whether e is NULL when all the given columns are.
 func nullWithout(e scalar.Expr, columns []logical.Column) bool {
-	switch {
-	case e.Op == scalar.OpColumn:
+	switch e.Op {
+	case scalar.OpColumn:
 		return indexOf(columns, e.Column) >= 0
-	case e.Op == scalar.OpIn:
+	case scalar.OpIn:
 		return nullWithout(e.Args[0], columns)
 	default:
 		return slices.Contains(strictOps, e.Op) &&

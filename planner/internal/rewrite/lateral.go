@@ -48,9 +48,7 @@ func (d *decorrelator) extend(outer, query logical.Node) logical.Node {
 	}
 	switch n := query.(type) {
 	case *logical.Project:
-		project := passThrough(d.extend(outer, n.Input), outer.Columns())
-		project.Output, project.Exprs = append(project.Output, n.Output...), append(project.Exprs, n.Exprs...)
-		return project
+		return extended(d.extend(outer, n.Input), outer.Columns(), n)
 	case *logical.Generate:
 		return n.WithInputs([]logical.Node{d.extend(outer, n.Input)})
 	case *logical.Filter:
@@ -85,11 +83,32 @@ func repeatForConstants(n logical.Node) logical.Node {
 	if !ok || join.Kind != logical.InnerJoin || join.AsOf != 0 || !join.Condition.Equal(always) {
 		return nil
 	}
-	generate, ok := join.Right.(*logical.Generate)
-	if !ok || !isOneEmptyRow(generate.Input) || exprsOf(generate).Volatile() {
+	return repeated(join.Left, join.Right)
+}
+
+// repeated returns nil unless the query is such a function, and what is computed from it.
+func repeated(outer, query logical.Node) logical.Node {
+	if exprsOf(query).Volatile() {
 		return nil
 	}
-	return generate.WithInputs([]logical.Node{join.Left})
+	switch n := query.(type) {
+	case *logical.Generate:
+		if isOneEmptyRow(n.Input) {
+			return n.WithInputs([]logical.Node{outer})
+		}
+	case *logical.Project:
+		if input := repeated(outer, n.Input); input != nil {
+			return extended(input, outer.Columns(), n)
+		}
+	}
+	return nil
+}
+
+// extended computes a Project over another input, after the given columns of that.
+func extended(input logical.Node, columns []logical.Column, n *logical.Project) logical.Node {
+	project := passThrough(input, columns)
+	project.Output, project.Exprs = append(project.Output, n.Output...), append(project.Exprs, n.Exprs...)
+	return project
 }
 
 // rowByRow reports whether a query makes its rows from the outer row alone.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/logical"
 )
 
@@ -11,8 +12,11 @@ import (
 // Filters do not sink into a shared plan, so what is as cheap and as sure to compute again is not shared.
 func share(n logical.Node) logical.Node {
 	costly := anyNode(n, func(n logical.Node) bool {
-		switch n.(type) {
-		case *logical.Scan, *logical.Shared, *logical.Values, *logical.Filter, *logical.Project:
+		switch n := n.(type) {
+		case *logical.Scan:
+			// These have no snapshot, so a second reading may find other rows.
+			return n.Table.Kind == catalog.External || n.Table.Kind == catalog.Virtual
+		case *logical.Shared, *logical.Values, *logical.Filter, *logical.Project:
 			return slices.ContainsFunc(exprsOf(n).Args, unsure)
 		default:
 			return true
