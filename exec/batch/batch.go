@@ -27,7 +27,7 @@ type Batch struct {
 	Len  int
 	Cols []*Vector
 
-	// Each of the next three is either empty or has one entry for each row.
+	// Each of the next four is either empty or has one entry for each row.
 
 	// Weights is empty if every weight is +1.
 	Weights []int64
@@ -36,6 +36,9 @@ type Batch struct {
 	Watermarks []int64
 	// Positions holds each row's place in Split of Source, for the report of a rejected row.
 	Positions []int64
+	// Serials tells apart the source rows that may be late, so that one which takes several branches of a query
+	// is rejected once. It is 0 where not known, and means nothing in another process.
+	Serials []int64
 
 	Source, Split string
 }
@@ -63,12 +66,12 @@ func (b *Batch) Reset() {
 	for _, col := range b.Cols {
 		col.Reset()
 	}
-	*b = Batch{Cols: b.Cols, Weights: b.Weights[:0], Watermarks: b.Watermarks[:0], Positions: b.Positions[:0]}
+	*b = Batch{Cols: b.Cols, Weights: b.Weights[:0], Watermarks: b.Watermarks[:0], Positions: b.Positions[:0], Serials: b.Serials[:0]}
 }
 
 // Size returns the bytes that the rows take.
 func (b *Batch) Size() int {
-	size := 8 * (len(b.Weights) + len(b.Watermarks) + len(b.Positions))
+	size := 8 * (len(b.Weights) + len(b.Watermarks) + len(b.Positions) + len(b.Serials))
 	for _, col := range b.Cols {
 		size += col.Size()
 	}
@@ -144,6 +147,7 @@ func (b *Batch) appendSides(src *Batch, added int, pick func(dst, side []int64) 
 	b.Weights = extend(b.Weights, src.Weights, 1)
 	b.Watermarks = extend(b.Watermarks, src.Watermarks, NoWatermark)
 	b.Positions = extend(b.Positions, src.Positions, NoPosition)
+	b.Serials = extend(b.Serials, src.Serials, 0)
 	if b.Len == 0 {
 		b.Source, b.Split = src.Source, src.Split
 	} else if b.Source != src.Source || b.Split != src.Split {

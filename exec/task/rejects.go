@@ -2,6 +2,7 @@ package task
 
 import (
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
@@ -15,16 +16,27 @@ type rejects struct {
 	failOnError bool
 	rows        *batch.Batch
 	staged      stager
+	// late holds the serials of the rows rejected since the last barrier, which no row straddles.
+	late map[int64]bool
 }
 
 func newRejects(uploads *uploader, failOnError bool) *rejects {
 	columnTypes := table.Rejected().Types()
-	return &rejects{failOnError: failOnError, rows: batch.New(columnTypes), staged: uploads.newStager(columnTypes, &uploads.rejected)}
+	return &rejects{
+		failOnError: failOnError, rows: batch.New(columnTypes), staged: uploads.newStager(columnTypes, &uploads.rejected),
+		late: map[int64]bool{},
+	}
 }
 
 func (r *rejects) add(rejection operator.Rejection) error {
 	if r.failOnError && (rejection.Reason == operator.Parse || rejection.Reason == operator.Expression) {
 		return rejection.Failure()
+	}
+	if r.late[rejection.Serial] {
+		return nil
+	}
+	if rejection.Serial != 0 {
+		r.late[rejection.Serial] = true
 	}
 	text := func(s string) types.Value { return types.Value{Text: s, Null: s == ""} }
 	r.rows.AppendValues(
@@ -58,10 +70,31 @@ func (r *rejects) stage() error {
 }
 
 func (r *rejects) flush() error {
+	clear(r.late)
 	if r.rows.Len > 0 {
 		if err := r.stage(); err != nil {
 			return err
 		}
 	}
 	return r.staged.flush()
+}
+
+// lastSerial is shared by all sources, since the rows of several can meet in one subtask.
+var lastSerial atomic.Int64
+
+// A numbering gives serials to the rows of a source.
+type numbering struct{ view batch.Batch }
+
+// number returns b with its serials, if any of its rows can be late.
+func (n *numbering) number(b *batch.Batch) *batch.Batch {
+	if len(b.Watermarks) == 0 {
+		return b
+	}
+	serials, last := n.view.Serials[:0], lastSerial.Add(int64(b.Len))
+	for row := range b.Len {
+		serials = append(serials, last-int64(row))
+	}
+	n.view = *b
+	n.view.Serials = serials
+	return &n.view
 }

@@ -64,6 +64,7 @@ func (s *Subtask) build(ctx context.Context) error {
 	task := &graph.Tasks[s.config.Task]
 	s.rejects = newRejects(s.uploads, graph.FailOnError)
 	env := operator.Env{Reject: s.rejects.add, State: &s.state, BatchRows: graph.BatchRows, Now: time.UnixMicro(s.config.Time)}
+	env.Interrupted = func() error { return context.Cause(ctx) }
 	s.chain = chain.New(graph, env)
 	for i := range task.Operators {
 		spec := &task.Operators[i]
@@ -89,9 +90,10 @@ func (s *Subtask) build(ctx context.Context) error {
 
 func (s *Subtask) buildSource(task *jobgraph.Task, env operator.Env) {
 	env.Spec = &task.Operators[0]
+	var serials numbering
 	env.Emit = func(b *batch.Batch) error {
 		s.rowsRead += int64(b.Len)
-		return s.head.Process(0, b)
+		return s.head.Process(0, serials.number(b))
 	}
 	s.source = source.New(source.Config{
 		Env: env, Index: s.config.Index, Parallelism: task.Parallelism, Wake: s.mail.notify,

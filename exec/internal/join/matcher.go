@@ -95,6 +95,12 @@ func (m *matcher) offer(c candidate) error {
 func (m *matcher) resolve() error {
 	pairs := m.pending
 	m.pending, m.pendingBytes = m.pending[:0], 0
+	// One batch can meet millions of rows without a match, and so without an Emit.
+	if m.env.Interrupted != nil {
+		if err := m.env.Interrupted(); err != nil {
+			return err
+		}
+	}
 	if m.condition != nil && len(pairs) > 0 {
 		var err error
 		if pairs, err = m.test(pairs); err != nil {

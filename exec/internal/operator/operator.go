@@ -62,6 +62,9 @@ type Env struct {
 	Emit func(*batch.Batch) error
 	// Reject sets a row aside, or returns an error if that is not allowed.
 	Reject func(Rejection) error
+	// Interrupted, if set, returns an error once the work is no longer wanted. It is asked before each Emit,
+	// so only an operator that can work for long without one need ask.
+	Interrupted func() error
 	// AdHoc reports that the first rejection ends the statement.
 	AdHoc     bool
 	State     *state.Store

@@ -32,6 +32,8 @@ type Rejection struct {
 	Weight        int64
 	Source, Split string
 	Position      int64
+	// Serial is a late row's entry in Batch.Serials, or 0.
+	Serial int64
 }
 
 // RejectRow describes a row of b, whose columns are given. A retraction withdraws the rejection of its row.
@@ -51,6 +53,9 @@ func RejectRow(reason Reason, err *sql.Error, b *batch.Batch, row int, columns [
 func RejectLate(err *sql.Error, b *batch.Batch, row int, columns []jobgraph.Column) Rejection {
 	rejection := RejectRow(Late, err, b, row, columns)
 	rejection.Weight = max(rejection.Weight, -rejection.Weight)
+	if len(b.Serials) > 0 {
+		rejection.Serial = b.Serials[row]
+	}
 	return rejection
 }
 
