@@ -40,8 +40,8 @@ func (b *Builder) planAggregate(n *logical.Aggregate, in Stream) (jobgraph.Opera
 	spec := aggregateSpec(n, in)
 	spec.Once = !b.Streaming || spec.Closing != nil && !b.EmitUpdates
 	op, out := jobgraph.Operator{Aggregate: &spec}, aggregated(n, in, spec)
-	if b.StateTTL != 0 && spec.Closing == nil && len(n.Keys) > 0 {
-		op.StateTTL, out.Key = b.StateTTL, nil
+	if spec.Closing == nil {
+		b.expire(&op, &out, len(n.Keys))
 	}
 	return op, out
 }

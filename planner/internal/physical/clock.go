@@ -159,18 +159,14 @@ func noteTimeUses(n logical.Node, uses map[int]timeUse) {
 }
 
 func withUseMarked(n logical.Project, input logical.Node, uses map[int]timeUse) logical.Node {
-	n.Input, n.Exprs = input, slices.Clone(n.Exprs)
+	n.Input = input
 	if calls(scalar.Expr{Args: n.Exprs}, readsTime) {
 		n.Input = withIdentity(input)
 	}
 	use := asValue
 	for i, e := range n.Exprs {
-		if e.Op != opProctime {
-			continue
-		}
-		if use = max(use, uses[n.Output[i].ID]); use == toCloseWindows {
-			// A temporal join would take a bare call for itself to fill in, which makes no watermark.
-			n.Exprs[i] = scalar.Expr{Op: scalar.OpCast, Type: e.Type, Args: []scalar.Expr{e}}
+		if e.Op == opProctime {
+			use = max(use, uses[n.Output[i].ID])
 		}
 	}
 	if use != asValue {

@@ -130,8 +130,8 @@ func (b *Builder) addJoin(j *joining) Stream {
 		j.spec.Condition = new(scalar.And(j.rest...).Renumber(both.Position))
 	}
 	op := jobgraph.Operator{Join: &j.spec}
-	if j.unbounded && b.StateTTL != 0 {
-		op.StateTTL, j.out.Key = b.StateTTL, nil
+	if j.unbounded {
+		b.expire(&op, &j.out, len(j.keys))
 	}
 	return b.add(op, j.out, edges[:]...)
 }

@@ -135,8 +135,8 @@ func (b *Builder) topN(n *logical.TopN) (Stream, error) {
 	case !b.Streaming:
 	case isBounded:
 		in = b.sieve(in, spec)
-	case spec.Closing == nil && b.StateTTL != 0:
-		op.StateTTL, out.Key = b.StateTTL, nil
+	case spec.Closing == nil:
+		b.expire(&op, &out, len(n.Partition))
 	}
 	return b.add(op, out, b.keyBy(in, spec.Partition, b.Parallelism)), nil
 }

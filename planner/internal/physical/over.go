@@ -29,8 +29,8 @@ func (b *Builder) over(n *logical.Over) (Stream, error) {
 	if i := slices.IndexFunc(n.Calls, func(c logical.OverCall) bool { return c.Func == "row_number" }); i >= 0 && out.Key == nil {
 		out.Key = append(slices.Clone(n.Partition), n.Results[i].ID)
 	}
-	if b.StateTTL != 0 && !spec.FreesPartitions() {
-		op.StateTTL, out.Key = b.StateTTL, nil
+	if !spec.FreesPartitions() {
+		b.expire(&op, &out, len(n.Partition))
 	}
 	return b.add(op, out, b.keyBy(in, spec.Partition, b.Parallelism)), nil
 }
