@@ -63,7 +63,7 @@ func (c *clause) function(e *ast.Call) (scalar.Expr, error) {
 	case e.Over != nil:
 		return c.overCall(e)
 	case needsOver(name) && !e.WithinGroup:
-		return scalar.Expr{}, sql.Errorf(sql.WrongObjectType, "window function %s requires an OVER clause", name).At(e.Pos)
+		return scalar.Expr{}, missingOver(name).At(e.Pos)
 	case name == "grouping" && aggregateSyntax(e) == "":
 		return c.groupingCall(e)
 	case scalar.IsAggregate(name):
@@ -128,7 +128,7 @@ func (c *clause) scalarFunction(e *ast.Call) (scalar.Expr, error) {
 	if (name == "current_timestamp" || name == "localtimestamp") && len(e.Args) == 1 {
 		return c.roundedClock(e)
 	}
-	operands, err := c.exprs(e.Args...)
+	operands, err := c.builtInOperands(e)
 	if err != nil {
 		return scalar.Expr{}, err
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/millrace-sql/millrace/sql"
 )
 
 const (
@@ -25,6 +27,13 @@ var flinkRewrites = map[string]string{
 	"unix_timestamp":        "Write extract(epoch FROM ts)::bigint.",
 	"convert_tz":            "Write ts AT TIME ZONE source AT TIME ZONE target.",
 	"current_row_timestamp": "Write proctime().",
+	"current_watermark":     "Read the column watermark of millrace.queries. Late rows are in millrace.rejected_rows.",
+	"source_watermark":      "Write WATERMARK FOR ts AS ts - INTERVAL '5' SECOND.",
+	"json_exists":           "Write text::jsonb #> '{key,key}' IS NOT NULL.",
+	"is_decimal":            "Write TRY_CAST(text AS numeric) IS NOT NULL.",
+	"truncate":              "Write trunc(x, digits).",
+	"uuid":                  "Write gen_random_uuid().",
+	"array_join":            "Write array_to_string(array, delimiter).",
 	"dayofweek":             "Write extract(dow FROM ts) + 1.",
 	"dayofmonth":            "Write extract(day FROM ts).",
 	"dayofyear":             "Write extract(doy FROM ts).",
@@ -55,4 +64,13 @@ func flinkRewrite(name string) string {
 		return fmt.Sprintf("Write extract(%s FROM ts).", name)
 	}
 	return flinkRewrites[name]
+}
+
+// missingOver has a hint for the two window functions that are also aggregates in Flink.
+func missingOver(name string) *sql.Error {
+	err := sql.Errorf(sql.WrongObjectType, "window function %s requires an OVER clause", name)
+	if order, ok := map[string]string{"first_value": "ts", "last_value": "ts DESC"}[name]; ok {
+		return err.WithHint("For one row of each group, write SELECT DISTINCT ON (key) … ORDER BY key, %s.", order)
+	}
+	return err
 }

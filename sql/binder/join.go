@@ -224,7 +224,8 @@ func (b *binder) asOf(join *logical.Join, table *ast.TableName, left *scope) err
 	}
 	if !readsOneTable(join.Right) {
 		return refuse("FOR SYSTEM_TIME AS OF on a view or a WITH query that does more than compute columns of one table", table.Pos).
-			WithHint("Make it a streaming query, and join with its sink table.")
+			WithHint("Make it a streaming query, and join with its sink table. " +
+				"For versions by event time, write it INTO a table with a PRIMARY KEY and a WATERMARK.")
 	}
 	moment, err := b.in("FOR SYSTEM_TIME AS OF", left).expr(table.AsOf)
 	if err != nil {

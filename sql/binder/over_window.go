@@ -188,14 +188,10 @@ func (b *binder) rangeOffset(o operand, key types.Type) (scalar.Expr, error) {
 		return scalar.Expr{}, unmeasurable(key.Kind.String(), o)
 	}
 	offset, err := b.cast(o, to, scalar.Implicit)
-	switch {
-	case hasCode(err, sql.DatatypeMismatch):
+	if hasCode(err, sql.DatatypeMismatch) {
 		return offset, unmeasurable(fmt.Sprintf("%s and offset type %s", key.Kind, o.Type.Kind), o)
-	case err == nil && key.Kind == types.Float4:
-		return scalar.Cast(offset, key, scalar.Explicit)
-	default:
-		return offset, err
 	}
+	return offset, err
 }
 
 func unmeasurable(kinds string, offset operand) error {
