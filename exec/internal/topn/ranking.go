@@ -78,6 +78,9 @@ func (r *ranking) change(owner state.ID, encoded []byte, weight int64) {
 
 // offer adds a row of append-only input, unless it ranks after Last, and drops the rows that it pushes there.
 func (r *ranking) offer(owner state.ID, b *batch.Batch, row int) bool {
+	if r.spec.Last == 0 {
+		return false
+	}
 	places := r.places()
 	last, full := places.At(owner, r.spec.Last-1)
 	if full && r.codec.Loses(b, row, places.Key(last)) {
