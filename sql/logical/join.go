@@ -69,7 +69,9 @@ type Subquery struct {
 	Input, Query Node
 	Kind         SubqueryKind
 	// Test, for Any, reads columns of both Input and Query.
-	Test   scalar.Expr
+	Test scalar.Expr
+	// Guard, if the planner has set it, is true of each row of Input whose Result is used.
+	Guard  scalar.Expr
 	Result Column
 	Pos    int
 }

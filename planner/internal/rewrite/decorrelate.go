@@ -48,10 +48,10 @@ func (d *decorrelator) plan(n logical.Node) logical.Node { return d.node(apply(n
 func (d *decorrelator) node(n logical.Node) logical.Node {
 	switch n := n.(type) {
 	case *logical.Project:
-		input, results := d.deferred(n.Input, n.Exprs)
+		input, results := d.deferred(n.Input)
 		return mapExprs(n, results.expand).WithInputs([]logical.Node{input})
 	case *logical.Filter, *logical.Subquery:
-		input, results := d.deferred(n, mapped(n.Columns(), logical.Column.Ref))
+		input, results := d.deferred(n)
 		return define(input, n.Columns(), results)
 	case *logical.Join:
 		if n.Lateral {
@@ -71,20 +71,18 @@ func define(n logical.Node, columns []logical.Column, defined definitions) logic
 
 // deferred is like node, but leaves the results of subqueries to be computed where they are used.
 // So CASE WHEN a THEN (SELECT …) END fails for no row that a does not hold of. The plan may have further columns.
-// Readers are all the expressions that read n.
-func (d *decorrelator) deferred(n logical.Node, readers []scalar.Expr) (logical.Node, definitions) {
+func (d *decorrelator) deferred(n logical.Node) (logical.Node, definitions) {
 	switch n := n.(type) {
 	case *logical.Subquery:
-		return d.subquery(n, anyUse, readers)
+		return d.subquery(n, anyUse)
 	case *logical.Filter:
 		conditions := conjuncts(n.Condition)
-		readers = slices.Concat(readers, conditions)
 		var input logical.Node
 		var results definitions
 		if subquery, ok := n.Input.(*logical.Subquery); ok {
-			input, results = d.subquery(subquery, useIn(conditions, subquery.Result), readers)
+			input, results = d.subquery(subquery, useIn(conditions, subquery.Result))
 		} else {
-			input, results = d.deferred(n.Input, readers)
+			input, results = d.deferred(n.Input)
 		}
 		return filtered(input, mapped(conditions, func(e scalar.Expr) scalar.Expr { return negated(results.expand(e)) })), results
 	default:
@@ -121,15 +119,13 @@ func useIn(conditions []scalar.Expr, result logical.Column) use {
 }
 
 // subquery joins a subquery to its input, and adds its result to the definitions.
-func (d *decorrelator) subquery(n *logical.Subquery, wanted use, readers []scalar.Expr) (logical.Node, definitions) {
+func (d *decorrelator) subquery(n *logical.Subquery, wanted use) (logical.Node, definitions) {
 	input, order := d.ordered(n.Input)
-	correlations := mapped(outerColumns(n.Query), func(id int) scalar.Expr { return scalar.Column(id, boolean) })
-	keys := mapped(order, func(key logical.SortKey) scalar.Expr { return scalar.Column(key.Column, boolean) })
-	outer, results := d.deferred(input, slices.Concat(readers, correlations, keys, []scalar.Expr{n.Test}))
+	outer, results := d.deferred(input)
 	if slices.ContainsFunc(outerColumns(n.Query), func(id int) bool { return results[id].Op != "" }) {
 		outer, results = define(outer, input.Columns(), results), definitions{}
 	}
-	guard := guardOf(n, readers, results)
+	guard := guardOf(n, results)
 	d.pos, d.guard, results = n.Pos, guard, maps.Clone(results)
 	var result scalar.Expr
 	switch n.Kind {
@@ -140,7 +136,7 @@ func (d *decorrelator) subquery(n *logical.Subquery, wanted use, readers []scala
 	case logical.Any:
 		outer, result = d.quantify(d.attach(outer, n.Query), guarded(results.expand(n.Test), guard, n.Query.Columns()), wanted)
 	}
-	d.guard, results[n.Result.ID] = scalar.Expr{}, result
+	d.guard, results[n.Result.ID] = scalar.Expr{}, onlyIf(guard, result)
 	return sorted(outer, order, n.Pos), results
 }
 

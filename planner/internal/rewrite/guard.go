@@ -10,14 +10,43 @@ import (
 // A join answers a subquery for every outer row, but CASE and coalesce ask it only for some. That matters if it can fail:
 // CASE WHEN a.k <> 0 THEN (SELECT max(b.x / a.k) FROM b) END must never divide by zero.
 
-// guardOf returns a condition on a subquery's input that holds of each row for which the readers need its result.
-// The condition cannot fail, since it is computed for a second time.
-func guardOf(n *logical.Subquery, readers []scalar.Expr, results definitions) scalar.Expr {
-	guard := reaches(test(scalar.OpAnd, readers...), n.Result.ID)
-	if guard.Equal(never) || !readsOnly(guard, n.Input.Columns()) || unsure(results.expand(guard)) {
-		return always
+// findGuards gives each Subquery its Guard. It comes before any rule that could part one from the expression that reads it.
+func findGuards(n logical.Node) logical.Node { return guardBelow(n, nil) }
+
+func guardBelow(n logical.Node, readers []scalar.Expr) logical.Node {
+	switch subquery := n.(type) {
+	case *logical.Subquery:
+		withGuard := *subquery
+		guard := reaches(test(scalar.OpAnd, readers...), subquery.Result.ID)
+		if !guard.Equal(never) && readsOnly(guard, subquery.Input.Columns()) {
+			withGuard.Guard = guard
+		}
+		correlations := mapped(outerColumns(subquery.Query), func(id int) scalar.Expr { return scalar.Column(id, boolean) })
+		withGuard.Input = guardBelow(subquery.Input, slices.Concat(readers, correlations, []scalar.Expr{subquery.Test}))
+		withGuard.Query = findGuards(subquery.Query)
+		return &withGuard
+	case *logical.Filter, *logical.Join:
+	default:
+		readers = nil
 	}
-	return results.expand(guard)
+	readers = slices.Concat(readers, exprsOf(n).Args)
+	return mapInputs(n, func(input logical.Node) logical.Node { return guardBelow(input, readers) })
+}
+
+// guardOf returns a subquery's guard, unless that could fail or vary when it is computed a second time.
+func guardOf(n *logical.Subquery, results definitions) scalar.Expr {
+	if guard := results.expand(n.Guard); guard.Op != "" && !unsure(guard) {
+		return guard
+	}
+	return always
+}
+
+// onlyIf keeps e from failing where the guard does not hold. It is NULL there.
+func onlyIf(guard, e scalar.Expr) scalar.Expr {
+	if guard.Equal(always) || !risky(e) {
+		return e
+	}
+	return scalar.Expr{Op: scalar.OpCase, Type: e.Type, Args: []scalar.Expr{guard, e, scalar.Null(e.Type)}}
 }
 
 // reaches returns a condition that is true whenever computing e reads the column.
@@ -49,14 +78,13 @@ func reaches(e scalar.Expr, id int) scalar.Expr {
 	return anyOf(ways)
 }
 
-// guarded makes the parts of a comparison that are outside its subquery, and can fail, NULL where the guard does not hold.
+// guarded applies onlyIf to the parts of a comparison that are outside its subquery.
 func guarded(e, guard scalar.Expr, inner []logical.Column) scalar.Expr {
-	switch {
-	case guard.Equal(always) || !risky(e):
-	case readsAny(e, inner):
+	if !readsAny(e, inner) {
+		return onlyIf(guard, e)
+	}
+	if len(e.Args) > 0 {
 		e.Args = mapped(e.Args, func(arg scalar.Expr) scalar.Expr { return guarded(arg, guard, inner) })
-	default:
-		return scalar.Expr{Op: scalar.OpCase, Type: e.Type, Args: []scalar.Expr{guard, e, scalar.Null(e.Type)}}
 	}
 	return e
 }

@@ -27,7 +27,7 @@ func Optimize(plan logical.Node) (logical.Node, error) {
 		return trim(arrange(plan), columns), nil
 	}
 	d := &decorrelator{lastID: found.lastID}
-	plan = d.plan(d.shareRepeated(plan, found.readers))
+	plan = d.plan(findGuards(d.shareRepeated(plan, found.readers)))
 	if d.err != nil {
 		return nil, d.err
 	}

@@ -49,7 +49,7 @@ func mapExprs(n logical.Node, replace func(scalar.Expr) scalar.Expr) logical.Nod
 		return &c
 	case *logical.Subquery:
 		c := *n
-		c.Test = replace(n.Test)
+		c.Test, c.Guard = replace(n.Test), replace(n.Guard)
 		return &c
 	default:
 		return n

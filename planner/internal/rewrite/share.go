@@ -67,7 +67,7 @@ func (d *decorrelator) shareRepeated(plan logical.Node, readers map[logical.Node
 			result = &logical.Values{Output: n.Columns()}
 		}
 		if readers[n] > 1 && !correlated(result) {
-			result = share(d.plan(result))
+			result = share(d.plan(findGuards(result)))
 		}
 		done[n] = result
 		return result
