@@ -180,7 +180,7 @@ func (s scenario) play(t *testing.T, queries []*sqlgen.Phrase) []outcome {
 	return outcomes
 }
 
-// check compares the query's sink table with its ad-hoc answer, and that with the oracle's.
+// check compares the query's sink table with its ad-hoc answer, and that with the oracle's. No row may be rejected.
 func (o *outcome) check(t *testing.T, session, oracle *slt.Session, sink string) *fault {
 	adHoc, err := session.Run(t.Context(), o.query)
 	if err != nil {
@@ -190,7 +190,8 @@ func (o *outcome) check(t *testing.T, session, oracle *slt.Session, sink string)
 	if oracle != nil && !o.beyondOracle {
 		want, err := oracle.Run(t.Context(), forPostgres(o.query))
 		switch {
-		case sqlState(err) == "0A000": // It has no FULL JOIN without an equality.
+		// It has no FULL JOIN without an equality, and may move a division below the join that keeps zero from it.
+		case sqlState(err) == "0A000" || sqlState(err) == "22012":
 			o.beyondOracle = true
 		case err != nil:
 			return failure("PostgreSQL", err)
@@ -201,10 +202,16 @@ func (o *outcome) check(t *testing.T, session, oracle *slt.Session, sink string)
 		}
 	}
 	stored, err := session.Run(t.Context(), "SELECT * FROM "+sink)
+	if failed := sortedRows(t, session, "SELECT error FROM millrace.queries WHERE restarts > 0 AND name = '"+sink+"'"); len(failed) > 0 {
+		return &fault{"the streaming query failed", failed[0]}
+	}
 	if err != nil {
 		return failure("reading the sink table", err)
 	}
-	return difference("the sink table is not the ad-hoc answer", stored.Rows, adHoc.Rows)
+	if f := difference("the sink table is not the ad-hoc answer", stored.Rows, adHoc.Rows); f != nil {
+		return f
+	}
+	return difference("rows were rejected", sortedRows(t, session, "SELECT * FROM millrace.rejected_rows WHERE query = '"+sink+"'"), nil)
 }
 
 func sqlState(err error) string {

@@ -16,6 +16,7 @@ import (
 //	<symbol>           An alternative of that symbol.
 //	<symbol a b>       The same, with the aliases @a and @b added to the scope.
 //	<symbol only a>    The same, with nothing but @a in scope.
+//	<symbol swap>      The same, with $1 and $2 exchanged.
 //	@a                 An alias, which differs from the @a of any alternative around this one.
 //	$                  Any alias in scope. $1 is the last that was added, and $2 the one before it.
 type Grammar map[string][]string
@@ -88,9 +89,12 @@ func (w *writer) replace(mark string, at place) *Phrase {
 	words := markWords(mark)
 	inner := place{slices.Clone(at.scope), append(slices.Clone(at.enclosing), words[0])}
 	for _, word := range words[1:] {
-		if word == "only" {
+		switch word {
+		case "only":
 			inner.scope = nil
-		} else {
+		case "swap":
+			slices.Reverse(inner.scope[max(0, last-1):])
+		default:
 			inner.scope = append(inner.scope, at.alias(word))
 		}
 	}

@@ -8,7 +8,7 @@ package sqlgen
 //
 // Each query has one answer, and no expression fails. An order that decides which rows are taken ends in all four
 // columns, a price always has two decimals, and an aggregate reads only its own query's rows.
-var Relational = Grammar{
+var Relational = withEdges(Grammar{
 	"start":  {"<query>"},
 	"table":  {"bag", "bag", "bag", "keyed", "keyed", "keyed", "paired", "paired", "log", "log", "log", "shown", "kept"},
 	"rows":   {"<table>", "<table>", "(<query>)", "(<query>)", "(<query>)"},
@@ -209,4 +209,4 @@ var Relational = Grammar{
 		"DELETE FROM <changing> WHERE <some>",
 		"DELETE FROM <changing> WHERE <some> OR <some> OR id > <id>",
 	},
-}
+})

@@ -65,7 +65,6 @@ var Timed = extend(Relational, Grammar{
 		`WITH @w AS (<stamped>) SELECT CAST(<framed only a> OVER (PARTITION BY <close a> ORDER BY <partial a>) AS INT) % 1000 AS id,
 			@a.k, @a.name, @a.price, <close a> AS ts FROM <window w> @a`,
 	},
-	"keeping": {"JOIN", "LEFT JOIN"},
 	"ranking": {"row_number()", "rank()", "dense_rank()"},
 
 	"past": {"UNBOUNDED PRECEDING", "<count> PRECEDING", "<count> PRECEDING", "BETWEEN 3 PRECEDING AND 1 PRECEDING", "<bounds>"},
