@@ -97,19 +97,22 @@ func runsOnProcessingTime(graph *jobgraph.Graph) bool {
 }
 
 // closingRows says what input would move the watermark to the end of the first open window.
-// The slowest table holds it back, so each is named.
+// The slowest table holds it back, so each is named that has not ended.
 func closingRows(q cluster.Query) string {
 	var rows []string
 	advice := ""
 	for _, source := range q.Graph.Sources() {
 		t := source.Table
-		if !source.EventTime || t.Kind == catalog.Sink || t.Watermark == nil {
+		if !source.EventTime || t.Watermark == nil || source.Bounded && !q.Reading {
 			continue
 		}
 		row := fmt.Sprintf("a row in %q whose %s is %s or later", t.Name, t.Columns[t.Watermark.Column].Name, formatTime(q.NextClose+t.Watermark.Delay))
-		if source.IdleAdvance != 0 {
+		switch {
+		case t.Kind == catalog.Sink:
+			row = fmt.Sprintf("the watermark of query %q reaching %s", t.Name, formatTime(q.NextClose))
+		case source.IdleAdvance != 0:
 			row += " (or the clock reaching that time while the table is quiet)"
-		} else if !source.Bounded {
+		case !source.Bounded:
 			advice = " To let the clock close the windows of a quiet table, set its option idle_advance = 'on' and create the query again."
 		}
 		if !slices.Contains(rows, row) {
