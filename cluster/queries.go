@@ -36,7 +36,8 @@ func (c *Cluster) CreateQuery(ctx context.Context, spec QuerySpec) (table.Seq, e
 	return c.dispatcher.Submit(ctx, dispatcher.Submission(spec))
 }
 
-// PauseQuery takes a checkpoint, then stops the query and frees its slots until ResumeQuery, across restarts too.
+// PauseQuery waits a few seconds at most for a checkpoint, then stops the query and frees its slots
+// until ResumeQuery, across restarts too.
 // A name that is missing is 42P01, a table's 42809, and a query that has finished 55000.
 func (c *Cluster) PauseQuery(ctx context.Context, name string) error {
 	return c.dispatcher.Pause(ctx, name)

@@ -33,7 +33,8 @@ type Query struct {
 	State       State
 	Parallelism int
 	Restarts    int
-	// Error is why it is Failed or Restarting, or how many slots it waits for (53000). Otherwise it is nil.
+	// Error is why it is Failed or Restarting, or how many slots it waits for (53000). One that keeps failing
+	// has it between its failures too. Otherwise it is nil.
 	Error *sql.Error
 
 	// The rest is as of the last checkpoint, and so survives a restart of the cluster.

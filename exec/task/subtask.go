@@ -63,8 +63,14 @@ func (s *Subtask) build(ctx context.Context) error {
 	graph := s.config.Graph
 	task := &graph.Tasks[s.config.Task]
 	s.rejects = newRejects(s.uploads, graph.FailOnError)
-	env := operator.Env{Reject: s.rejects.add, State: &s.state, BatchRows: graph.BatchRows, Now: time.UnixMicro(s.config.Time)}
+	env := operator.Env{State: &s.state, BatchRows: graph.BatchRows, Now: time.UnixMicro(s.config.Time)}
 	env.Interrupted = func() error { return context.Cause(ctx) }
+	env.Reject = func(r operator.Rejection) error { // An operator may work for long and emit nothing but these.
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		return s.rejects.add(r)
+	}
 	s.chain = chain.New(graph, env)
 	for i := range task.Operators {
 		spec := &task.Operators[i]

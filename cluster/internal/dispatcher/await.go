@@ -62,7 +62,10 @@ func (d *Dispatcher) Flush(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	_, err = d.newWait(ctx, jobmaster.Flush, d.store.Seq()).forJob(j)
+	output, err := d.newWait(ctx, jobmaster.Flush, d.store.Seq()).forJob(j)
+	if err == nil && output.partial && j.master.Status().Phase == jobmaster.Stopped {
+		return NoSuchQuery(name).WithDetail("It was dropped before it had caught up.")
+	}
 	return err
 }
 

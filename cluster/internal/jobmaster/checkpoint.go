@@ -99,7 +99,7 @@ func (e Acked) happen(s *step) {
 		flight.commit = &commit
 		s.emit(commit)
 	} else {
-		s.completed, s.run.inFlight = flight.barrier.Checkpoint, nil
+		s.completed, s.Cause, s.run.inFlight = flight.barrier.Checkpoint, nil, nil
 	}
 }
 
@@ -154,7 +154,7 @@ func (e Committed) happen(s *step) {
 	commit := s.run.inFlight.commit
 	s.Checkpoint, s.states, s.CommittedAt = commit.Next, commit.States, e.Seq
 	s.Recent = slices.Concat(s.Recent[max(0, len(s.Recent)+1-recentCheckpoints):], []Checkpoint{commit.Next})
-	s.completed, s.failures, s.run.inFlight = commit.Next.ID, 0, nil
+	s.completed, s.failures, s.Cause, s.run.inFlight = commit.Next.ID, 0, nil, nil
 	if commit.Next.Drained {
 		s.graceUntil = time.Time{}
 	}

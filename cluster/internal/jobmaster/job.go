@@ -60,7 +60,8 @@ type Checkpoint struct {
 // Status is what others may know of a job. Its slices and pointers are shared and never changed.
 type Status struct {
 	Phase Phase
-	// Cause is why the job is Failed or Restarting.
+	// Cause is why the job is Failed or Restarting. After several failures in a row it stays while
+	// the job runs, until that has saved its work, so that a job that keeps failing never looks sound.
 	Cause *sql.Error
 	// Lack is set once a Created job has heard that there are not enough slots.
 	Lack      *resourcemanager.Lack

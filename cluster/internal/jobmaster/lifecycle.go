@@ -28,7 +28,10 @@ func (Start) happen(s *step) {
 // schedule begins an attempt. A job keeps its slots through a restart, so it is then offered them at once.
 func (s *step) schedule() {
 	s.attempt.Number++
-	s.Phase, s.Cause, s.Placement = Created, nil, resourcemanager.Placement{}
+	s.Phase, s.Placement = Created, resourcemanager.Placement{}
+	if s.failures < patience {
+		s.Cause = nil
+	}
 	s.emit(Negotiate{resourcemanager.Requested{Attempt: s.attempt, Slots: s.graph.Slots}})
 }
 

@@ -118,9 +118,14 @@ func (m *JobMaster) Await(ctx context.Context, goal Goal) (Outcome, error) {
 	}
 }
 
-// Pause takes a checkpoint if the job is running, and then halts it. After an error the job goes on.
+// pauseWait bounds the wait for a last checkpoint, since a job that is stuck is one that people want to pause.
+const pauseWait = 4 * time.Second
+
+// Pause halts the job after a checkpoint. If that takes too long, the work since the one before is left for Resume.
 func (m *JobMaster) Pause(ctx context.Context) error {
-	if _, err := m.Await(ctx, Goal{Purpose: Halt}); err != nil {
+	saving, cancel := context.WithTimeout(ctx, pauseWait)
+	defer cancel()
+	if _, err := m.Await(saving, Goal{Purpose: Halt}); err != nil && (ctx.Err() != nil || saving.Err() == nil) {
 		return err
 	}
 	return m.call(Pause{})
@@ -278,7 +283,7 @@ func (m *JobMaster) logChange(next Status) {
 	case next.Lack != nil && m.job.Lack == nil:
 		logger.Warn("query waits for slots", "needed", next.Lack.Need, "free", next.Lack.Free)
 	case next.Phase == m.job.Phase || next.Phase == Created || next.Phase == Stopped:
-	case next.Cause != nil:
+	case next.Cause != nil && next.Phase != Running:
 		logger.Warn("query failed", "state", next.Phase, "sqlstate", next.Cause.Code, "error", next.Cause.Message)
 	default:
 		logger.Info("query changed state", "state", next.Phase)

@@ -206,3 +206,26 @@ func TestWhichFailuresArePermanent(t *testing.T) {
 		t.Errorf("backoff after 1000 failures = %v", got)
 	}
 }
+
+func TestAJobThatKeepsFailingShowsItsCauseUntilItCommits(t *testing.T) {
+	job, at := NewJob(graphOf(executiongraph.Unbounded), time.Second, executiongraph.Attempt{}, Saved{}, 0), time.Unix(0, 0)
+	happen := func(events ...Happening) {
+		for _, what := range events {
+			at = at.Add(time.Second)
+			job, _ = Step(job, Event{At: at, What: what})
+		}
+	}
+	happen(Start{}, SlotsOffered{})
+	for failures := 1; failures <= patience; failures++ {
+		happen(Broke{sql.Errorf(sql.InternalError, "a bug")}, Tick{}, SlotsOffered{})
+		if job.Phase != Running || (job.Cause != nil) != (failures == patience) {
+			t.Fatalf("after %d failures the job is %s, with the cause %v", failures, job.Phase, job.Cause)
+		}
+	}
+	for subtask := range job.graph.Subtasks {
+		happen(ackOf(subtask, int(job.begun), ""))
+	}
+	if happen(Committed{Seq: 1}); job.Cause != nil {
+		t.Errorf("after a commit the cause is still %v", job.Cause)
+	}
+}

@@ -145,6 +145,9 @@ func Step(j Job, event Event) (Job, []Effect) {
 	if s.Phase == Running {
 		s.grant()
 		s.triggerIfDue()
+		if !s.dirty() {
+			s.Cause = nil
+		}
 	}
 	return s.Job, s.effects
 }

@@ -1,12 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"container/list"
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/segment"
+	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
@@ -36,7 +39,7 @@ func (s *Store) decode(ctx context.Context, desc *catalog.Table, p *piece, keep 
 	}
 	batches, err := segment.Read(ctx, s.objects, p.Part, desc.Types())
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading table %q: %w", cmp.Or(desc.Name, table.Rejected().Name), err)
 	}
 	// A vector's headers and padding outweigh the values of a few rows.
 	const vectorBytes = 384
