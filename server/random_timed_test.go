@@ -16,16 +16,20 @@ func TestTimedQueriesEqualTheirBatchAnswers(t *testing.T) { tryNestedQueries(t, 
 func newTimedScenario(rng *rand.Rand) scenario {
 	s := scenario{grammar: sqlgen.Timed, definitions: append(nestedTables(),
 		"CREATE TABLE lagging ("+nestedColumns+", ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '6' SECOND)",
+		"CREATE TABLE revised ("+nestedColumns+", ts TIMESTAMP, PRIMARY KEY (id), WATERMARK FOR ts AS ts - INTERVAL '3600' SECOND)",
+		"CREATE VIEW drafts AS SELECT * FROM revised WHERE ts < '2024-01-02'",
 		"CREATE VIEW events AS SELECT * FROM log WHERE ts < '2024-01-02'",
 		"CREATE VIEW others AS SELECT * FROM lagging WHERE ts < '2024-01-02'",
 	)}
-	s.beforeCheck = []string{"INSERT INTO log (ts) VALUES ('2024-01-02')", "INSERT INTO lagging (ts) VALUES ('2024-01-02')"}
+	for _, table := range []string{"log", "lagging", "revised"} {
+		s.beforeCheck = append(s.beforeCheck, "INSERT INTO "+table+" (id, ts) VALUES (-1, '2024-01-02')")
+	}
 	if rng.IntN(5) == 0 {
 		s.options = "WITH (emit = 'updates')"
 	}
 	s.steps = []string{createStep}
 	second := 0
-	for range 24 {
+	for range 28 {
 		second += rng.IntN(3)
 		clock := fmt.Sprintf("TIMESTAMP '2024-01-01 00:00:%02d'", second)
 		s.steps = append(s.steps, strings.ReplaceAll(s.grammar.Expand(rng, "<change>", 1).String(), "CLOCK", clock))

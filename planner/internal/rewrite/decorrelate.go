@@ -205,7 +205,7 @@ func (d *decorrelator) attach(outer, query logical.Node) pairing {
 
 func (d *decorrelator) attachBy(outer, query logical.Node, pull puller, push pusher) pairing {
 	p, guard := pairing{outer: outer, pos: d.pos}, always
-	if d.guard.Op != "" && correlated(query) && anyNode(query, isRisky) {
+	if d.guard.Op != "" && correlated(query) && anyNode(query, canFail) {
 		guard = d.guard
 	}
 	d.guard = scalar.Expr{}

@@ -10,27 +10,40 @@ import (
 // A join answers a subquery for every outer row, but CASE and coalesce ask it only for some. That matters if it can fail:
 // CASE WHEN a.k <> 0 THEN (SELECT max(b.x / a.k) FROM b) END must never divide by zero.
 
-// findGuards gives each Subquery its Guard. It comes before any rule that could part one from the expression that reads it.
-func findGuards(n logical.Node) logical.Node { return guardBelow(n, nil) }
+// findGuards gives a Guard to each Subquery that can fail. It comes before any rule that could part one from its reader.
+func findGuards(n logical.Node) logical.Node { return guardBelow(n, nil, nil) }
 
-func guardBelow(n logical.Node, readers []scalar.Expr) logical.Node {
+// guardBelow takes the expressions above n that may read its subqueries, and the columns that it may read from outside.
+func guardBelow(n logical.Node, readers []scalar.Expr, outside []logical.Column) logical.Node {
+	own := exprsOf(n).Args
 	switch subquery := n.(type) {
 	case *logical.Subquery:
-		withGuard := *subquery
-		guard := reaches(test(scalar.OpAnd, readers...), subquery.Result.ID)
-		if !guard.Equal(never) && readsOnly(guard, subquery.Input.Columns()) {
+		u := reading{subquery.Result.ID, slices.Concat(outside, subquery.Input.Columns())}
+		guard := u.reaches(test(scalar.OpAnd, readers...))
+		if !guard.Equal(never) && !guard.Equal(always) && (canFail(n) || anyNode(subquery.Query, canFail)) {
+			withGuard := *subquery
 			withGuard.Guard = guard
+			n = &withGuard
 		}
-		correlations := mapped(outerColumns(subquery.Query), func(id int) scalar.Expr { return scalar.Column(id, boolean) })
-		withGuard.Input = guardBelow(subquery.Input, slices.Concat(readers, correlations, []scalar.Expr{subquery.Test}))
-		withGuard.Query = findGuards(subquery.Query)
-		return &withGuard
+		own = append(own, mapped(outerColumns(subquery.Query), func(id int) scalar.Expr { return scalar.Column(id, boolean) })...)
 	case *logical.Filter, *logical.Join:
 	default:
 		readers = nil
 	}
-	readers = slices.Concat(readers, exprsOf(n).Args)
-	return mapInputs(n, func(input logical.Node) logical.Node { return guardBelow(input, readers) })
+	inputs := slices.Clone(n.Inputs())
+	for i, input := range inputs {
+		inputs[i] = guardBelow(input, slices.Concat(readers, own), slices.Concat(outside, lent(n, i)))
+	}
+	if slices.Equal(inputs, n.Inputs()) {
+		return n
+	}
+	return n.WithInputs(inputs)
+}
+
+// canFail reports whether n itself, apart from its inputs, may fail for some rows.
+func canFail(n logical.Node) bool {
+	subquery, ok := n.(*logical.Subquery)
+	return risky(exprsOf(n)) || ok && subquery.Kind == logical.Scalar && !atMostOneRow(subquery.Query, nil)
 }
 
 // guardOf returns a subquery's guard, unless that could fail or vary when it is computed a second time.
@@ -49,9 +62,16 @@ func onlyIf(guard, e scalar.Expr) scalar.Expr {
 	return scalar.Expr{Op: scalar.OpCase, Type: e.Type, Args: []scalar.Expr{guard, e, scalar.Null(e.Type)}}
 }
 
-// reaches returns a condition that is true whenever computing e reads the column.
-func reaches(e scalar.Expr, id int) scalar.Expr {
-	reads := func(e scalar.Expr) bool { return slices.Contains(e.Columns(), id) }
+// A reading is the use of one subquery's result, by id, with the columns that are known where it is computed.
+type reading struct {
+	id    int
+	known []logical.Column
+}
+
+// reaches returns a condition on the known columns that is true whenever computing e reads the result.
+func (r reading) reaches(e scalar.Expr) scalar.Expr {
+	reads := func(e scalar.Expr) bool { return slices.Contains(e.Columns(), r.id) }
+	decides := func(e scalar.Expr) bool { return readsOnly(e, r.known) && !unsure(e) }
 	if !reads(e) {
 		return never
 	}
@@ -59,17 +79,17 @@ func reaches(e scalar.Expr, id int) scalar.Expr {
 		return always
 	}
 	rest := func(from int) scalar.Expr {
-		return reaches(scalar.Expr{Op: e.Op, Type: e.Type, Args: e.Args[from:]}, id)
+		return r.reaches(scalar.Expr{Op: e.Op, Type: e.Type, Args: e.Args[from:]})
 	}
 	switch {
-	case e.Op == scalar.OpCase && len(e.Args) > 1 && !reads(e.Args[0]):
-		return test(scalar.OpCase, e.Args[0], reaches(e.Args[1], id), rest(2))
-	case e.Op == scalar.OpCoalesce && !reads(e.Args[0]):
+	case e.Op == scalar.OpCase && len(e.Args) > 1 && decides(e.Args[0]):
+		return test(scalar.OpCase, e.Args[0], r.reaches(e.Args[1]), rest(2))
+	case e.Op == scalar.OpCoalesce && decides(e.Args[0]):
 		return test(scalar.OpCase, test(scalar.OpIsNull, e.Args[0]), rest(1), never)
 	}
 	var ways []scalar.Expr
 	for _, arg := range e.Args {
-		if way := reaches(arg, id); way.Equal(always) {
+		if way := r.reaches(arg); way.Equal(always) {
 			return always
 		} else if reads(arg) {
 			ways = append(ways, way)
@@ -88,5 +108,3 @@ func guarded(e, guard scalar.Expr, inner []logical.Column) scalar.Expr {
 	}
 	return e
 }
-
-func isRisky(n logical.Node) bool { return risky(exprsOf(n)) }

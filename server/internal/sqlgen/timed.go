@@ -3,13 +3,13 @@ package sqlgen
 import "maps"
 
 // Timed adds event time to Relational. A <timed> query has a fifth column, ts, which is never NULL.
-// It reads the views "events" and "others", over the append-only tables log and lagging.
+// It reads the views "events" and "others", over the append-only tables log and lagging, and "drafts", over the keyed table revised.
 // In a <change>, CLOCK stands for a timestamp that never goes back. A row is up to three seconds ahead of it.
 var Timed = extend(Relational, Grammar{
 	"start":   {"<timed>", "<timed>", "<timed>", "<query>"},
 	"table":   {"events", "others", "bag", "keyed", "(<timed only>)", "(<timed only>)", "(<timed only>)"},
-	"events":  {"events", "others", "(<timed only>)", "(<timed only>)", "(<timed only>)"},
-	"stamped": {"SELECT * FROM events", "SELECT * FROM others", "<timed only>", "<timed only>"},
+	"events":  {"events", "events", "others", "others", "drafts", "(<timed only>)", "(<timed only>)", "(<timed only>)", "(<timed only>)", "(<timed only>)"},
+	"stamped": {"SELECT * FROM events", "SELECT * FROM others", "SELECT * FROM drafts", "<timed only>", "<timed only>", "<timed only>"},
 	"timed": {
 		"SELECT <select a>, @a.ts FROM <events> @a <where a>",
 		"(<stamped>) UNION ALL (<stamped>)", "(<stamped>) <setop> (<stamped>)",
@@ -89,7 +89,9 @@ var Timed = extend(Relational, Grammar{
 		"INSERT INTO log VALUES <event>", "INSERT INTO log VALUES <event>, <event>", "INSERT INTO lagging VALUES <event>, <event>",
 		"INSERT INTO lagging VALUES <event>",
 		"INSERT INTO bag VALUES (<row>), (<row>)", "INSERT INTO keyed VALUES (<row>), (<row>) ON CONFLICT DO NOTHING",
-		"DELETE FROM <changing> WHERE <some>",
+		"DELETE FROM <changing> WHERE <some>", "DELETE FROM revised WHERE <some>",
+		"INSERT INTO revised VALUES <event>, <event>, <event> ON CONFLICT DO NOTHING", "INSERT INTO revised VALUES <event>, <event> ON CONFLICT DO NOTHING",
+		"UPDATE revised SET k = <k>, ts = ts + <span> WHERE <some>",
 	},
 })
 
