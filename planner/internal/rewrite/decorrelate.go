@@ -125,7 +125,7 @@ func (d *decorrelator) subquery(n *logical.Subquery, wanted use) (logical.Node, 
 	if slices.ContainsFunc(outerColumns(n.Query), func(id int) bool { return results[id].Op != "" }) {
 		outer, results = define(outer, input.Columns(), results), definitions{}
 	}
-	guard := guardOf(n, results)
+	guard := sureGuard(n.Guard, results)
 	d.pos, d.guard, results = n.Pos, guard, maps.Clone(results)
 	var result scalar.Expr
 	switch n.Kind {

@@ -51,6 +51,10 @@ var edges = Grammar{
 		"SELECT * FROM (SELECT <select a> FROM <rows> @a) @b NATURAL <join> (SELECT <select c> FROM <rows> @c) @d",
 		"SELECT @a.id, k, @b.name, @c.price FROM <rows> @a <join> <table> @b USING (k) <join> <table> @c USING (k)",
 	},
+	"query": {
+		`SELECT * FROM (SELECT @a.id, <scalar a> AS k, @a.name, @a.price FROM <rows> @a) @b
+			WHERE CASE WHEN @b.id <compare> <id> THEN @b.k > 0 ELSE true END`,
+	},
 	"keeping": {"JOIN", "LEFT JOIN"},
 	"grouped": {
 		"SELECT <aggregates only a> FROM <rows> @a <where a> GROUP BY <twin a>",
