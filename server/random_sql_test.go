@@ -1,10 +1,9 @@
 package server_test
 
 import (
-	"fmt"
 	"math/rand/v2"
-	"regexp"
-	"strings"
+
+	"github.com/millrace-sql/millrace/server/internal/sqlgen"
 )
 
 // The random tests change two tables with these columns. Values are few, so that groups fill, empty and tie.
@@ -15,9 +14,11 @@ var randomTables = []string{
 	"CREATE TABLE bag (id INT, " + randomColumns + ")",
 }
 
-// grammar gives the alternatives for each <symbol>. The first of them holds no symbol that leads back to it.
+// grammar writes queries of one table, over many types.
 // Floats are sums of quarters and numerics keep one scale, so no answer depends on the order of the rows.
-var grammar = map[string][]string{
+var grammar = sqlgen.Grammar{
+	"id":    {"<digit>", "1<digit>"},
+	"digit": {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9"},
 	"table": {"keyed", "bag"},
 	"small": {"0", "1", "2", "3", "-2"},
 	"row":   {"(<id>, <k>, <name>, <big>, <price>, <ratio>, <flag>, <day>, <ts>)"},
@@ -80,24 +81,8 @@ var grammar = map[string][]string{
 	},
 }
 
-var grammarSymbol = regexp.MustCompile(`<[a-z]+>`)
-
 // expand replaces each <symbol> in text by a random alternative.
-func expand(rng *rand.Rand, text string) string { return expandAt(rng, text, 0) }
-
-func expandAt(rng *rand.Rand, text string, depth int) string {
-	const maxDepth = 5
-	return grammarSymbol.ReplaceAllStringFunc(text, func(symbol string) string {
-		if symbol == "<id>" {
-			return fmt.Sprint(rng.IntN(24))
-		}
-		alternatives := grammar[strings.Trim(symbol, "<>")]
-		if depth >= maxDepth {
-			alternatives = alternatives[:1]
-		}
-		return expandAt(rng, alternatives[rng.IntN(len(alternatives))], depth+1)
-	})
-}
+func expand(rng *rand.Rand, text string) string { return grammar.Expand(rng, text, 4).String() }
 
 // A randomQuery is a streaming query, and the ad-hoc statements that say what it must hold.
 type randomQuery struct {
