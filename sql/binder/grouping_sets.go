@@ -143,8 +143,9 @@ func (r *regrouper) aggregateSets(whole *logical.Aggregate, calls []groupingCall
 	for _, call := range calls {
 		union.Output = append(union.Output, call.result)
 	}
+	input := r.inputOfSets(whole)
 	for _, set := range r.sets {
-		part := &logical.Aggregate{Input: whole.Input, Calls: whole.Calls, Results: r.columnsLike(whole.Results)}
+		part := &logical.Aggregate{Input: input, Calls: whole.Calls, Results: r.columnsLike(whole.Results)}
 		row := make([]scalar.Expr, len(whole.Keys))
 		for i, key := range whole.Keys {
 			if row[i] = scalar.Null(key.Type); slices.Contains(set, i) {
@@ -169,4 +170,14 @@ func (r *regrouper) aggregateSets(whole *logical.Aggregate, calls []groupingCall
 		union.Branches = append(union.Branches, padded.node())
 	}
 	return union, nil
+}
+
+// inputOfSets leaves out the columns that no set reads. The planner takes every column of a shared plan to be read,
+// and would compute the result of a subquery in WHERE even for the rows that a CASE keeps from it.
+func (r *regrouper) inputOfSets(whole *logical.Aggregate) logical.Node {
+	unread := func(c logical.Column) bool {
+		return !slices.ContainsFunc(whole.Keys, func(key logical.Column) bool { return key.ID == c.ID }) &&
+			!slices.ContainsFunc(whole.Calls, func(call scalar.Aggregate) bool { return slices.Contains(call.Columns(), c.ID) })
+	}
+	return r.project(whole.Input).pass(slices.DeleteFunc(slices.Clone(whole.Input.Columns()), unread)).node()
 }
