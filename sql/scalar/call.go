@@ -115,6 +115,8 @@ func undefined(all []Signature, name string, args []Expr) error {
 		return sql.Unsupported("operator " + name)
 	case slices.Contains(missingFunctions, name):
 		return sql.Unsupported("function " + name)
+	case (name == "to_timestamp" || name == "to_date") && len(args) == 1 && args[0].Type.IsText(): // Flink's forms
+		return err.WithHint("Write text::%s, or give a pattern.", strings.TrimPrefix(name, "to_"))
 	case isOperator(name):
 		return err.WithHint("No operator matches the given name and argument types. You might need to add explicit type casts.")
 	case len(all) > 0:

@@ -97,9 +97,18 @@ func Lookup(name string, modifiers []int) (Type, error) {
 	}
 }
 
+// substitutes says what to use in place of json, and of Flink's types that have another form here.
+var substitutes = map[string]string{
+	"json":      "jsonb, which does not keep spaces, the order of keys or repeated keys",
+	"tinyint":   "smallint",
+	"binary":    "bytea",
+	"varbinary": "bytea",
+	"bytes":     "bytea",
+}
+
 func missingType(name string) error {
-	if name == "json" {
-		return sql.Unsupported("type json").WithHint("Use jsonb, which does not keep spaces, the order of keys or repeated keys.")
+	if substitute, ok := substitutes[name]; ok {
+		return sql.Unsupported("type "+name).WithHint("Use %s.", substitute)
 	}
 	if slices.Contains(missingTypes, name) || strings.HasSuffix(name, "[]") {
 		return sql.Unsupported("type " + name)

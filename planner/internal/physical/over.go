@@ -23,6 +23,11 @@ func (b *Builder) over(n *logical.Over) (Stream, error) {
 		return Stream{}, sql.AsError(err).At(n.Pos)
 	}
 	if !slices.ContainsFunc(n.Calls, rewrite.LooksAhead) {
+		if spec.Retracts && b.ordersByEventTime(in, spec.Arrangement) {
+			return Stream{}, sql.Unsupported("OVER in event-time order on rows that can be updated or deleted").At(n.Pos).
+				WithDetail("Its results come out once, and a later change could not take them back.").
+				WithHint("Add WITH (emit = 'updates') to keep the results updated, or read an append-only table: one with a WATERMARK and no PRIMARY KEY.")
+		}
 		in = b.followEventTime(in, &spec.Arrangement)
 	}
 	op, out := jobgraph.Operator{Over: spec}, arranged(in, spec.Arrangement, n.Columns())
@@ -47,15 +52,22 @@ func (b *Builder) arrange(in Stream, partition []int, order []logical.SortKey) j
 	return a
 }
 
+// ordersByEventTime reports whether rows would wait for the watermark one by one.
+// Processing time counts as a plain value, so that no row waits for the clock.
+func (b *Builder) ordersByEventTime(in Stream, a jobgraph.Arrangement) bool {
+	if a.Once || a.Closing != nil || b.EmitUpdates || len(a.Order) == 0 {
+		return false
+	}
+	first := a.Order[0]
+	return !first.Descending && !first.NullsFirst && len(in.eventTimes[in.Columns[first.Column].ID]) > 0
+}
+
 // followEventTime makes results final row by row, if no row that is on time can sort before those behind the watermark.
 func (b *Builder) followEventTime(in Stream, a *jobgraph.Arrangement) Stream {
-	if a.Once || a.Closing != nil || a.Retracts || b.EmitUpdates || len(a.Order) == 0 || a.Order[0].Descending || a.Order[0].NullsFirst {
+	if a.Retracts || !b.ordersByEventTime(in, *a) {
 		return in
 	}
 	id := in.Columns[a.Order[0].Column].ID
-	if len(in.eventTimes[id]) == 0 {
-		return in // Processing time counts as a plain value, so that no row waits for the clock.
-	}
 	// The rows of a window_time come when the watermark reaches the window's end, which is a little later.
 	a.FinalAfter = max(1, in.bounds[id].after)
 	return b.dropLate(in, id)
