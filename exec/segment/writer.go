@@ -90,7 +90,7 @@ func (w *Writer) Finish() (data []byte, inserts, retractions int64, err error) {
 		// A small segment may be kept for long, and must not keep a large buffer with it.
 		data = bytes.Clone(data)
 	}
-	frame.SealInPlace(kind, version, data)
+	frame.Seal(kind, version, data)
 	inserts, retractions = w.inserts, w.retractions
 	*w = Writer{gathered: w.gathered, out: new(bytes.Buffer), expected: len(data)}
 	return data, inserts, retractions, nil

@@ -33,15 +33,8 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Seal returns a frame around a copy of payload.
-func Seal(kind [4]byte, version uint16, payload []byte) []byte {
-	data := append(make([]byte, HeaderBytes, HeaderBytes+len(payload)), payload...)
-	SealInPlace(kind, version, data)
-	return data
-}
-
-// SealInPlace makes a frame of data, whose payload follows HeaderBytes left free for the header.
-func SealInPlace(kind [4]byte, version uint16, data []byte) {
+// Seal makes a frame of data, whose payload follows HeaderBytes left free for the header.
+func Seal(kind [4]byte, version uint16, data []byte) {
 	copy(data, magic)
 	copy(data[kindAt:], kind[:])
 	binary.LittleEndian.PutUint32(data[versionAt:], uint32(version))

@@ -14,7 +14,7 @@ var testKind = [4]byte{'T', 'E', 'S', 'T'}
 func TestPayloadComesBackAligned(t *testing.T) {
 	for _, payload := range []string{"", "x", "more than eight bytes"} {
 		for offset := range 8 {
-			data := append(make([]byte, offset, 64), Seal(testKind, 3, []byte(payload))...)[offset:]
+			data := append(make([]byte, offset, 64), sealed(testKind, 3, []byte(payload))...)[offset:]
 			got, err := Open(testKind, 3, data)
 			if err != nil || string(got) != payload {
 				t.Fatalf("got %q, %v; want %q", got, err, payload)
@@ -27,12 +27,12 @@ func TestPayloadComesBackAligned(t *testing.T) {
 }
 
 func TestAllDamageIsFound(t *testing.T) {
-	sealed := Seal(testKind, 3, []byte("payload"))
-	damaged := [][]byte{append(bytes.Clone(sealed), 0), Seal([4]byte{'E', 'L', 'S', 'E'}, 3, nil)}
-	for bit := range 8 * len(sealed) {
-		flipped := bytes.Clone(sealed)
+	whole := sealed(testKind, 3, []byte("payload"))
+	damaged := [][]byte{append(bytes.Clone(whole), 0), sealed([4]byte{'E', 'L', 'S', 'E'}, 3, nil)}
+	for bit := range 8 * len(whole) {
+		flipped := bytes.Clone(whole)
 		flipped[bit/8] ^= 1 << (bit % 8)
-		damaged = append(damaged, flipped, sealed[:bit/8])
+		damaged = append(damaged, flipped, whole[:bit/8])
 	}
 	for _, data := range damaged {
 		if _, err := Open(testKind, 3, data); err == nil || sql.AsError(err).Code != sql.DataCorrupted {
@@ -43,9 +43,15 @@ func TestAllDamageIsFound(t *testing.T) {
 
 func TestOtherVersionsAreNamed(t *testing.T) {
 	for version, want := range map[uint16]string{4: "version 4 is newer", 2: "version 2 is older"} {
-		_, err := Open(testKind, 3, Seal(testKind, version, nil))
+		_, err := Open(testKind, 3, sealed(testKind, version, nil))
 		if err == nil || !strings.Contains(err.Error(), want) || sql.AsError(err).Code != sql.FeatureNotSupported {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func sealed(kind [4]byte, version uint16, payload []byte) []byte {
+	data := append(make([]byte, HeaderBytes), payload...)
+	Seal(kind, version, data)
+	return data
 }

@@ -40,22 +40,23 @@ func (c Chain) Extend(ctx context.Context, objects table.Objects, name string, s
 	if snapshot.Base {
 		c = nil
 	}
-	data := snapshot.Data
-	if len(data) == 0 {
+	framed := snapshot.framed
+	if len(snapshot.Data) == 0 {
 		return c, nil
 	}
 	for len(c) > 0 {
 		last := c[len(c)-1]
-		if last.Object != "" && (len(c) <= unmergedParts || last.Bytes > 2*int64(len(data))) {
+		if last.Object != "" && (len(c) <= unmergedParts || last.Bytes > 2*int64(len(framed))) {
 			break
 		}
 		earlier, err := open(ctx, objects, last)
 		if err != nil {
 			return nil, err
 		}
-		c, data = c[:len(c)-1], slices.Concat(earlier, data)
+		c, framed = c[:len(c)-1], slices.Concat(framed[:frame.HeaderBytes], earlier, framed[frame.HeaderBytes:])
 	}
-	part, err := table.Save(ctx, objects, name, frame.Seal(fileKind, formatVersion, data))
+	frame.Seal(fileKind, formatVersion, framed)
+	part, err := table.Save(ctx, objects, name, framed)
 	if err != nil {
 		return nil, fmt.Errorf("saving state: %w", err)
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/rowcode"
-	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
 // A Store is the state of one subtask.
@@ -39,83 +38,6 @@ func (s *Store) Table(operator, stride int) *Table {
 	named.tracked = true
 	s.tables = append(s.tables, named)
 	return named.Table
-}
-
-// A Snapshot is what one checkpoint saves of a Store.
-type Snapshot struct {
-	Data []byte
-	// Base reports that Data stands alone. Otherwise it follows the snapshots before it, and is empty if nothing changed.
-	Base bool
-}
-
-// Snapshot returns what changed since the last one, or a base once the chain would be twice the size of one.
-// So the cost of checkpoints follows the change, and that of a restore follows the size.
-func (s *Store) Snapshot() Snapshot {
-	entries, changes := 0, 0
-	for _, t := range s.tables {
-		entries += t.Len()
-		changes += len(t.touched) + len(t.deleted)
-	}
-	if changes == 0 {
-		return Snapshot{}
-	}
-	snapshot := Snapshot{Base: s.records+changes > 2*entries}
-	if s.records += changes; snapshot.Base {
-		s.records = entries
-	}
-	for _, t := range s.tables {
-		snapshot.Data = t.appendSections(snapshot.Data, snapshot.Base)
-	}
-	return snapshot
-}
-
-func (t namedTable) appendSections(dst []byte, base bool) []byte {
-	var sections [jobgraph.KeyGroups][]byte
-	put := func(id ID) {
-		e := &t.entries[id]
-		e.flags |= saved
-		sections[e.keyGroup] = t.appendPut(sections[e.keyGroup], id)
-	}
-	for _, gone := range t.deleted {
-		if !base {
-			section := binary.AppendUvarint(sections[gone.keyGroup], 2*uint64(gone.keyLen)+1)
-			sections[gone.keyGroup] = append(section, t.arena[gone.at:][:gone.keyLen]...)
-		}
-		t.garbage += int(gone.keyLen)
-	}
-	for _, id := range t.touched {
-		if t.entries[id].flags &^= listed; !base && t.entries[id].flags&live != 0 {
-			put(id)
-		}
-	}
-	if base {
-		for id := range t.All() {
-			put(id)
-		}
-	}
-	t.touched, t.deleted = t.touched[:0], t.deleted[:0]
-	t.collect()
-
-	for keyGroup, records := range sections {
-		if len(records) > 0 {
-			dst = grow(dst, len(records)+4*binary.MaxVarintLen64)
-			for _, n := range [...]int{t.operator, t.number, keyGroup, len(records)} {
-				dst = binary.AppendUvarint(dst, uint64(n))
-			}
-			dst = append(dst, records...)
-		}
-	}
-	return dst
-}
-
-func (t *Table) appendPut(dst []byte, id ID) []byte {
-	key, value := t.Key(id), t.Value(id)
-	dst = grow(dst, len(key)+len(value)+(t.Stride+2)*binary.MaxVarintLen64)
-	dst = append(binary.AppendUvarint(dst, 2*uint64(len(key))), key...)
-	for _, word := range t.WordsOf(id) {
-		dst = binary.AppendVarint(dst, int64(word))
-	}
-	return append(binary.AppendUvarint(dst, uint64(len(value))), value...)
 }
 
 var errMalformed = errors.New("saved state does not fit the job's operators")
@@ -157,8 +79,7 @@ func (t *Table) apply(r *reader, keyGroup uint8) {
 	t.entries[id].flags |= saved
 	words := t.WordsOf(id)
 	for i := range words {
-		zigzag := r.uvarint()
-		words[i] = zigzag>>1 ^ -(zigzag & 1)
+		words[i] = unzigzag(r.uvarint())
 	}
 	t.SetValue(id, r.bytes(r.uvarint()))
 }

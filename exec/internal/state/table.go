@@ -25,7 +25,7 @@ type Table struct {
 	entries []entry
 	free    []ID
 	// The arena holds each entry's key followed by its value.
-	arena   []byte
+	arena   arena
 	garbage int
 
 	// tracked is set for a table in a Store. The rest is what its next delta must hold.
@@ -35,7 +35,7 @@ type Table struct {
 }
 
 type entry struct {
-	at               int
+	at               place
 	keyLen, valueLen uint32
 	hash             uint32
 	keyGroup         uint8
@@ -49,7 +49,7 @@ const (
 )
 
 type tombstone struct {
-	at       int
+	at       place
 	keyLen   uint32
 	keyGroup uint8
 }
@@ -70,13 +70,13 @@ func (t *Table) Cap() int { return len(t.entries) }
 // Key returns an entry's key. Like Value, it is valid until the table next changes.
 func (t *Table) Key(id ID) []byte {
 	e := &t.entries[id]
-	return t.arena[e.at : e.at+int(e.keyLen)]
+	return t.arena.bytes(e.at, e.keyLen)
 }
 
 // Value returns an entry's bytes.
 func (t *Table) Value(id ID) []byte {
 	e := &t.entries[id]
-	return t.arena[e.at+int(e.keyLen):][:e.valueLen]
+	return t.arena.bytes(e.at+place(e.keyLen), e.valueLen)
 }
 
 // WordsOf returns an entry's words.
@@ -123,11 +123,10 @@ func (t *Table) Insert(key []byte, hash uint64, keyGroup uint8, value []byte) ID
 	clear(t.WordsOf(id))
 	e := &t.entries[id]
 	*e = entry{
-		at: len(t.arena), keyLen: uint32(len(key)), valueLen: uint32(len(value)),
+		at: t.arena.add(key, value), keyLen: uint32(len(key)), valueLen: uint32(len(value)),
 		hash: uint32(hash >> 32), keyGroup: keyGroup, flags: live | e.flags&listed,
 	}
-	t.arena = append(append(grow(t.arena, len(key)+len(value)), key...), value...)
-	t.place(uint64(e.hash)<<32 | uint64(id+1))
+	t.occupy(uint64(e.hash)<<32 | uint64(id+1))
 	t.Touch(id)
 	return id
 }
@@ -153,8 +152,7 @@ func (t *Table) SetValue(id ID, value []byte) {
 	}
 	key := t.Key(id)
 	t.garbage += len(key) + int(e.valueLen)
-	e.at, e.valueLen = len(t.arena), uint32(len(value))
-	t.arena = append(append(grow(t.arena, len(key)+len(value)), key...), value...)
+	e.at, e.valueLen = t.arena.add(key, value), uint32(len(value))
 	t.collect()
 }
 
@@ -169,7 +167,7 @@ func (t *Table) Touch(id ID) {
 // Delete removes an entry.
 func (t *Table) Delete(id ID) {
 	e := &t.entries[id]
-	t.unplace(uint64(e.hash)<<32 | uint64(id+1))
+	t.vacate(uint64(e.hash)<<32 | uint64(id+1))
 	t.garbage += int(e.valueLen)
 	if e.flags&saved != 0 {
 		t.deleted = append(t.deleted, tombstone{e.at, e.keyLen, e.keyGroup})
@@ -184,10 +182,11 @@ func (t *Table) Delete(id ID) {
 // Clear empties a table that is never saved, and keeps its memory.
 func (t *Table) Clear() {
 	clear(t.slots)
-	t.Words, t.entries, t.free, t.arena, t.garbage = t.Words[:0], t.entries[:0], t.free[:0], t.arena[:0], 0
+	t.Words, t.entries, t.free, t.garbage = t.Words[:0], t.entries[:0], t.free[:0], 0
+	t.arena.reset()
 }
 
-func (t *Table) place(slot uint64) {
+func (t *Table) occupy(slot uint64) {
 	mask := uint64(len(t.slots) - 1)
 	i := slot >> 32 & mask
 	for t.slots[i] != 0 {
@@ -196,8 +195,8 @@ func (t *Table) place(slot uint64) {
 	t.slots[i] = slot
 }
 
-// unplace closes the gap by moving later slots back, so lookups never wade through deleted ones.
-func (t *Table) unplace(slot uint64) {
+// vacate closes the gap by moving later slots back, so lookups never wade through deleted ones.
+func (t *Table) vacate(slot uint64) {
 	mask := uint64(len(t.slots) - 1)
 	gap := slot >> 32 & mask
 	for t.slots[gap] != slot {
@@ -216,22 +215,18 @@ func (t *Table) growSlots() {
 	t.slots = make([]uint64, 2*len(old))
 	for _, slot := range old {
 		if slot != 0 {
-			t.place(slot)
+			t.occupy(slot)
 		}
 	}
 }
 
 // collect copies the arena once the garbage outweighs the work of walking the table.
 func (t *Table) collect() {
-	if t.garbage < len(t.arena)/2+len(t.entries)+1024 {
+	if t.garbage < t.arena.size/2+len(t.entries)+1024 {
 		return
 	}
-	arena := make([]byte, 0, 2*(len(t.arena)-t.garbage))
-	move := func(at *int, length uint32) {
-		old := t.arena[*at:][:length]
-		*at = len(arena)
-		arena = append(arena, old...)
-	}
+	var kept arena
+	move := func(at *place, length uint32) { *at = kept.add(t.arena.bytes(*at, length), nil) }
 	for id := range t.All() {
 		e := &t.entries[id]
 		move(&e.at, e.keyLen+e.valueLen)
@@ -239,7 +234,7 @@ func (t *Table) collect() {
 	for i := range t.deleted {
 		move(&t.deleted[i].at, t.deleted[i].keyLen)
 	}
-	t.arena, t.garbage = arena, 0
+	t.arena, t.garbage = kept, 0
 }
 
 // grow doubles, where append would add a quarter and copy a large table five times as often.

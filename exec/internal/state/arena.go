@@ -1,0 +1,39 @@
+package state
+
+// An arena holds runs of bytes in chunks, so that growing it never copies what it holds.
+type arena struct {
+	chunks [][]byte
+	// size counts the bytes added.
+	size int
+}
+
+// A place is where a run starts: its chunk, then 32 bits of offset.
+type place uint64
+
+// Chunks double from the least to the greatest size, so a small table stays small.
+const (
+	leastChunk    = 256
+	greatestChunk = 4 << 20
+)
+
+func (a *arena) bytes(at place, length uint32) []byte { return a.chunks[at>>32][uint32(at):][:length] }
+
+// add stores two runs as one.
+func (a *arena) add(first, second []byte) place {
+	last, length := len(a.chunks)-1, len(first)+len(second)
+	if last < 0 || cap(a.chunks[last])-len(a.chunks[last]) < length {
+		a.chunks = append(a.chunks, make([]byte, 0, max(length, min(2*a.size+leastChunk, greatestChunk))))
+		last++
+	}
+	at := place(last)<<32 | place(len(a.chunks[last]))
+	a.chunks[last] = append(append(a.chunks[last], first...), second...)
+	a.size += length
+	return at
+}
+
+// reset empties the arena and keeps its last chunk.
+func (a *arena) reset() {
+	if last := len(a.chunks) - 1; last >= 0 {
+		*a = arena{chunks: [][]byte{a.chunks[last][:0]}}
+	}
+}
