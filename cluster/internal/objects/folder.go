@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,14 +12,14 @@ import (
 	"github.com/millrace-sql/millrace/sql"
 )
 
-const (
-	objectSuffix = ".obj"
-	tempSuffix   = ".tmp"
-)
+const tempSuffix = ".tmp"
 
-// A Folder is a Store that keeps each object as one file. It has no subfolders to create, sync and prune:
-// a name's slashes become commas, and other punctuation is escaped, so no name leads outside it.
-type Folder struct{ dir string }
+// A Folder is a Store that keeps each object as one file.
+type Folder struct {
+	dir string
+	// onDemand says that the folder need not exist before the first Put.
+	onDemand bool
+}
 
 // OpenFolder opens or creates a folder, and removes what a crash left half written. No other process may be using it.
 func OpenFolder(dir string) (*Folder, error) {
@@ -31,8 +30,15 @@ func OpenFolder(dir string) (*Folder, error) {
 	return f, nil
 }
 
-func (f *Folder) prepare() error {
+func (f *Folder) create() error {
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(filepath.Clean(f.dir)))
+}
+
+func (f *Folder) prepare() error {
+	if err := f.create(); err != nil {
 		return err
 	}
 	files, err := os.ReadDir(f.dir)
@@ -46,12 +52,10 @@ func (f *Folder) prepare() error {
 			}
 		}
 	}
-	return syncDir(filepath.Dir(f.dir))
+	return nil
 }
 
-func (f *Folder) path(name string) string {
-	return filepath.Join(f.dir, strings.ReplaceAll(url.QueryEscape(name), "%2F", ",")+objectSuffix)
-}
+func (f *Folder) path(name string) string { return filepath.Join(f.dir, fileName(name)) }
 
 // Put implements table.Objects.
 func (f *Folder) Put(ctx context.Context, name string, data []byte) error {
@@ -62,7 +66,7 @@ func (f *Folder) Put(ctx context.Context, name string, data []byte) error {
 }
 
 func (f *Folder) put(name string, data []byte) error {
-	temp, err := os.CreateTemp(f.dir, "*"+tempSuffix)
+	temp, err := f.createTemp()
 	if err != nil {
 		return err
 	}
@@ -76,6 +80,17 @@ func (f *Folder) put(name string, data []byte) error {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
 	return syncDir(f.dir)
+}
+
+func (f *Folder) createTemp() (*os.File, error) {
+	temp, err := os.CreateTemp(f.dir, "*"+tempSuffix)
+	if !f.onDemand || !errors.Is(err, fs.ErrNotExist) {
+		return temp, err
+	}
+	if err := f.create(); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(f.dir, "*"+tempSuffix)
 }
 
 // Get implements table.Objects.
@@ -93,14 +108,12 @@ func (f *Folder) Get(ctx context.Context, name string) ([]byte, error) {
 // List implements Store. It leaves out files that are not objects.
 func (f *Folder) List(_ context.Context, prefix string) ([]string, error) {
 	files, err := os.ReadDir(f.dir)
-	if err != nil {
+	if err != nil && (!f.onDemand || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, IOError("list objects", err)
 	}
 	var names []string
 	for _, file := range files {
-		escaped, isObject := strings.CutSuffix(file.Name(), objectSuffix)
-		name, err := url.QueryUnescape(strings.ReplaceAll(escaped, ",", "/"))
-		if isObject && err == nil && strings.HasPrefix(name, prefix) {
+		if name, ok := objectName(file.Name()); ok && strings.HasPrefix(name, prefix) {
 			names = append(names, name)
 		}
 	}
