@@ -37,6 +37,10 @@ type Options struct {
 	Slots int
 	// Memory is the bytes that the slots divide among them. The default is 1 GiB.
 	Memory int64
+	// Etcd lists the endpoints of the etcd that elects the leader and keeps the metadata.
+	Etcd []string
+	// Store is the URL of the bucket that keeps the objects, such as s3://bucket/prefix.
+	Store string
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }

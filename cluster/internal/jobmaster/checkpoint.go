@@ -99,7 +99,14 @@ func (e Acked) happen(s *step) {
 		flight.commit = &commit
 		s.emit(commit)
 	} else {
-		s.completed, s.Cause, s.run.inFlight = flight.barrier.Checkpoint, nil, nil
+		s.complete(flight.barrier.Checkpoint)
+	}
+}
+
+func (s *step) complete(checkpoint uint64) {
+	s.completed, s.Cause, s.run.inFlight = checkpoint, nil, nil
+	if s.graph.Count(executiongraph.Unbounded) > 0 {
+		s.emit(Completed{s.target(), checkpoint})
 	}
 }
 
@@ -154,7 +161,8 @@ func (e Committed) happen(s *step) {
 	commit := s.run.inFlight.commit
 	s.Checkpoint, s.states, s.CommittedAt = commit.Next, commit.States, e.Seq
 	s.Recent = slices.Concat(s.Recent[max(0, len(s.Recent)+1-recentCheckpoints):], []Checkpoint{commit.Next})
-	s.completed, s.failures, s.Cause, s.run.inFlight = commit.Next.ID, 0, nil, nil
+	s.failures = 0
+	s.complete(commit.Next.ID)
 	if commit.Next.Drained {
 		s.graceUntil = time.Time{}
 	}

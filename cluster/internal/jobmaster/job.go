@@ -107,7 +107,9 @@ type Job struct {
 	failures int
 	retryAt  time.Time
 	waiters  []waiter
-	run      run
+	// token numbers the flushes.
+	token uint64
+	run   run
 }
 
 // run is the part of a Job that starts afresh with each attempt.
@@ -120,6 +122,9 @@ type run struct {
 	ended      []bool
 	endUnsaved bool
 	inFlight   *inFlight
+	// asked is the last token that the unbounded sources were sent, and caughtUp the last that each answered.
+	asked    uint64
+	caughtUp []uint64
 }
 
 // Saved is what is stored of a job, and all that a JobMaster needs to take it up.

@@ -46,7 +46,10 @@ func (e SlotsOffered) happen(s *step) {
 		return
 	}
 	s.Phase, s.Lack, s.Placement = Running, nil, e.Placement
-	s.run = run{deployedAt: s.now, granted: s.Checkpoint.Seq, nextPeriodic: s.now, ended: make([]bool, len(s.graph.Subtasks))}
+	s.run = run{
+		deployedAt: s.now, granted: s.Checkpoint.Seq, nextPeriodic: s.now,
+		ended: make([]bool, len(s.graph.Subtasks)), caughtUp: make([]uint64, len(s.graph.Subtasks)),
+	}
 	if !s.Checkpoint.Drained {
 		// Sources that end within the interval then cost one checkpoint, and never show a part of their answer.
 		s.run.nextPeriodic = s.now.Add(s.interval)

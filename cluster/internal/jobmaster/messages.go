@@ -16,6 +16,8 @@ func FromReport(report *rpc.Report) (executiongraph.Attempt, Happening) {
 		return attempt, Acked{subtask, ack}
 	case *rpc.Report_SourceEnd:
 		return attempt, SourceEnded{int(body.SourceEnd.Subtask)}
+	case *rpc.Report_CaughtUp:
+		return attempt, CaughtUp{int(body.CaughtUp.Subtask), body.CaughtUp.Token}
 	case *rpc.Report_Failure:
 		return attempt, Broke{body.Failure.Decode()}
 	default:
@@ -51,6 +53,10 @@ func (m *JobMaster) command(effect Effect) {
 		barrier := effect.Barrier
 		trigger := &rpc.Trigger{Checkpoint: barrier.Checkpoint, Seq: uint64(barrier.Seq), Time: barrier.Time, Lead: barrier.Lead}
 		target, command.Body = effect.Target, &rpc.Command_Trigger{Trigger: trigger}
+	case CatchUp:
+		target, command.Body = effect.Target, &rpc.Command_CatchUp{CatchUp: &rpc.CatchUp{Token: effect.Token}}
+	case Completed:
+		target, command.Body = effect.Target, &rpc.Command_Completed{Completed: &rpc.Completed{Checkpoint: effect.Checkpoint}}
 	case Cancel:
 		m.config.Gateway.Cancel(effect.TaskManager, uint64(effect.Attempt.Job), effect.Attempt.Number, m.releaseObjects)
 		return

@@ -103,6 +103,9 @@ func (s *script) parse(t *testing.T, words []string) []Happening {
 	case "read", "flush", "halt":
 		s.waiters++
 		return []Happening{Await{s.waiters, Goal{purposes[words[0]], table.Seq(number)}}}
+	case "caught":
+		token, _ := strconv.ParseUint(words[2], 10, 64)
+		return []Happening{CaughtUp{number, token}}
 	case "acks":
 		var acks []Happening
 		for subtask := range s.job.graph.Subtasks {
@@ -160,6 +163,10 @@ func describe(effect Effect) string {
 			return fmt.Sprint("trigger ", e.Barrier.Checkpoint, " after ", e.Barrier.Seq, " lead ", e.Barrier.Lead)
 		}
 		return fmt.Sprint("trigger ", e.Barrier.Checkpoint, " after ", e.Barrier.Seq)
+	case CatchUp:
+		return fmt.Sprint("catch up ", e.Token)
+	case Completed:
+		return fmt.Sprint("completed ", e.Checkpoint)
 	case Commit:
 		return fmt.Sprint("commit ", e.Next.ID)
 	case Answer:

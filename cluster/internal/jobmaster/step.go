@@ -57,6 +57,11 @@ type (
 	}
 	// SourceEnded says that a source subtask has emitted all that it ever will.
 	SourceEnded struct{ Subtask int }
+	// CaughtUp answers a CatchUp for one subtask.
+	CaughtUp struct {
+		Subtask int
+		Token   uint64
+	}
 	// Committed says that a Commit took effect as the given commit.
 	Committed struct{ Seq table.Seq }
 	// Broke says that a subtask or a Commit failed, or that the slots are gone.
@@ -109,6 +114,16 @@ type (
 		Target
 		Barrier task.Barrier
 	}
+	// CatchUp asks each unbounded source to say when it has emitted all that there is to read at present.
+	CatchUp struct {
+		Target
+		Token uint64
+	}
+	// Completed tells unbounded sources that a checkpoint is committed, or had nothing to commit.
+	Completed struct {
+		Target
+		Checkpoint uint64
+	}
 	// Cancel ends an attempt.
 	Cancel struct{ Target }
 	// Answer ends an Await. If the goal was not met, the job's Status says why.
@@ -124,6 +139,8 @@ func (Negotiate) effect() {}
 func (Deploy) effect()    {}
 func (Grant) effect()     {}
 func (Trigger) effect()   {}
+func (CatchUp) effect()   {}
+func (Completed) effect() {}
 func (Cancel) effect()    {}
 func (Answer) effect()    {}
 
@@ -140,6 +157,9 @@ func Step(j Job, event Event) (Job, []Effect) {
 	}
 	if s.Phase == Restarting && !s.now.Before(s.retryAt) {
 		s.schedule()
+	}
+	if s.Phase == Running {
+		s.catchUp()
 	}
 	s.answerWaiters()
 	if s.Phase == Running {

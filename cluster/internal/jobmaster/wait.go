@@ -16,7 +16,7 @@ type Purpose int
 const (
 	// Read waits for a checkpoint that reflects the input tables up to the goal's Seq.
 	Read Purpose = iota
-	// Flush also waits for bounded sources to end, for what unbounded ones have emitted so far,
+	// Flush also waits for bounded sources to end, for all that unbounded ones held when it came,
 	// and for what the clock has brought about.
 	Flush
 	// Halt waits for the work done so far to be saved. It does not wait for a job that is not running.
@@ -37,11 +37,19 @@ type waiter struct {
 	begun uint64
 	// came is the job's clock at that moment.
 	came int64
+	// token is set for a flush. Attempt caughtUpIn had answered it for every unbounded source
+	// when caughtUpAt was the last checkpoint begun.
+	token, caughtUpIn, caughtUpAt uint64
 }
 
 func (e Await) happen(s *step) {
 	s.changed = max(s.changed, e.Goal.Seq)
-	s.waiters = append(slices.Clip(s.waiters), waiter{e.Waiter, e.Goal, s.begun, s.clock()})
+	w := waiter{id: e.Waiter, Goal: e.Goal, begun: s.begun, came: s.clock()}
+	if e.Goal.Purpose == Flush && s.graph.Count(executiongraph.Unbounded) > 0 {
+		s.token++
+		w.token = s.token
+	}
+	s.waiters = append(slices.Clip(s.waiters), w)
 	// Whoever asks for a flush may have removed the cause, so it gets a try of its own rather than an old error.
 	if e.Goal.Purpose == Flush && s.Phase == Restarting && s.failures >= patience {
 		s.schedule()
@@ -65,17 +73,20 @@ func (s *step) answerWaiters() {
 }
 
 func (j *Job) meets(w waiter) bool {
-	// An idle job begins no checkpoint, and needs none.
-	saved := j.completed > w.begun || j.Phase == Running && j.run.inFlight == nil && !j.dirty()
 	switch {
 	case w.Purpose == Read || j.Phase == Finished:
 		return j.Reflects(w.Seq)
 	case w.Purpose == Flush:
 		return !j.Halted() && j.Reflects(w.Seq) && j.Checkpoint.Drained && j.showsTime(w) &&
-			(saved || j.graph.Count(executiongraph.Unbounded) == 0)
+			(w.token == 0 || j.caughtUp(w) && j.savedSince(w.caughtUpAt))
 	default:
-		return saved
+		return j.savedSince(w.begun)
 	}
+}
+
+// savedSince reports whether a checkpoint after the given one has completed. An idle job begins none, and needs none.
+func (j *Job) savedSince(checkpoint uint64) bool {
+	return j.completed > checkpoint || j.Phase == Running && j.run.inFlight == nil && !j.dirty()
 }
 
 func (j *Job) hopeless(w waiter) bool {
@@ -91,7 +102,7 @@ func (j *Job) urges(w waiter) bool {
 	case Read:
 		return j.graceUntil.IsZero()
 	case Flush:
-		return j.Checkpoint.Drained || !j.reading(executiongraph.Bounded)
+		return j.caughtUp(w) && (j.Checkpoint.Drained || !j.reading(executiongraph.Bounded))
 	default:
 		return true
 	}

@@ -24,6 +24,7 @@ const (
 )
 
 // A Command goes to a TaskManager, which ignores one for an attempt that it is not running.
+// One with no body is a heartbeat, as is a Report or a Packet with none.
 type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   uint64                 `protobuf:"varint,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -36,6 +37,8 @@ type Command struct {
 	//	*Command_Grant
 	//	*Command_Trigger
 	//	*Command_Cancel
+	//	*Command_CatchUp
+	//	*Command_Completed
 	Body          isCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -137,6 +140,24 @@ func (x *Command) GetCancel() *Cancel {
 	return nil
 }
 
+func (x *Command) GetCatchUp() *CatchUp {
+	if x != nil {
+		if x, ok := x.Body.(*Command_CatchUp); ok {
+			return x.CatchUp
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetCompleted() *Completed {
+	if x != nil {
+		if x, ok := x.Body.(*Command_Completed); ok {
+			return x.Completed
+		}
+	}
+	return nil
+}
+
 type isCommand_Body interface {
 	isCommand_Body()
 }
@@ -161,6 +182,14 @@ type Command_Cancel struct {
 	Cancel *Cancel `protobuf:"bytes,7,opt,name=cancel,proto3,oneof"`
 }
 
+type Command_CatchUp struct {
+	CatchUp *CatchUp `protobuf:"bytes,8,opt,name=catch_up,json=catchUp,proto3,oneof"`
+}
+
+type Command_Completed struct {
+	Completed *Completed `protobuf:"bytes,9,opt,name=completed,proto3,oneof"`
+}
+
 func (*Command_Welcome) isCommand_Body() {}
 
 func (*Command_Deploy) isCommand_Body() {}
@@ -170,6 +199,10 @@ func (*Command_Grant) isCommand_Body() {}
 func (*Command_Trigger) isCommand_Body() {}
 
 func (*Command_Cancel) isCommand_Body() {}
+
+func (*Command_CatchUp) isCommand_Body() {}
+
+func (*Command_Completed) isCommand_Body() {}
 
 // A Report goes to the JobManager, which ignores one from an attempt that it has replaced.
 type Report struct {
@@ -183,6 +216,8 @@ type Report struct {
 	//	*Report_SourceEnd
 	//	*Report_Failure
 	//	*Report_Stopped
+	//	*Report_CaughtUp
+	//	*Report_Leaving
 	Body          isReport_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -284,6 +319,24 @@ func (x *Report) GetStopped() *Stopped {
 	return nil
 }
 
+func (x *Report) GetCaughtUp() *CaughtUp {
+	if x != nil {
+		if x, ok := x.Body.(*Report_CaughtUp); ok {
+			return x.CaughtUp
+		}
+	}
+	return nil
+}
+
+func (x *Report) GetLeaving() *Leaving {
+	if x != nil {
+		if x, ok := x.Body.(*Report_Leaving); ok {
+			return x.Leaving
+		}
+	}
+	return nil
+}
+
 type isReport_Body interface {
 	isReport_Body()
 }
@@ -308,6 +361,14 @@ type Report_Stopped struct {
 	Stopped *Stopped `protobuf:"bytes,7,opt,name=stopped,proto3,oneof"`
 }
 
+type Report_CaughtUp struct {
+	CaughtUp *CaughtUp `protobuf:"bytes,8,opt,name=caught_up,json=caughtUp,proto3,oneof"`
+}
+
+type Report_Leaving struct {
+	Leaving *Leaving `protobuf:"bytes,9,opt,name=leaving,proto3,oneof"`
+}
+
 func (*Report_Register) isReport_Body() {}
 
 func (*Report_Ack) isReport_Body() {}
@@ -318,13 +379,19 @@ func (*Report_Failure) isReport_Body() {}
 
 func (*Report_Stopped) isReport_Body() {}
 
+func (*Report_CaughtUp) isReport_Body() {}
+
+func (*Report_Leaving) isReport_Body() {}
+
 type Register struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Address string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
 	// Zero means that slots come on demand.
-	Slots         uint32 `protobuf:"varint,3,opt,name=slots,proto3" json:"slots,omitempty"`
-	Memory        int64  `protobuf:"varint,4,opt,name=memory,proto3" json:"memory,omitempty"`
+	Slots  uint32 `protobuf:"varint,3,opt,name=slots,proto3" json:"slots,omitempty"`
+	Memory int64  `protobuf:"varint,4,opt,name=memory,proto3" json:"memory,omitempty"`
+	// The ProtocolVersion of the TaskManager's release.
+	Version       uint32 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -387,9 +454,22 @@ func (x *Register) GetMemory() int64 {
 	return 0
 }
 
+func (x *Register) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
 // Welcome says that the ResourceManager knows the TaskManager's slots.
 type Welcome struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Names this stay of the TaskManager in the cluster.
+	Session uint64 `protobuf:"fixed64,1,opt,name=session,proto3" json:"session,omitempty"`
+	// The nanoseconds of silence after which a peer is given up, or 0 for never.
+	HeartbeatTimeout int64 `protobuf:"varint,2,opt,name=heartbeat_timeout,json=heartbeatTimeout,proto3" json:"heartbeat_timeout,omitempty"`
+	// The URL of the bucket that holds the objects. If it is empty, they are reached through the JobManager.
+	Store         string `protobuf:"bytes,3,opt,name=store,proto3" json:"store,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -424,6 +504,64 @@ func (*Welcome) Descriptor() ([]byte, []int) {
 	return file_cluster_proto_rawDescGZIP(), []int{3}
 }
 
+func (x *Welcome) GetSession() uint64 {
+	if x != nil {
+		return x.Session
+	}
+	return 0
+}
+
+func (x *Welcome) GetHeartbeatTimeout() int64 {
+	if x != nil {
+		return x.HeartbeatTimeout
+	}
+	return 0
+}
+
+func (x *Welcome) GetStore() string {
+	if x != nil {
+		return x.Store
+	}
+	return ""
+}
+
+// Leaving asks that the TaskManager's jobs be saved and moved elsewhere.
+type Leaving struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leaving) Reset() {
+	*x = Leaving{}
+	mi := &file_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leaving) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leaving) ProtoMessage() {}
+
+func (x *Leaving) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leaving.ProtoReflect.Descriptor instead.
+func (*Leaving) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{4}
+}
+
 // Deploy starts an attempt, in place of any earlier one of the same job.
 type Deploy struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -432,18 +570,20 @@ type Deploy struct {
 	Slots []uint32 `protobuf:"varint,2,rep,packed,name=slots,proto3" json:"slots,omitempty"`
 	// The commit up to which tables have been read.
 	Seq uint64 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
-	// One state for each subtask, or none if the job has no checkpoint yet.
+	// One state for each subtask, or none if the job has no checkpoint yet. Those of other hosts are left empty.
 	States       []*State `protobuf:"bytes,4,rep,name=states,proto3" json:"states,omitempty"`
 	ObjectPrefix string   `protobuf:"bytes,5,opt,name=object_prefix,json=objectPrefix,proto3" json:"object_prefix,omitempty"`
 	// Microseconds since 1970. No Trigger of the attempt tells an earlier time.
-	Time          int64 `protobuf:"varint,6,opt,name=time,proto3" json:"time,omitempty"`
+	Time int64 `protobuf:"varint,6,opt,name=time,proto3" json:"time,omitempty"`
+	// The TaskManager of each of the slots.
+	Hosts         []*Host `protobuf:"bytes,7,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Deploy) Reset() {
 	*x = Deploy{}
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -455,7 +595,7 @@ func (x *Deploy) String() string {
 func (*Deploy) ProtoMessage() {}
 
 func (x *Deploy) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -468,7 +608,7 @@ func (x *Deploy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deploy.ProtoReflect.Descriptor instead.
 func (*Deploy) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{4}
+	return file_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Deploy) GetJobGraph() []byte {
@@ -513,6 +653,73 @@ func (x *Deploy) GetTime() int64 {
 	return 0
 }
 
+func (x *Deploy) GetHosts() []*Host {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+type Host struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Address       string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	Session       uint64                 `protobuf:"fixed64,3,opt,name=session,proto3" json:"session,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Host) Reset() {
+	*x = Host{}
+	mi := &file_cluster_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Host) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Host) ProtoMessage() {}
+
+func (x *Host) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Host.ProtoReflect.Descriptor instead.
+func (*Host) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Host) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Host) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Host) GetSession() uint64 {
+	if x != nil {
+		return x.Session
+	}
+	return 0
+}
+
 type State struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Parts         []*Part                `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
@@ -522,7 +729,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_cluster_proto_msgTypes[5]
+	mi := &file_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -534,7 +741,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[5]
+	mi := &file_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -547,7 +754,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{5}
+	return file_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *State) GetParts() []*Part {
@@ -570,7 +777,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +789,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +802,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{6}
+	return file_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Part) GetObject() string {
@@ -643,7 +850,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -655,7 +862,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -668,7 +875,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{7}
+	return file_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Grant) GetSeq() uint64 {
@@ -693,7 +900,7 @@ type Trigger struct {
 
 func (x *Trigger) Reset() {
 	*x = Trigger{}
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +912,7 @@ func (x *Trigger) String() string {
 func (*Trigger) ProtoMessage() {}
 
 func (x *Trigger) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +925,7 @@ func (x *Trigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trigger.ProtoReflect.Descriptor instead.
 func (*Trigger) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{8}
+	return file_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Trigger) GetCheckpoint() uint64 {
@@ -749,6 +956,149 @@ func (x *Trigger) GetLead() int64 {
 	return 0
 }
 
+// CatchUp asks each source of an endless external table for a CaughtUp. Tokens grow.
+type CatchUp struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         uint64                 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CatchUp) Reset() {
+	*x = CatchUp{}
+	mi := &file_cluster_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CatchUp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CatchUp) ProtoMessage() {}
+
+func (x *CatchUp) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CatchUp.ProtoReflect.Descriptor instead.
+func (*CatchUp) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *CatchUp) GetToken() uint64 {
+	if x != nil {
+		return x.Token
+	}
+	return 0
+}
+
+// CaughtUp says that a subtask has emitted all that its source held when the token reached it.
+type CaughtUp struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Subtask       uint32                 `protobuf:"varint,1,opt,name=subtask,proto3" json:"subtask,omitempty"`
+	Token         uint64                 `protobuf:"varint,2,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CaughtUp) Reset() {
+	*x = CaughtUp{}
+	mi := &file_cluster_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CaughtUp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CaughtUp) ProtoMessage() {}
+
+func (x *CaughtUp) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CaughtUp.ProtoReflect.Descriptor instead.
+func (*CaughtUp) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *CaughtUp) GetSubtask() uint32 {
+	if x != nil {
+		return x.Subtask
+	}
+	return 0
+}
+
+func (x *CaughtUp) GetToken() uint64 {
+	if x != nil {
+		return x.Token
+	}
+	return 0
+}
+
+// Completed tells the sources that a checkpoint is committed, or had nothing to commit.
+type Completed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Checkpoint    uint64                 `protobuf:"varint,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Completed) Reset() {
+	*x = Completed{}
+	mi := &file_cluster_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Completed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Completed) ProtoMessage() {}
+
+func (x *Completed) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Completed.ProtoReflect.Descriptor instead.
+func (*Completed) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Completed) GetCheckpoint() uint64 {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return 0
+}
+
 // Cancel ends an attempt. The answer is always Stopped, even if the attempt is unknown.
 type Cancel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -758,7 +1108,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +1120,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +1133,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{9}
+	return file_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 // Stopped says that no subtask of the attempt is running, and so that it writes no more objects.
@@ -795,7 +1145,7 @@ type Stopped struct {
 
 func (x *Stopped) Reset() {
 	*x = Stopped{}
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +1157,7 @@ func (x *Stopped) String() string {
 func (*Stopped) ProtoMessage() {}
 
 func (x *Stopped) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +1170,7 @@ func (x *Stopped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stopped.ProtoReflect.Descriptor instead.
 func (*Stopped) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{10}
+	return file_cluster_proto_rawDescGZIP(), []int{15}
 }
 
 // An Ack is one subtask's share of a checkpoint. A subtask is named by its position in the ExecutionGraph.
@@ -847,7 +1197,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +1209,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +1222,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{11}
+	return file_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Ack) GetSubtask() uint32 {
@@ -985,7 +1335,7 @@ type Splits struct {
 
 func (x *Splits) Reset() {
 	*x = Splits{}
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1347,7 @@ func (x *Splits) String() string {
 func (*Splits) ProtoMessage() {}
 
 func (x *Splits) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1360,7 @@ func (x *Splits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Splits.ProtoReflect.Descriptor instead.
 func (*Splits) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{12}
+	return file_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Splits) GetActive() int64 {
@@ -1044,7 +1394,7 @@ type SourceEnd struct {
 
 func (x *SourceEnd) Reset() {
 	*x = SourceEnd{}
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1406,7 @@ func (x *SourceEnd) String() string {
 func (*SourceEnd) ProtoMessage() {}
 
 func (x *SourceEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,7 +1419,7 @@ func (x *SourceEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceEnd.ProtoReflect.Descriptor instead.
 func (*SourceEnd) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{13}
+	return file_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SourceEnd) GetSubtask() uint32 {
@@ -1092,7 +1442,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1454,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1467,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{14}
+	return file_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Failure) GetSqlstate() string {
@@ -1148,11 +1498,615 @@ func (x *Failure) GetHint() []byte {
 	return nil
 }
 
+// A Caller is an attempt on one TaskManager.
+type Caller struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       uint64                 `protobuf:"fixed64,1,opt,name=session,proto3" json:"session,omitempty"`
+	Job           uint64                 `protobuf:"varint,2,opt,name=job,proto3" json:"job,omitempty"`
+	Attempt       uint64                 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Caller) Reset() {
+	*x = Caller{}
+	mi := &file_cluster_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Caller) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Caller) ProtoMessage() {}
+
+func (x *Caller) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Caller.ProtoReflect.Descriptor instead.
+func (*Caller) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Caller) GetSession() uint64 {
+	if x != nil {
+		return x.Session
+	}
+	return 0
+}
+
+func (x *Caller) GetJob() uint64 {
+	if x != nil {
+		return x.Job
+	}
+	return 0
+}
+
+func (x *Caller) GetAttempt() uint64 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+// TableRead asks for the rows as of commit up_to if it is a snapshot, and else for the changes in (after, up_to].
+type TableRead struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Table         uint64                 `protobuf:"varint,2,opt,name=table,proto3" json:"table,omitempty"`
+	Columns       []uint32               `protobuf:"varint,3,rep,packed,name=columns,proto3" json:"columns,omitempty"`
+	Snapshot      bool                   `protobuf:"varint,4,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	After         uint64                 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
+	UpTo          uint64                 `protobuf:"varint,6,opt,name=up_to,json=upTo,proto3" json:"up_to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TableRead) Reset() {
+	*x = TableRead{}
+	mi := &file_cluster_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TableRead) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TableRead) ProtoMessage() {}
+
+func (x *TableRead) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TableRead.ProtoReflect.Descriptor instead.
+func (*TableRead) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *TableRead) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *TableRead) GetTable() uint64 {
+	if x != nil {
+		return x.Table
+	}
+	return 0
+}
+
+func (x *TableRead) GetColumns() []uint32 {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *TableRead) GetSnapshot() bool {
+	if x != nil {
+		return x.Snapshot
+	}
+	return false
+}
+
+func (x *TableRead) GetAfter() uint64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *TableRead) GetUpTo() uint64 {
+	if x != nil {
+		return x.UpTo
+	}
+	return 0
+}
+
+type TableRows struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The table's progress as JSON, in the first message, which has no rows.
+	Progress []byte `protobuf:"bytes,1,opt,name=progress,proto3" json:"progress,omitempty"`
+	// The types of the columns as JSON, in the second.
+	Types []byte `protobuf:"bytes,2,opt,name=types,proto3" json:"types,omitempty"`
+	// One batch, as a segment.
+	Rows          []byte `protobuf:"bytes,3,opt,name=rows,proto3" json:"rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TableRows) Reset() {
+	*x = TableRows{}
+	mi := &file_cluster_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TableRows) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TableRows) ProtoMessage() {}
+
+func (x *TableRows) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TableRows.ProtoReflect.Descriptor instead.
+func (*TableRows) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *TableRows) GetProgress() []byte {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
+func (x *TableRows) GetTypes() []byte {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *TableRows) GetRows() []byte {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+type ObjectChunk struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// These two are in the first message of a call.
+	Caller        *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Name          string  `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Data          []byte  `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ObjectChunk) Reset() {
+	*x = ObjectChunk{}
+	mi := &file_cluster_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ObjectChunk) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ObjectChunk) ProtoMessage() {}
+
+func (x *ObjectChunk) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ObjectChunk.ProtoReflect.Descriptor instead.
+func (*ObjectChunk) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ObjectChunk) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ObjectChunk) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ObjectChunk) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type Stored struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stored) Reset() {
+	*x = Stored{}
+	mi := &file_cluster_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stored) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stored) ProtoMessage() {}
+
+func (x *Stored) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stored.ProtoReflect.Descriptor instead.
+func (*Stored) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{24}
+}
+
+type Packet struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Body:
+	//
+	//	*Packet_Hello
+	//	*Packet_Data
+	//	*Packet_Credit
+	Body          isPacket_Body `protobuf_oneof:"body"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Packet) Reset() {
+	*x = Packet{}
+	mi := &file_cluster_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Packet) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Packet) ProtoMessage() {}
+
+func (x *Packet) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Packet.ProtoReflect.Descriptor instead.
+func (*Packet) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Packet) GetBody() isPacket_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *Packet) GetHello() *Hello {
+	if x != nil {
+		if x, ok := x.Body.(*Packet_Hello); ok {
+			return x.Hello
+		}
+	}
+	return nil
+}
+
+func (x *Packet) GetData() *Data {
+	if x != nil {
+		if x, ok := x.Body.(*Packet_Data); ok {
+			return x.Data
+		}
+	}
+	return nil
+}
+
+func (x *Packet) GetCredit() *Credit {
+	if x != nil {
+		if x, ok := x.Body.(*Packet_Credit); ok {
+			return x.Credit
+		}
+	}
+	return nil
+}
+
+type isPacket_Body interface {
+	isPacket_Body()
+}
+
+type Packet_Hello struct {
+	Hello *Hello `protobuf:"bytes,1,opt,name=hello,proto3,oneof"`
+}
+
+type Packet_Data struct {
+	Data *Data `protobuf:"bytes,2,opt,name=data,proto3,oneof"`
+}
+
+type Packet_Credit struct {
+	Credit *Credit `protobuf:"bytes,3,opt,name=credit,proto3,oneof"`
+}
+
+func (*Packet_Hello) isPacket_Body() {}
+
+func (*Packet_Data) isPacket_Body() {}
+
+func (*Packet_Credit) isPacket_Body() {}
+
+type Hello struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// The session of the TaskManager that is called.
+	To               uint64 `protobuf:"fixed64,2,opt,name=to,proto3" json:"to,omitempty"`
+	HeartbeatTimeout int64  `protobuf:"varint,3,opt,name=heartbeat_timeout,json=heartbeatTimeout,proto3" json:"heartbeat_timeout,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Hello) Reset() {
+	*x = Hello{}
+	mi := &file_cluster_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hello) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hello) ProtoMessage() {}
+
+func (x *Hello) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hello.ProtoReflect.Descriptor instead.
+func (*Hello) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Hello) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *Hello) GetTo() uint64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Hello) GetHeartbeatTimeout() int64 {
+	if x != nil {
+		return x.HeartbeatTimeout
+	}
+	return 0
+}
+
+// Data is rows, then a watermark, then perhaps a barrier. It uses one credit of its channel.
+type Data struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Channel uint32                 `protobuf:"varint,1,opt,name=channel,proto3" json:"channel,omitempty"`
+	// One batch as a segment, which is Arrow IPC under a checksum, or nothing.
+	Rows          []byte   `protobuf:"bytes,2,opt,name=rows,proto3" json:"rows,omitempty"`
+	Source        []byte   `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
+	Split         []byte   `protobuf:"bytes,4,opt,name=split,proto3" json:"split,omitempty"`
+	Serials       []int64  `protobuf:"fixed64,5,rep,packed,name=serials,proto3" json:"serials,omitempty"`
+	Watermark     int64    `protobuf:"zigzag64,6,opt,name=watermark,proto3" json:"watermark,omitempty"`
+	Barrier       *Trigger `protobuf:"bytes,7,opt,name=barrier,proto3" json:"barrier,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Data) Reset() {
+	*x = Data{}
+	mi := &file_cluster_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Data) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Data) ProtoMessage() {}
+
+func (x *Data) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Data.ProtoReflect.Descriptor instead.
+func (*Data) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *Data) GetChannel() uint32 {
+	if x != nil {
+		return x.Channel
+	}
+	return 0
+}
+
+func (x *Data) GetRows() []byte {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+func (x *Data) GetSource() []byte {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+func (x *Data) GetSplit() []byte {
+	if x != nil {
+		return x.Split
+	}
+	return nil
+}
+
+func (x *Data) GetSerials() []int64 {
+	if x != nil {
+		return x.Serials
+	}
+	return nil
+}
+
+func (x *Data) GetWatermark() int64 {
+	if x != nil {
+		return x.Watermark
+	}
+	return 0
+}
+
+func (x *Data) GetBarrier() *Trigger {
+	if x != nil {
+		return x.Barrier
+	}
+	return nil
+}
+
+// Credit lets the sender of a channel send once more.
+type Credit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Channel       uint32                 `protobuf:"varint,1,opt,name=channel,proto3" json:"channel,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Credit) Reset() {
+	*x = Credit{}
+	mi := &file_cluster_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Credit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Credit) ProtoMessage() {}
+
+func (x *Credit) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Credit.ProtoReflect.Descriptor instead.
+func (*Credit) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Credit) GetChannel() uint32 {
+	if x != nil {
+		return x.Channel
+	}
+	return 0
+}
+
 var File_cluster_proto protoreflect.FileDescriptor
 
 const file_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\rcluster.proto\x12\x13millrace.cluster.v1\"\xd3\x02\n" +
+	"\rcluster.proto\x12\x13millrace.cluster.v1\"\xce\x03\n" +
 	"\aCommand\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x128\n" +
@@ -1160,8 +2114,10 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06deploy\x18\x04 \x01(\v2\x1b.millrace.cluster.v1.DeployH\x00R\x06deploy\x122\n" +
 	"\x05grant\x18\x05 \x01(\v2\x1a.millrace.cluster.v1.GrantH\x00R\x05grant\x128\n" +
 	"\atrigger\x18\x06 \x01(\v2\x1c.millrace.cluster.v1.TriggerH\x00R\atrigger\x125\n" +
-	"\x06cancel\x18\a \x01(\v2\x1b.millrace.cluster.v1.CancelH\x00R\x06cancelB\x06\n" +
-	"\x04body\"\xdc\x02\n" +
+	"\x06cancel\x18\a \x01(\v2\x1b.millrace.cluster.v1.CancelH\x00R\x06cancel\x129\n" +
+	"\bcatch_up\x18\b \x01(\v2\x1c.millrace.cluster.v1.CatchUpH\x00R\acatchUp\x12>\n" +
+	"\tcompleted\x18\t \x01(\v2\x1e.millrace.cluster.v1.CompletedH\x00R\tcompletedB\x06\n" +
+	"\x04body\"\xd4\x03\n" +
 	"\x06Report\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12;\n" +
@@ -1170,21 +2126,33 @@ const file_cluster_proto_rawDesc = "" +
 	"\n" +
 	"source_end\x18\x05 \x01(\v2\x1e.millrace.cluster.v1.SourceEndH\x00R\tsourceEnd\x128\n" +
 	"\afailure\x18\x06 \x01(\v2\x1c.millrace.cluster.v1.FailureH\x00R\afailure\x128\n" +
-	"\astopped\x18\a \x01(\v2\x1c.millrace.cluster.v1.StoppedH\x00R\astoppedB\x06\n" +
-	"\x04body\"b\n" +
+	"\astopped\x18\a \x01(\v2\x1c.millrace.cluster.v1.StoppedH\x00R\astopped\x12<\n" +
+	"\tcaught_up\x18\b \x01(\v2\x1d.millrace.cluster.v1.CaughtUpH\x00R\bcaughtUp\x128\n" +
+	"\aleaving\x18\t \x01(\v2\x1c.millrace.cluster.v1.LeavingH\x00R\aleavingB\x06\n" +
+	"\x04body\"|\n" +
 	"\bRegister\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
 	"\x05slots\x18\x03 \x01(\rR\x05slots\x12\x16\n" +
-	"\x06memory\x18\x04 \x01(\x03R\x06memory\"\t\n" +
-	"\aWelcome\"\xba\x01\n" +
+	"\x06memory\x18\x04 \x01(\x03R\x06memory\x12\x18\n" +
+	"\aversion\x18\x05 \x01(\rR\aversion\"f\n" +
+	"\aWelcome\x12\x18\n" +
+	"\asession\x18\x01 \x01(\x06R\asession\x12+\n" +
+	"\x11heartbeat_timeout\x18\x02 \x01(\x03R\x10heartbeatTimeout\x12\x14\n" +
+	"\x05store\x18\x03 \x01(\tR\x05store\"\t\n" +
+	"\aLeaving\"\xeb\x01\n" +
 	"\x06Deploy\x12\x1b\n" +
 	"\tjob_graph\x18\x01 \x01(\fR\bjobGraph\x12\x14\n" +
 	"\x05slots\x18\x02 \x03(\rR\x05slots\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x122\n" +
 	"\x06states\x18\x04 \x03(\v2\x1a.millrace.cluster.v1.StateR\x06states\x12#\n" +
 	"\robject_prefix\x18\x05 \x01(\tR\fobjectPrefix\x12\x12\n" +
-	"\x04time\x18\x06 \x01(\x03R\x04time\"8\n" +
+	"\x04time\x18\x06 \x01(\x03R\x04time\x12/\n" +
+	"\x05hosts\x18\a \x03(\v2\x19.millrace.cluster.v1.HostR\x05hosts\"J\n" +
+	"\x04Host\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x18\n" +
+	"\asession\x18\x03 \x01(\x06R\asession\"8\n" +
 	"\x05State\x12/\n" +
 	"\x05parts\x18\x01 \x03(\v2\x19.millrace.cluster.v1.PartR\x05parts\"\x88\x01\n" +
 	"\x04Part\x12\x16\n" +
@@ -1201,7 +2169,16 @@ const file_cluster_proto_rawDesc = "" +
 	"checkpoint\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04time\x18\x03 \x01(\x03R\x04time\x12\x12\n" +
-	"\x04lead\x18\x04 \x01(\x12R\x04lead\"\b\n" +
+	"\x04lead\x18\x04 \x01(\x12R\x04lead\"\x1f\n" +
+	"\aCatchUp\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\x04R\x05token\":\n" +
+	"\bCaughtUp\x12\x18\n" +
+	"\asubtask\x18\x01 \x01(\rR\asubtask\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\x04R\x05token\"+\n" +
+	"\tCompleted\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\x01 \x01(\x04R\n" +
+	"checkpoint\"\b\n" +
 	"\x06Cancel\"\t\n" +
 	"\aStopped\"\x83\x04\n" +
 	"\x03Ack\x12\x18\n" +
@@ -1234,10 +2211,54 @@ const file_cluster_proto_rawDesc = "" +
 	"\bsqlstate\x18\x01 \x01(\tR\bsqlstate\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\fR\amessage\x12\x16\n" +
 	"\x06detail\x18\x03 \x01(\fR\x06detail\x12\x12\n" +
-	"\x04hint\x18\x04 \x01(\fR\x04hint2V\n" +
+	"\x04hint\x18\x04 \x01(\fR\x04hint\"N\n" +
+	"\x06Caller\x12\x18\n" +
+	"\asession\x18\x01 \x01(\x06R\asession\x12\x10\n" +
+	"\x03job\x18\x02 \x01(\x04R\x03job\x12\x18\n" +
+	"\aattempt\x18\x03 \x01(\x04R\aattempt\"\xb7\x01\n" +
+	"\tTableRead\x123\n" +
+	"\x06caller\x18\x01 \x01(\v2\x1b.millrace.cluster.v1.CallerR\x06caller\x12\x14\n" +
+	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x18\n" +
+	"\acolumns\x18\x03 \x03(\rR\acolumns\x12\x1a\n" +
+	"\bsnapshot\x18\x04 \x01(\bR\bsnapshot\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\x04R\x05after\x12\x13\n" +
+	"\x05up_to\x18\x06 \x01(\x04R\x04upTo\"Q\n" +
+	"\tTableRows\x12\x1a\n" +
+	"\bprogress\x18\x01 \x01(\fR\bprogress\x12\x14\n" +
+	"\x05types\x18\x02 \x01(\fR\x05types\x12\x12\n" +
+	"\x04rows\x18\x03 \x01(\fR\x04rows\"j\n" +
+	"\vObjectChunk\x123\n" +
+	"\x06caller\x18\x01 \x01(\v2\x1b.millrace.cluster.v1.CallerR\x06caller\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\b\n" +
+	"\x06Stored\"\xac\x01\n" +
+	"\x06Packet\x122\n" +
+	"\x05hello\x18\x01 \x01(\v2\x1a.millrace.cluster.v1.HelloH\x00R\x05hello\x12/\n" +
+	"\x04data\x18\x02 \x01(\v2\x19.millrace.cluster.v1.DataH\x00R\x04data\x125\n" +
+	"\x06credit\x18\x03 \x01(\v2\x1b.millrace.cluster.v1.CreditH\x00R\x06creditB\x06\n" +
+	"\x04body\"y\n" +
+	"\x05Hello\x123\n" +
+	"\x06caller\x18\x01 \x01(\v2\x1b.millrace.cluster.v1.CallerR\x06caller\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x06R\x02to\x12+\n" +
+	"\x11heartbeat_timeout\x18\x03 \x01(\x03R\x10heartbeatTimeout\"\xd2\x01\n" +
+	"\x04Data\x12\x18\n" +
+	"\achannel\x18\x01 \x01(\rR\achannel\x12\x12\n" +
+	"\x04rows\x18\x02 \x01(\fR\x04rows\x12\x16\n" +
+	"\x06source\x18\x03 \x01(\fR\x06source\x12\x14\n" +
+	"\x05split\x18\x04 \x01(\fR\x05split\x12\x18\n" +
+	"\aserials\x18\x05 \x03(\x10R\aserials\x12\x1c\n" +
+	"\twatermark\x18\x06 \x01(\x12R\twatermark\x126\n" +
+	"\abarrier\x18\a \x01(\v2\x1c.millrace.cluster.v1.TriggerR\abarrier\"\"\n" +
+	"\x06Credit\x12\x18\n" +
+	"\achannel\x18\x01 \x01(\rR\achannel2\xc6\x02\n" +
 	"\n" +
 	"JobManager\x12H\n" +
-	"\aConnect\x12\x1b.millrace.cluster.v1.Report\x1a\x1c.millrace.cluster.v1.Command(\x010\x01B7Z5github.com/millrace-sql/millrace/cluster/internal/rpcb\x06proto3"
+	"\aConnect\x12\x1b.millrace.cluster.v1.Report\x1a\x1c.millrace.cluster.v1.Command(\x010\x01\x12M\n" +
+	"\tReadTable\x12\x1e.millrace.cluster.v1.TableRead\x1a\x1e.millrace.cluster.v1.TableRows0\x01\x12L\n" +
+	"\tPutObject\x12 .millrace.cluster.v1.ObjectChunk\x1a\x1b.millrace.cluster.v1.Stored(\x01\x12Q\n" +
+	"\tGetObject\x12 .millrace.cluster.v1.ObjectChunk\x1a .millrace.cluster.v1.ObjectChunk0\x012W\n" +
+	"\vTaskManager\x12H\n" +
+	"\bExchange\x12\x1b.millrace.cluster.v1.Packet\x1a\x1b.millrace.cluster.v1.Packet(\x010\x01B7Z5github.com/millrace-sql/millrace/cluster/internal/rpcb\x06proto3"
 
 var (
 	file_cluster_proto_rawDescOnce sync.Once
@@ -1251,48 +2272,82 @@ func file_cluster_proto_rawDescGZIP() []byte {
 	return file_cluster_proto_rawDescData
 }
 
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_cluster_proto_goTypes = []any{
-	(*Command)(nil),   // 0: millrace.cluster.v1.Command
-	(*Report)(nil),    // 1: millrace.cluster.v1.Report
-	(*Register)(nil),  // 2: millrace.cluster.v1.Register
-	(*Welcome)(nil),   // 3: millrace.cluster.v1.Welcome
-	(*Deploy)(nil),    // 4: millrace.cluster.v1.Deploy
-	(*State)(nil),     // 5: millrace.cluster.v1.State
-	(*Part)(nil),      // 6: millrace.cluster.v1.Part
-	(*Grant)(nil),     // 7: millrace.cluster.v1.Grant
-	(*Trigger)(nil),   // 8: millrace.cluster.v1.Trigger
-	(*Cancel)(nil),    // 9: millrace.cluster.v1.Cancel
-	(*Stopped)(nil),   // 10: millrace.cluster.v1.Stopped
-	(*Ack)(nil),       // 11: millrace.cluster.v1.Ack
-	(*Splits)(nil),    // 12: millrace.cluster.v1.Splits
-	(*SourceEnd)(nil), // 13: millrace.cluster.v1.SourceEnd
-	(*Failure)(nil),   // 14: millrace.cluster.v1.Failure
+	(*Command)(nil),     // 0: millrace.cluster.v1.Command
+	(*Report)(nil),      // 1: millrace.cluster.v1.Report
+	(*Register)(nil),    // 2: millrace.cluster.v1.Register
+	(*Welcome)(nil),     // 3: millrace.cluster.v1.Welcome
+	(*Leaving)(nil),     // 4: millrace.cluster.v1.Leaving
+	(*Deploy)(nil),      // 5: millrace.cluster.v1.Deploy
+	(*Host)(nil),        // 6: millrace.cluster.v1.Host
+	(*State)(nil),       // 7: millrace.cluster.v1.State
+	(*Part)(nil),        // 8: millrace.cluster.v1.Part
+	(*Grant)(nil),       // 9: millrace.cluster.v1.Grant
+	(*Trigger)(nil),     // 10: millrace.cluster.v1.Trigger
+	(*CatchUp)(nil),     // 11: millrace.cluster.v1.CatchUp
+	(*CaughtUp)(nil),    // 12: millrace.cluster.v1.CaughtUp
+	(*Completed)(nil),   // 13: millrace.cluster.v1.Completed
+	(*Cancel)(nil),      // 14: millrace.cluster.v1.Cancel
+	(*Stopped)(nil),     // 15: millrace.cluster.v1.Stopped
+	(*Ack)(nil),         // 16: millrace.cluster.v1.Ack
+	(*Splits)(nil),      // 17: millrace.cluster.v1.Splits
+	(*SourceEnd)(nil),   // 18: millrace.cluster.v1.SourceEnd
+	(*Failure)(nil),     // 19: millrace.cluster.v1.Failure
+	(*Caller)(nil),      // 20: millrace.cluster.v1.Caller
+	(*TableRead)(nil),   // 21: millrace.cluster.v1.TableRead
+	(*TableRows)(nil),   // 22: millrace.cluster.v1.TableRows
+	(*ObjectChunk)(nil), // 23: millrace.cluster.v1.ObjectChunk
+	(*Stored)(nil),      // 24: millrace.cluster.v1.Stored
+	(*Packet)(nil),      // 25: millrace.cluster.v1.Packet
+	(*Hello)(nil),       // 26: millrace.cluster.v1.Hello
+	(*Data)(nil),        // 27: millrace.cluster.v1.Data
+	(*Credit)(nil),      // 28: millrace.cluster.v1.Credit
 }
 var file_cluster_proto_depIdxs = []int32{
 	3,  // 0: millrace.cluster.v1.Command.welcome:type_name -> millrace.cluster.v1.Welcome
-	4,  // 1: millrace.cluster.v1.Command.deploy:type_name -> millrace.cluster.v1.Deploy
-	7,  // 2: millrace.cluster.v1.Command.grant:type_name -> millrace.cluster.v1.Grant
-	8,  // 3: millrace.cluster.v1.Command.trigger:type_name -> millrace.cluster.v1.Trigger
-	9,  // 4: millrace.cluster.v1.Command.cancel:type_name -> millrace.cluster.v1.Cancel
-	2,  // 5: millrace.cluster.v1.Report.register:type_name -> millrace.cluster.v1.Register
-	11, // 6: millrace.cluster.v1.Report.ack:type_name -> millrace.cluster.v1.Ack
-	13, // 7: millrace.cluster.v1.Report.source_end:type_name -> millrace.cluster.v1.SourceEnd
-	14, // 8: millrace.cluster.v1.Report.failure:type_name -> millrace.cluster.v1.Failure
-	10, // 9: millrace.cluster.v1.Report.stopped:type_name -> millrace.cluster.v1.Stopped
-	5,  // 10: millrace.cluster.v1.Deploy.states:type_name -> millrace.cluster.v1.State
-	6,  // 11: millrace.cluster.v1.State.parts:type_name -> millrace.cluster.v1.Part
-	6,  // 12: millrace.cluster.v1.Ack.state:type_name -> millrace.cluster.v1.Part
-	6,  // 13: millrace.cluster.v1.Ack.rows:type_name -> millrace.cluster.v1.Part
-	6,  // 14: millrace.cluster.v1.Ack.rejected:type_name -> millrace.cluster.v1.Part
-	12, // 15: millrace.cluster.v1.Ack.splits:type_name -> millrace.cluster.v1.Splits
-	1,  // 16: millrace.cluster.v1.JobManager.Connect:input_type -> millrace.cluster.v1.Report
-	0,  // 17: millrace.cluster.v1.JobManager.Connect:output_type -> millrace.cluster.v1.Command
-	17, // [17:18] is the sub-list for method output_type
-	16, // [16:17] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	5,  // 1: millrace.cluster.v1.Command.deploy:type_name -> millrace.cluster.v1.Deploy
+	9,  // 2: millrace.cluster.v1.Command.grant:type_name -> millrace.cluster.v1.Grant
+	10, // 3: millrace.cluster.v1.Command.trigger:type_name -> millrace.cluster.v1.Trigger
+	14, // 4: millrace.cluster.v1.Command.cancel:type_name -> millrace.cluster.v1.Cancel
+	11, // 5: millrace.cluster.v1.Command.catch_up:type_name -> millrace.cluster.v1.CatchUp
+	13, // 6: millrace.cluster.v1.Command.completed:type_name -> millrace.cluster.v1.Completed
+	2,  // 7: millrace.cluster.v1.Report.register:type_name -> millrace.cluster.v1.Register
+	16, // 8: millrace.cluster.v1.Report.ack:type_name -> millrace.cluster.v1.Ack
+	18, // 9: millrace.cluster.v1.Report.source_end:type_name -> millrace.cluster.v1.SourceEnd
+	19, // 10: millrace.cluster.v1.Report.failure:type_name -> millrace.cluster.v1.Failure
+	15, // 11: millrace.cluster.v1.Report.stopped:type_name -> millrace.cluster.v1.Stopped
+	12, // 12: millrace.cluster.v1.Report.caught_up:type_name -> millrace.cluster.v1.CaughtUp
+	4,  // 13: millrace.cluster.v1.Report.leaving:type_name -> millrace.cluster.v1.Leaving
+	7,  // 14: millrace.cluster.v1.Deploy.states:type_name -> millrace.cluster.v1.State
+	6,  // 15: millrace.cluster.v1.Deploy.hosts:type_name -> millrace.cluster.v1.Host
+	8,  // 16: millrace.cluster.v1.State.parts:type_name -> millrace.cluster.v1.Part
+	8,  // 17: millrace.cluster.v1.Ack.state:type_name -> millrace.cluster.v1.Part
+	8,  // 18: millrace.cluster.v1.Ack.rows:type_name -> millrace.cluster.v1.Part
+	8,  // 19: millrace.cluster.v1.Ack.rejected:type_name -> millrace.cluster.v1.Part
+	17, // 20: millrace.cluster.v1.Ack.splits:type_name -> millrace.cluster.v1.Splits
+	20, // 21: millrace.cluster.v1.TableRead.caller:type_name -> millrace.cluster.v1.Caller
+	20, // 22: millrace.cluster.v1.ObjectChunk.caller:type_name -> millrace.cluster.v1.Caller
+	26, // 23: millrace.cluster.v1.Packet.hello:type_name -> millrace.cluster.v1.Hello
+	27, // 24: millrace.cluster.v1.Packet.data:type_name -> millrace.cluster.v1.Data
+	28, // 25: millrace.cluster.v1.Packet.credit:type_name -> millrace.cluster.v1.Credit
+	20, // 26: millrace.cluster.v1.Hello.caller:type_name -> millrace.cluster.v1.Caller
+	10, // 27: millrace.cluster.v1.Data.barrier:type_name -> millrace.cluster.v1.Trigger
+	1,  // 28: millrace.cluster.v1.JobManager.Connect:input_type -> millrace.cluster.v1.Report
+	21, // 29: millrace.cluster.v1.JobManager.ReadTable:input_type -> millrace.cluster.v1.TableRead
+	23, // 30: millrace.cluster.v1.JobManager.PutObject:input_type -> millrace.cluster.v1.ObjectChunk
+	23, // 31: millrace.cluster.v1.JobManager.GetObject:input_type -> millrace.cluster.v1.ObjectChunk
+	25, // 32: millrace.cluster.v1.TaskManager.Exchange:input_type -> millrace.cluster.v1.Packet
+	0,  // 33: millrace.cluster.v1.JobManager.Connect:output_type -> millrace.cluster.v1.Command
+	22, // 34: millrace.cluster.v1.JobManager.ReadTable:output_type -> millrace.cluster.v1.TableRows
+	24, // 35: millrace.cluster.v1.JobManager.PutObject:output_type -> millrace.cluster.v1.Stored
+	23, // 36: millrace.cluster.v1.JobManager.GetObject:output_type -> millrace.cluster.v1.ObjectChunk
+	25, // 37: millrace.cluster.v1.TaskManager.Exchange:output_type -> millrace.cluster.v1.Packet
+	33, // [33:38] is the sub-list for method output_type
+	28, // [28:33] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -1306,6 +2361,8 @@ func file_cluster_proto_init() {
 		(*Command_Grant)(nil),
 		(*Command_Trigger)(nil),
 		(*Command_Cancel)(nil),
+		(*Command_CatchUp)(nil),
+		(*Command_Completed)(nil),
 	}
 	file_cluster_proto_msgTypes[1].OneofWrappers = []any{
 		(*Report_Register)(nil),
@@ -1313,6 +2370,13 @@ func file_cluster_proto_init() {
 		(*Report_SourceEnd)(nil),
 		(*Report_Failure)(nil),
 		(*Report_Stopped)(nil),
+		(*Report_CaughtUp)(nil),
+		(*Report_Leaving)(nil),
+	}
+	file_cluster_proto_msgTypes[25].OneofWrappers = []any{
+		(*Packet_Hello)(nil),
+		(*Packet_Data)(nil),
+		(*Packet_Credit)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1320,9 +2384,9 @@ func file_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   29,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_cluster_proto_goTypes,
 		DependencyIndexes: file_cluster_proto_depIdxs,

@@ -21,7 +21,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	JobManager_Connect_FullMethodName = "/millrace.cluster.v1.JobManager/Connect"
+	JobManager_Connect_FullMethodName   = "/millrace.cluster.v1.JobManager/Connect"
+	JobManager_ReadTable_FullMethodName = "/millrace.cluster.v1.JobManager/ReadTable"
+	JobManager_PutObject_FullMethodName = "/millrace.cluster.v1.JobManager/PutObject"
+	JobManager_GetObject_FullMethodName = "/millrace.cluster.v1.JobManager/GetObject"
 )
 
 // JobManagerClient is the client API for JobManager service.
@@ -31,6 +34,11 @@ type JobManagerClient interface {
 	// Connect lasts as long as the TaskManager is part of the cluster. The first report is a Register and the
 	// first command a Welcome. When the stream ends, so does every attempt that was deployed over it.
 	Connect(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Report, Command], error)
+	// ReadTable answers with the table's progress, and then with its rows.
+	ReadTable(ctx context.Context, in *TableRead, opts ...grpc.CallOption) (grpc.ServerStreamingClient[TableRows], error)
+	// PutObject takes the name, and then the bytes.
+	PutObject(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ObjectChunk, Stored], error)
+	GetObject(ctx context.Context, in *ObjectChunk, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ObjectChunk], error)
 }
 
 type jobManagerClient struct {
@@ -54,6 +62,57 @@ func (c *jobManagerClient) Connect(ctx context.Context, opts ...grpc.CallOption)
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type JobManager_ConnectClient = grpc.BidiStreamingClient[Report, Command]
 
+func (c *jobManagerClient) ReadTable(ctx context.Context, in *TableRead, opts ...grpc.CallOption) (grpc.ServerStreamingClient[TableRows], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &JobManager_ServiceDesc.Streams[1], JobManager_ReadTable_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[TableRead, TableRows]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobManager_ReadTableClient = grpc.ServerStreamingClient[TableRows]
+
+func (c *jobManagerClient) PutObject(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ObjectChunk, Stored], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &JobManager_ServiceDesc.Streams[2], JobManager_PutObject_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ObjectChunk, Stored]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobManager_PutObjectClient = grpc.ClientStreamingClient[ObjectChunk, Stored]
+
+func (c *jobManagerClient) GetObject(ctx context.Context, in *ObjectChunk, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ObjectChunk], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &JobManager_ServiceDesc.Streams[3], JobManager_GetObject_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ObjectChunk, ObjectChunk]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobManager_GetObjectClient = grpc.ServerStreamingClient[ObjectChunk]
+
 // JobManagerServer is the server API for JobManager service.
 // All implementations must embed UnimplementedJobManagerServer
 // for forward compatibility.
@@ -61,6 +120,11 @@ type JobManagerServer interface {
 	// Connect lasts as long as the TaskManager is part of the cluster. The first report is a Register and the
 	// first command a Welcome. When the stream ends, so does every attempt that was deployed over it.
 	Connect(grpc.BidiStreamingServer[Report, Command]) error
+	// ReadTable answers with the table's progress, and then with its rows.
+	ReadTable(*TableRead, grpc.ServerStreamingServer[TableRows]) error
+	// PutObject takes the name, and then the bytes.
+	PutObject(grpc.ClientStreamingServer[ObjectChunk, Stored]) error
+	GetObject(*ObjectChunk, grpc.ServerStreamingServer[ObjectChunk]) error
 	mustEmbedUnimplementedJobManagerServer()
 }
 
@@ -73,6 +137,15 @@ type UnimplementedJobManagerServer struct{}
 
 func (UnimplementedJobManagerServer) Connect(grpc.BidiStreamingServer[Report, Command]) error {
 	return status.Error(codes.Unimplemented, "method Connect not implemented")
+}
+func (UnimplementedJobManagerServer) ReadTable(*TableRead, grpc.ServerStreamingServer[TableRows]) error {
+	return status.Error(codes.Unimplemented, "method ReadTable not implemented")
+}
+func (UnimplementedJobManagerServer) PutObject(grpc.ClientStreamingServer[ObjectChunk, Stored]) error {
+	return status.Error(codes.Unimplemented, "method PutObject not implemented")
+}
+func (UnimplementedJobManagerServer) GetObject(*ObjectChunk, grpc.ServerStreamingServer[ObjectChunk]) error {
+	return status.Error(codes.Unimplemented, "method GetObject not implemented")
 }
 func (UnimplementedJobManagerServer) mustEmbedUnimplementedJobManagerServer() {}
 func (UnimplementedJobManagerServer) testEmbeddedByValue()                    {}
@@ -102,6 +175,35 @@ func _JobManager_Connect_Handler(srv interface{}, stream grpc.ServerStream) erro
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type JobManager_ConnectServer = grpc.BidiStreamingServer[Report, Command]
 
+func _JobManager_ReadTable_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(TableRead)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(JobManagerServer).ReadTable(m, &grpc.GenericServerStream[TableRead, TableRows]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobManager_ReadTableServer = grpc.ServerStreamingServer[TableRows]
+
+func _JobManager_PutObject_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(JobManagerServer).PutObject(&grpc.GenericServerStream[ObjectChunk, Stored]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobManager_PutObjectServer = grpc.ClientStreamingServer[ObjectChunk, Stored]
+
+func _JobManager_GetObject_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ObjectChunk)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(JobManagerServer).GetObject(m, &grpc.GenericServerStream[ObjectChunk, ObjectChunk]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobManager_GetObjectServer = grpc.ServerStreamingServer[ObjectChunk]
+
 // JobManager_ServiceDesc is the grpc.ServiceDesc for JobManager service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -113,6 +215,119 @@ var JobManager_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Connect",
 			Handler:       _JobManager_Connect_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "ReadTable",
+			Handler:       _JobManager_ReadTable_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "PutObject",
+			Handler:       _JobManager_PutObject_Handler,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "GetObject",
+			Handler:       _JobManager_GetObject_Handler,
+			ServerStreams: true,
+		},
+	},
+	Metadata: "cluster.proto",
+}
+
+const (
+	TaskManager_Exchange_FullMethodName = "/millrace.cluster.v1.TaskManager/Exchange"
+)
+
+// TaskManagerClient is the client API for TaskManager service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+type TaskManagerClient interface {
+	// Exchange carries all channels of one attempt between two TaskManagers, both ways. It starts with a Hello.
+	Exchange(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Packet, Packet], error)
+}
+
+type taskManagerClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewTaskManagerClient(cc grpc.ClientConnInterface) TaskManagerClient {
+	return &taskManagerClient{cc}
+}
+
+func (c *taskManagerClient) Exchange(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Packet, Packet], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &TaskManager_ServiceDesc.Streams[0], TaskManager_Exchange_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Packet, Packet]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type TaskManager_ExchangeClient = grpc.BidiStreamingClient[Packet, Packet]
+
+// TaskManagerServer is the server API for TaskManager service.
+// All implementations must embed UnimplementedTaskManagerServer
+// for forward compatibility.
+type TaskManagerServer interface {
+	// Exchange carries all channels of one attempt between two TaskManagers, both ways. It starts with a Hello.
+	Exchange(grpc.BidiStreamingServer[Packet, Packet]) error
+	mustEmbedUnimplementedTaskManagerServer()
+}
+
+// UnimplementedTaskManagerServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedTaskManagerServer struct{}
+
+func (UnimplementedTaskManagerServer) Exchange(grpc.BidiStreamingServer[Packet, Packet]) error {
+	return status.Error(codes.Unimplemented, "method Exchange not implemented")
+}
+func (UnimplementedTaskManagerServer) mustEmbedUnimplementedTaskManagerServer() {}
+func (UnimplementedTaskManagerServer) testEmbeddedByValue()                     {}
+
+// UnsafeTaskManagerServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to TaskManagerServer will
+// result in compilation errors.
+type UnsafeTaskManagerServer interface {
+	mustEmbedUnimplementedTaskManagerServer()
+}
+
+func RegisterTaskManagerServer(s grpc.ServiceRegistrar, srv TaskManagerServer) {
+	// If the following call panics, it indicates UnimplementedTaskManagerServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&TaskManager_ServiceDesc, srv)
+}
+
+func _TaskManager_Exchange_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(TaskManagerServer).Exchange(&grpc.GenericServerStream[Packet, Packet]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type TaskManager_ExchangeServer = grpc.BidiStreamingServer[Packet, Packet]
+
+// TaskManager_ServiceDesc is the grpc.ServiceDesc for TaskManager service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var TaskManager_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "millrace.cluster.v1.TaskManager",
+	HandlerType: (*TaskManagerServer)(nil),
+	Methods:     []grpc.MethodDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Exchange",
+			Handler:       _TaskManager_Exchange_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

@@ -29,6 +29,7 @@ type attempt struct {
 
 	// The rest belongs to the goroutine that receives commands.
 	sources        []*task.Subtask
+	unbounded      map[int]*task.Subtask
 	granted        table.Seq
 	lastCheckpoint uint64
 }
@@ -43,7 +44,7 @@ func (a *attempt) start(deploy *rpc.Deploy) error {
 	if restored && len(deploy.States) != len(subtasks) {
 		return sql.Errorf(sql.DataCorrupted, "the checkpoint holds %d subtasks, but the job has %d", len(deploy.States), len(subtasks))
 	}
-	a.granted = table.Seq(deploy.Seq)
+	a.granted, a.unbounded = table.Seq(deploy.Seq), map[int]*task.Subtask{}
 	shared := task.Config{
 		Graph: graph, Network: task.NewNetwork(graph), Seq: a.granted, Restored: restored, Time: deploy.Time,
 		Tables: a.connection.config.Tables, Objects: a.connection.config.Objects, ObjectPrefix: deploy.ObjectPrefix,
@@ -63,6 +64,9 @@ func (a *attempt) start(deploy *rpc.Deploy) error {
 		subtask := task.New(config)
 		if vertex.Feed != executiongraph.Exchange {
 			a.sources = append(a.sources, subtask)
+		}
+		if vertex.Feed == executiongraph.Unbounded {
+			a.unbounded[position] = subtask
 		}
 		a.subtasks.Go(func() {
 			a.guard(func() error {
@@ -122,5 +126,26 @@ func (a *attempt) report(report *rpc.Report) {
 	if a.ctx.Err() == nil {
 		report.Job, report.Attempt = a.job, a.number
 		a.connection.send(report)
+	}
+}
+
+func (a *attempt) catchUp(token uint64) {
+	for position, source := range a.unbounded {
+		done := func() {
+			a.report(&rpc.Report{Body: &rpc.Report_CaughtUp{CaughtUp: &rpc.CaughtUp{Subtask: uint32(position), Token: token}}})
+		}
+		if endless, ok := any(source).(interface{ CatchUp(uint64, func()) }); ok {
+			endless.CatchUp(token, done)
+		} else {
+			done()
+		}
+	}
+}
+
+func (a *attempt) completed(checkpoint uint64) {
+	for _, source := range a.sources {
+		if endless, ok := any(source).(interface{ Committed(uint64) }); ok {
+			endless.Committed(checkpoint)
+		}
 	}
 }

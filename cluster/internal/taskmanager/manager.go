@@ -142,6 +142,14 @@ func (c *connection) obey(command *rpc.Command) {
 		if running {
 			current.trigger(body.Trigger)
 		}
+	case *rpc.Command_CatchUp:
+		if running {
+			current.catchUp(body.CatchUp.Token)
+		}
+	case *rpc.Command_Completed:
+		if running {
+			current.completed(body.Completed.Checkpoint)
+		}
 	case *rpc.Command_Cancel:
 		if running {
 			c.evict(current)
