@@ -3,18 +3,23 @@ package task
 import (
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql/types"
 )
 
 // credits is how many messages a channel may have in flight. A sender with none left waits: that is backpressure.
 const credits = 4
 
-// A Network holds the channels between the subtasks of one attempt. Batches cross them by pointer.
+// A Network holds the channels between the subtasks of one attempt. Within a process, batches cross them by pointer.
 type Network struct {
 	// inboxes is indexed by task, then subtask.
 	inboxes [][]*inbox
 	// outgoing holds the edges that leave each operator, for each of its subtasks.
 	outgoing map[int][][]edge
+	channels []*channel
 }
+
+// A place names a subtask.
+type place struct{ task, index int }
 
 // An edge is one subtask's end of an exchange.
 type edge struct {
@@ -24,8 +29,13 @@ type edge struct {
 
 // A channel carries messages in order from one subtask to one input of another.
 type channel struct {
-	to    *inbox
-	input int
+	id          int
+	sender      place
+	to          *inbox
+	input       int
+	columnTypes []types.Type
+	// One of these is set if the channel has just one end in this process.
+	remoteSender, remoteReceiver Peer
 	// free holds the credits. Each is a batch to fill, or nil until one is needed.
 	free chan *batch.Batch
 
@@ -45,31 +55,37 @@ type message struct {
 
 // An inbox has room for all the credits of its channels, so a send never blocks.
 type inbox struct {
+	owner    place
 	channels []*channel
 	messages chan message
 }
 
-// NewNetwork returns the channels for one attempt of a job.
+// NewNetwork returns the channels for one attempt of a job. Every process numbers them alike.
 func NewNetwork(graph *jobgraph.Graph) *Network {
 	n := &Network{outgoing: map[int][][]edge{}}
-	parallelism := map[int]int{}
-	for _, task := range graph.Tasks {
+	type origin struct {
+		task        int
+		columnTypes []types.Type
+	}
+	origins := map[int]origin{}
+	for position, task := range graph.Tasks {
 		for _, op := range task.Operators {
-			parallelism[op.ID] = task.Parallelism
+			origins[op.ID] = origin{position, op.Types()}
 			n.outgoing[op.ID] = make([][]edge, task.Parallelism)
 		}
 		inboxes := make([]*inbox, task.Parallelism)
 		for i := range inboxes {
-			inboxes[i] = &inbox{}
+			inboxes[i] = &inbox{owner: place{position, i}}
 		}
-		for position, input := range task.Operators[0].Inputs {
-			for sender := range parallelism[input.Operator] {
+		for port, input := range task.Operators[0].Inputs {
+			from, edges := origins[input.Operator], n.outgoing[input.Operator]
+			for sender := range edges {
 				receivers := inboxes
 				if input.Exchange == jobgraph.Forward {
 					receivers = inboxes[sender : sender+1]
 				}
-				edges := &n.outgoing[input.Operator][sender]
-				*edges = append(*edges, connect(input, position, receivers))
+				model := channel{sender: place{from.task, sender}, input: port, columnTypes: from.columnTypes}
+				edges[sender] = append(edges[sender], edge{input, n.connect(model, receivers)})
 			}
 		}
 		for _, in := range inboxes {
@@ -80,15 +96,16 @@ func NewNetwork(graph *jobgraph.Graph) *Network {
 	return n
 }
 
-func connect(input jobgraph.Input, position int, receivers []*inbox) edge {
-	e := edge{input: input}
+// connect returns a channel like model to each of the receivers.
+func (n *Network) connect(model channel, receivers []*inbox) []*channel {
+	var channels []*channel
 	for _, to := range receivers {
-		c := &channel{to: to, input: position, free: make(chan *batch.Batch, credits), watermark: batch.NoWatermark}
+		c := model
+		c.id, c.to, c.free, c.watermark = len(n.channels), to, make(chan *batch.Batch, credits), batch.NoWatermark
 		for range credits {
 			c.free <- nil
 		}
-		to.channels = append(to.channels, c)
-		e.channels = append(e.channels, c)
+		n.channels, to.channels, channels = append(n.channels, &c), append(to.channels, &c), append(channels, &c)
 	}
-	return e
+	return channels
 }

@@ -63,7 +63,7 @@ func (s *Subtask) deliver(in *inbox, m message) error {
 	if err := s.head.Process(m.from.input, m.rows); err != nil {
 		return err
 	}
-	m.from.free <- m.rows
+	m.release()
 	if m.watermark == m.from.watermark {
 		return nil
 	}

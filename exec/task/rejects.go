@@ -1,6 +1,7 @@
 package task
 
 import (
+	"math/rand/v2"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -79,8 +80,13 @@ func (r *rejects) flush() error {
 	return r.staged.flush()
 }
 
-// lastSerial is shared by all sources, since the rows of several can meet in one subtask.
-var lastSerial atomic.Int64
+// lastSerial is shared by all sources, since the rows of several can meet in one subtask. So can those of several
+// processes, which start at random. Only serials between the same two barriers are compared, so they never meet.
+var lastSerial = func() *atomic.Int64 {
+	var last atomic.Int64
+	last.Store(rand.Int64N(1 << 62))
+	return &last
+}()
 
 // A numbering gives serials to the rows of a source.
 type numbering struct{ view batch.Batch }

@@ -1,11 +1,13 @@
 package task
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/rowcode"
+	"github.com/millrace-sql/millrace/exec/segment"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
@@ -24,17 +26,22 @@ type sender struct {
 	watermark        int64
 	unsentWatermarks int
 	keys             rowcode.Keys
+	// writer encodes for receivers in other processes.
+	writer *segment.Writer
 }
 
 type outbox struct {
 	// filling is the batch of a credit that has been taken, or nil.
-	filling       *batch.Batch
+	filling *batch.Batch
+	// spare is a batch that has been encoded for a Peer, and so can be filled again.
+	spare         *batch.Batch
 	sentWatermark int64
 	rows          []int32
 }
 
 func newSender(ctx context.Context, e edge, columnTypes []types.Type, batchRows int) *sender {
 	s := &sender{ctx: ctx, edge: e, columnTypes: columnTypes, batchRows: batchRows, watermark: batch.NoWatermark}
+	s.writer = segment.NewWriter(columnTypes)
 	for range e.channels {
 		s.outboxes = append(s.outboxes, outbox{sentWatermark: batch.NoWatermark})
 	}
@@ -50,13 +57,17 @@ func (s *sender) Process(_ int, b *batch.Batch) error {
 		}
 		// A batch names one split, for the report of a rejected row.
 		if out.filling != nil && (out.filling.Split != b.Split || out.filling.Source != b.Source) {
-			s.send(to, nil)
+			if err := s.send(to, nil); err != nil {
+				return err
+			}
 		}
 		if err := s.takeCredit(to); err != nil {
 			return err
 		}
 		if out.filling.AppendRows(b, out.rows); out.filling.Full(s.batchRows) {
-			s.send(to, nil)
+			if err := s.send(to, nil); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -88,17 +99,27 @@ func (s *sender) takeCredit(to int) error {
 	case <-s.ctx.Done():
 		return context.Cause(s.ctx)
 	}
-	if out.filling == nil {
+	if out.filling = cmp.Or(out.filling, out.spare); out.filling == nil {
 		out.filling = batch.New(s.columnTypes)
 	}
 	out.filling.Reset()
 	return nil
 }
 
-func (s *sender) send(to int, barrier *Barrier) {
+func (s *sender) send(to int, barrier *Barrier) error {
 	out, c := &s.outboxes[to], s.channels[to]
-	c.to.messages <- message{from: c, rows: out.filling, watermark: s.watermark, barrier: barrier}
+	m := message{from: c, rows: out.filling, watermark: s.watermark, barrier: barrier}
 	out.filling, out.sentWatermark = nil, s.watermark
+	if c.remoteReceiver == nil {
+		c.to.messages <- m
+		return nil
+	}
+	out.spare = m.rows
+	packet, err := c.pack(s.writer, m)
+	if err == nil {
+		c.remoteReceiver.Send(packet)
+	}
+	return err
 }
 
 func (s *sender) Advance(watermark int64) error {
@@ -122,7 +143,9 @@ func (s *sender) sendAll(barrier *Barrier) error {
 		if err := s.takeCredit(to); err != nil {
 			return err
 		}
-		s.send(to, barrier)
+		if err := s.send(to, barrier); err != nil {
+			return err
+		}
 	}
 	return nil
 }
