@@ -4,6 +4,7 @@
 package task
 
 import (
+	"github.com/millrace-sql/millrace/exec/memory"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
@@ -15,6 +16,8 @@ type Config struct {
 	Task, Index int
 	// Network joins the subtasks of one attempt.
 	Network *Network
+	// Memory is the budget of the subtask's slot, or nil for no limit.
+	Memory *memory.Budget
 
 	// Seq is the commit up to which stored and sink tables have been read. For a job with no checkpoint yet,
 	// Restored is false, and their rows as of that commit are read first.
