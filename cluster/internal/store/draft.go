@@ -144,6 +144,7 @@ func (d *draft) setReader(id catalog.TableID, r Reader) error {
 		return err
 	}
 	t = d.editReaders(t)
+	r.Snapshot = r.Snapshot && !t.Queue
 	t.readers[r.Name] = r
 	d.put(readerKey(id, r.Name), r, nil)
 	d.trim(t)
@@ -171,6 +172,9 @@ func (d *draft) editReaders(t *tableState) *tableState {
 
 // trim drops the bases and entries of an edited table that neither a scan nor a reader needs.
 func (d *draft) trim(t *tableState) {
+	if t.Queue {
+		d.drain(t)
+	}
 	needed := []*base{t.base()}
 	for _, r := range t.readers {
 		if r.Snapshot {
@@ -216,7 +220,9 @@ func (d *draft) appendChange(id catalog.TableID, c *change) error {
 	t.log = append(t.log, e)
 	t.account(e)
 	d.putEntry(id, e)
-	if t.totals.rows() < 0 && !t.Rejected {
+	if t.Queue {
+		d.trim(t)
+	} else if t.totals.rows() < 0 && !t.Rejected {
 		return unmatchedRetraction(t.Desc)
 	}
 	return nil

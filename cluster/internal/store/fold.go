@@ -35,7 +35,7 @@ func (s *Store) foldIfDue(ctx context.Context, t *tableState, out *scratch) (fun
 func (o Options) foldIsDue(t *tableState) bool {
 	totals := t.totals
 	switch {
-	case t.logCost == 0:
+	case t.logCost == 0 || t.Queue:
 		return false
 	case t.Rejected && totals.inserts > o.RejectedRows+o.RejectedRows/rowsPerRetraction:
 		return true

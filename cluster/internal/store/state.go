@@ -69,6 +69,7 @@ func wrongKind(desc *catalog.Table, fault string) error {
 type definition struct {
 	Desc     *catalog.Table `json:"table"`
 	Rejected bool           `json:"rejected,omitempty"`
+	Queue    bool           `json:"queue,omitempty"`
 }
 
 func (d definition) holdsRows() bool {

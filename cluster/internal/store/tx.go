@@ -71,20 +71,20 @@ func (s *Store) BeginExclusive(ctx context.Context, tables ...catalog.TableID) (
 
 // CreateTable adds a table, and at once returns a copy of desc with its ID. A table with an empty name is found
 // by ID alone. Commit fails with 42P07 if the name is taken.
-func (tx *Tx) CreateTable(desc *catalog.Table) *catalog.Table { return tx.create(*desc, false) }
+func (tx *Tx) CreateTable(desc *catalog.Table) *catalog.Table { return tx.create(*desc, definition{}) }
 
 // CreateRejected adds an unnamed table.Rejected for one query. Retractions match on table.RejectedIdentity.
 // It keeps at least the newest Options.RejectedRows, and the withdrawal of a row that it has dropped does nothing.
 func (tx *Tx) CreateRejected() *catalog.Table {
 	desc := *table.Rejected()
 	desc.Name = ""
-	return tx.create(desc, true)
+	return tx.create(desc, definition{Rejected: true})
 }
 
-func (tx *Tx) create(desc catalog.Table, rejected bool) *catalog.Table {
+func (tx *Tx) create(desc catalog.Table, def definition) *catalog.Table {
 	desc.ID = catalog.TableID(tx.store.lastTableID.Add(1))
-	tx.created[desc.ID] = &desc
-	tx.step(func(d *draft) error { return d.createTable(definition{Desc: &desc, Rejected: rejected}) })
+	tx.created[desc.ID], def.Desc = &desc, &desc
+	tx.step(func(d *draft) error { return d.createTable(def) })
 	return &desc
 }
 

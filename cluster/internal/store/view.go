@@ -38,7 +38,8 @@ type Reader struct {
 	Snapshot bool `json:"snapshot,omitempty"`
 }
 
-// Stats describe the contents of a table.
+// Stats describe the contents of a table. For a queue, Rows and Bytes count the changes that wait for a reader,
+// with any that were packed together with those.
 type Stats struct {
 	// Changed is the last commit that changed its rows or watermark, or else the one that created it.
 	Changed table.Seq
@@ -88,7 +89,11 @@ func (v *View) Stats(id catalog.TableID) Stats {
 	if t == nil {
 		return Stats{}
 	}
-	return Stats{Changed: t.changed, Rows: max(t.totals.rows(), 0), Bytes: t.totals.bytes, Progress: table.Progress{Watermark: t.watermark}}
+	rows := max(t.totals.rows(), 0)
+	if t.Queue {
+		rows = t.totals.inserts + t.totals.retractions
+	}
+	return Stats{Changed: t.changed, Rows: rows, Bytes: t.totals.bytes, Progress: table.Progress{Watermark: t.watermark}}
 }
 
 // Readers returns the readers of a table, in the order of their names.
@@ -121,6 +126,9 @@ func (v *View) Records(prefix string) []Record {
 // With scan.Key, a stored table is read through its index.
 func (v *View) Scan(ctx context.Context, scan table.Scan) (table.Reader, error) {
 	t, err := v.state.rowTable(scan.Table.ID)
+	if err == nil && t.Queue {
+		err = errQueue
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -150,6 +158,9 @@ func (v *View) Lookup(ctx context.Context, id catalog.TableID, proposed *batch.B
 func (s *Store) Snapshot(_ context.Context, id catalog.TableID, columns []int, at table.Seq) (table.Reader, table.Progress, error) {
 	state, release := s.keeper.pin(nil)
 	t, err := state.history(id, at, at)
+	if err == nil && t.Queue {
+		err = errQueue
+	}
 	if err == nil && t.baseAt(at) == nil {
 		err = forgotten(t, at)
 	}
