@@ -22,7 +22,9 @@ type options struct {
 	checkpointInterval time.Duration
 	slotSharing        bool
 	// onError is empty unless the query sets it.
-	onError string
+	onError       string
+	retention     time.Duration
+	fromSavepoint string
 }
 
 // A setter stores an option's value, or returns what the value should have been.
@@ -43,17 +45,14 @@ func parseOptions(given []statement.Option, defaults Defaults) (options, error) 
 		"emit":                setChoice(&emit, "final", "updates"),
 		"slot_sharing":        setBool(&opts.slotSharing),
 		"chaining":            setBool(&opts.mode.Chaining),
-		"retention":           nil,
+		"retention":           setInterval(&opts.retention, "36500 days", 36500),
 		"state_ttl":           setInterval(&stateTTL, "36500 days", 36500),
-		"from_savepoint":      nil,
+		"from_savepoint":      setURL(&opts.fromSavepoint),
 	}
 	for _, option := range given {
 		set, known := setters[option.Key]
-		switch {
-		case !known:
+		if !known {
 			return opts, unknownOption(option, slices.Sorted(maps.Keys(setters)))
-		case set == nil:
-			return opts, sql.Unsupported("the query option " + option.Key).At(option.Pos)
 		}
 		if want := set(option.Value); want != "" {
 			return opts, sql.Errorf(sql.InvalidParameterValue, "invalid value %q for option %q", option.Value, option.Key).
@@ -115,6 +114,15 @@ func setBool(target *bool) setter {
 			return "true or false"
 		}
 		*target = parsed.Bool
+		return ""
+	}
+}
+
+func setURL(target *string) setter {
+	return func(value string) string {
+		if *target = value; value == "" {
+			return "the URL that ALTER STREAMING QUERY ... SAVEPOINT returned"
+		}
 		return ""
 	}
 }

@@ -33,6 +33,8 @@ type Job struct {
 	AppendOnly bool
 	// Notices say where the query will not do what its text may suggest.
 	Notices []string
+	// FromSavepoint is the URL of the savepoint to start from, or is empty.
+	FromSavepoint string
 }
 
 // Batch plans an ad-hoc query, which exec.Query runs.
@@ -57,13 +59,18 @@ func Streaming(query *statement.CreateQuery, defaults Defaults) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	job := &Job{AppendOnly: result.AppendOnly, Notices: slices.Compact(builder.Notices)}
+	job := &Job{AppendOnly: result.AppendOnly, Notices: slices.Compact(builder.Notices), FromSavepoint: opts.fromSavepoint}
 	sink := jobgraph.Sink{Kind: cmp.Or(defaults.Sink, jobgraph.TableSink)}
 	if query.Into == nil {
 		job.Table = sinkTable(query, result)
 		sink.KeepsWatermarks = job.Table.Watermark != nil
 	} else if err := checkInto(query, result); err != nil {
 		return nil, err
+	}
+	if opts.retention != 0 {
+		if err := retain(job.Table, query, result, opts.retention); err != nil {
+			return nil, err
+		}
 	}
 	builder.Sink(result, sink, opts.sinkParallelism)
 
@@ -73,7 +80,7 @@ func Streaming(query *statement.CreateQuery, defaults Defaults) (*Job, error) {
 		Version: jobgraph.Version, Tasks: builder.Tasks,
 		CheckpointInterval: opts.checkpointInterval, SlotSharing: opts.slotSharing,
 		FailOnError: opts.onError == onErrorFail || opts.onError == "" && sendsUpdatesOutside,
-		BatchRows:   cmp.Or(defaults.BatchRows, jobgraph.DefaultBatchRows),
+		BatchRows:   cmp.Or(defaults.BatchRows, jobgraph.DefaultBatchRows), ResultKey: result.KeyPositions(),
 	}
 	return job, nil
 }

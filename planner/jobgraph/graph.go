@@ -31,6 +31,9 @@ type Graph struct {
 	SlotSharing bool `json:"slot_sharing"`
 	// BatchRows is the most rows that an operator gathers before passing them on.
 	BatchRows int `json:"batch_rows"`
+	// ResultKey holds columns of the sink that no two rows share, if any are known. A sink that is later given
+	// a parallelism of its own is keyed by them, which keeps the two halves of an update together.
+	ResultKey []int `json:"result_key,omitempty"`
 }
 
 // A Task is a chain of operators that one goroutine runs for each parallel index.

@@ -34,6 +34,37 @@ func Parse(text string) ([]Parsed, error) {
 	return parsed, nil
 }
 
+// Text returns the statement as it was written, without its semicolon.
+func (p Parsed) Text() string { return p.tree.Origin().Text }
+
+// Pos returns the 1-based byte offset of the statement in the text that was parsed.
+func (p Parsed) Pos() int { return p.tree.Origin().Pos }
+
+// An Effect is what running a statement does, as far as its syntax tells.
+type Effect int
+
+// The effects. Only the last two outlive the session.
+const (
+	Reads Effect = iota
+	SetsSession
+	CreatesQuery
+	Changes
+)
+
+// Effect lets a program that runs a script treat a statement by its kind, with no catalog at hand.
+func (p Parsed) Effect() Effect {
+	switch p.tree.(type) {
+	case *ast.QueryStatement, *ast.Explain, *ast.Flush, *ast.ShowObjects, *ast.ShowCreate, *ast.ShowSetting:
+		return Reads
+	case *ast.Set, *ast.Deallocate:
+		return SetsSession
+	case *ast.CreateQuery:
+		return CreatesQuery
+	default:
+		return Changes
+	}
+}
+
 // An Env is all that a statement's meaning depends on, besides its text.
 type Env struct {
 	Catalog catalog.Catalog

@@ -1,6 +1,8 @@
 package binder
 
 import (
+	"slices"
+
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/statement"
@@ -21,7 +23,9 @@ func utility(tree ast.Statement) (statement.Statement, error) {
 	switch s := tree.(type) {
 	case *ast.AlterQuery:
 		name, err := objectName(s.Name)
-		return &statement.AlterQuery{Name: name, Action: s.Action}, err
+		return &statement.AlterQuery{Name: name, Action: s.Action, Options: slices.Clone(s.Options), URL: s.URL}, err
+	case *ast.Backup:
+		return &statement.Backup{URL: s.URL}, nil
 	case *ast.Drop:
 		return drop(s)
 	case *ast.DropFunction:

@@ -111,15 +111,24 @@ type QueryAction string
 
 // The actions of AlterQuery.
 const (
-	Pause  QueryAction = "PAUSE"
-	Resume QueryAction = "RESUME"
+	Pause      QueryAction = "PAUSE"
+	Resume     QueryAction = "RESUME"
+	SetOptions QueryAction = "SET"
+	Savepoint  QueryAction = "SAVEPOINT"
 )
 
 // AlterQuery is ALTER STREAMING QUERY.
 type AlterQuery struct {
 	Name   Name
 	Action QueryAction
+	// Options are those of SetOptions.
+	Options []Option
+	// URL is where a Savepoint goes, or is empty for the server's choice.
+	URL string
 }
+
+// Backup is BACKUP TO.
+type Backup struct{ URL string }
 
 // An ObjectKind is the kind of object that a statement names, spelled as in its command tag.
 type ObjectKind string
@@ -193,6 +202,7 @@ func (*CreateView) statement()     {}
 func (*CreateFunction) statement() {}
 func (*DropFunction) statement()   {}
 func (*AlterQuery) statement()     {}
+func (*Backup) statement()         {}
 func (*Drop) statement()           {}
 func (*Flush) statement()          {}
 func (*Explain) statement()        {}

@@ -175,8 +175,17 @@ type DropFunction struct {
 // AlterQuery is ALTER STREAMING QUERY.
 type AlterQuery struct {
 	Source
-	Name   Name
-	Action statement.QueryAction
+	Name    Name
+	Action  statement.QueryAction
+	Options []statement.Option
+	// URL is empty if absent.
+	URL string
+}
+
+// Backup is BACKUP TO.
+type Backup struct {
+	Source
+	URL string
 }
 
 // Drop is DROP TABLE, DROP VIEW, DROP STREAMING QUERY or DROP MATERIALIZED VIEW.

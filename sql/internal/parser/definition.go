@@ -79,12 +79,34 @@ func (p parser) alter(verb *lexer.Token) ast.Statement {
 		p.RefuseAt("ALTER TABLE with several actions", ",")
 		return s
 	}
-	p.RefuseAt(lead+" SET", "set")
-	if p.Accept("pause") {
-		return &ast.AlterQuery{Name: name, Action: statement.Pause}
+	return p.alterQuery(&ast.AlterQuery{Name: name})
+}
+
+func (p parser) alterQuery(s *ast.AlterQuery) *ast.AlterQuery {
+	switch {
+	case p.Accept("set"):
+		s.Action, s.Options = statement.SetOptions, p.options()
+	case p.Accept("savepoint"):
+		if s.Action = statement.Savepoint; p.At("to") {
+			s.URL = p.destination()
+		}
+	case p.Accept("pause"):
+		s.Action = statement.Pause
+	default:
+		p.Expect("resume")
+		s.Action = statement.Resume
 	}
-	p.Expect("resume")
-	return &ast.AlterQuery{Name: name, Action: statement.Resume}
+	return s
+}
+
+// destination reads TO 'url'.
+func (p parser) destination() string {
+	p.Expect("to")
+	url := p.ExpectKind(lexer.String)
+	if url.Text == "" {
+		p.Fail(sql.Errorf(sql.InvalidParameterValue, "the URL must not be empty").At(url.Pos).WithHint("Name a folder, or s3://bucket/prefix."))
+	}
+	return url.Text
 }
 
 func (p parser) drop(verb *lexer.Token) ast.Statement {

@@ -67,6 +67,8 @@ func (p parser) statementBody() ast.Statement {
 		return p.copy()
 	case p.Accept("flush"):
 		return p.flush()
+	case p.Accept("backup"):
+		return &ast.Backup{URL: p.destination()}
 	case p.Accept("explain"):
 		return p.explain()
 	case p.Accept("show"):

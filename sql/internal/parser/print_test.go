@@ -322,7 +322,10 @@ func showStatement(tree ast.Statement) string {
 		signature := func(f ast.Signature) string { return showName(f.Name) + showMembers(f.Args) }
 		return "DROP FUNCTION" + when(s.IfExists, " IF EXISTS") + listed(" ", s.Functions, signature) + when(s.Cascade, " CASCADE")
 	case *ast.AlterQuery:
-		return "ALTER STREAMING QUERY " + showName(s.Name) + " " + string(s.Action)
+		return "ALTER STREAMING QUERY " + showName(s.Name) + " " + string(s.Action) +
+			listed(" ", s.Options, func(o statement.Option) string { return o.Key + "=" + o.Value }) + when(s.URL != "", " TO "+s.URL)
+	case *ast.Backup:
+		return "BACKUP TO " + s.URL
 	case *ast.Drop:
 		return "DROP " + string(s.Kind) + when(s.IfExists, " IF EXISTS") + listed(" ", s.Names, showName) + when(s.Cascade, " CASCADE")
 	case *ast.Flush:

@@ -9,7 +9,7 @@ import (
 
 // Valid SQL that the tree cannot hold, by the words that start it. A phrase comes before any that it extends.
 var (
-	otherStatements = phrases(`abort, analyze, analyse, backup, begin, call, checkpoint, close, cluster, comment, commit,
+	otherStatements = phrases(`abort, analyze, analyse, begin, call, checkpoint, close, cluster, comment, commit,
 		declare, discard, do, end, execute, fetch, grant, import foreign schema, listen, load, lock, merge, move, notify,
 		prepare, reassign owned, refresh materialized view, reindex, release, revoke, rollback, savepoint,
 		security label, start transaction, subscribe, truncate, unlisten, vacuum`)
@@ -24,7 +24,7 @@ var (
 	// otherAlterations follow ALTER TABLE t, or the like for a query.
 	otherAlterations = phrases(`add column, add constraint, add, alter column, alter, attach partition, cluster on,
 		depends on, detach partition, disable, drop column, drop constraint, drop, enable, force, inherit, no, not of, of,
-		owner to, rename, replica identity, reset, savepoint, set access method, set logged, set schema, set tablespace,
+		owner to, rename, replica identity, reset, set access method, set logged, set schema, set tablespace,
 		set unlogged, set without, validate constraint`)
 	otherTableClauses = phrases(`as, comment, distributed, inherits, like, of, on commit, partition by, partition of,
 		partitioned by, tablespace, using, without oids`)
