@@ -145,6 +145,14 @@ func (b *Bolt) Lead(context.Context) (Epoch, error) {
 	return Epoch(epoch), err
 }
 
+// SkipEpochs implements Store.
+func (b *Bolt) SkipEpochs(_ context.Context, floor Epoch) error {
+	return b.update(func(tx *bbolt.Tx) error {
+		folder := tx.Bucket(folderBucket)
+		return folder.SetSequence(max(folder.Sequence(), uint64(floor)))
+	})
+}
+
 // Get implements Store.
 func (b *Bolt) Get(_ context.Context, key string) (value []byte, found bool, err error) {
 	err = b.view(func(tx *bbolt.Tx) error {

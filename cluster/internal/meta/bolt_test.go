@@ -3,7 +3,6 @@ package meta
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,33 +38,16 @@ func wantRefusal(t *testing.T, dir string, code sql.Code, text string) {
 	}
 }
 
-func TestCommitsAreAtomicOrderedAndFenced(t *testing.T) {
-	ctx, dir, v := t.Context(), t.TempDir(), []byte("v")
-	b, old := lead(t, dir)
-	check(t, b.Commit(ctx, old, []Op{
-		Put("a/1", v), Put("a/2", v), Put("a/3", v), Put("a/30", v), Put("b", v), Delete("a/1", "a/3"), Put("a/2", []byte("again")),
-	}))
-	if err := b.Commit(ctx, old, []Op{Put("a/4", v), Put("", v)}); err == nil || errors.Is(err, ErrUncertain) {
-		t.Errorf("an empty key gave %v", err)
-	}
-	check(t, b.Close())
-
-	b, epoch := lead(t, dir)
-	for _, ops := range [][]Op{nil, {Put("a/5", v)}} {
-		if err := b.Commit(ctx, old, ops); !errors.Is(err, ErrDeposed) {
-			t.Errorf("an old epoch gave %v", err)
+func TestBoltIsAStore(t *testing.T) {
+	testStore(t, func(t *testing.T) func() Store {
+		dir := t.TempDir()
+		return func() Store {
+			b, err := OpenBolt(dir)
+			check(t, err)
+			t.Cleanup(func() { check(t, b.Close()) })
+			return b
 		}
-	}
-	check(t, b.Commit(ctx, epoch, nil))
-	pairs, err := b.List(ctx, "a/")
-	if got := fmt.Sprintf("%s", pairs); err != nil || got != "[{a/2 again} {a/30 v}]" {
-		t.Errorf("got %s, %v", got, err)
-	}
-	for key, want := range map[string]bool{"b": true, "a/1": false} {
-		if _, found, err := b.Get(ctx, key); err != nil || found != want {
-			t.Errorf("%s: found is %v, %v", key, found, err)
-		}
-	}
+	})
 }
 
 func TestCommitsWorkAfterTheFileCouldNotGrow(t *testing.T) {

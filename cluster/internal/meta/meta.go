@@ -1,5 +1,5 @@
 // Package meta is the seam for metadata: a small, ordered, transactional map that only the leader may change.
-// It asks for no more than etcd offers. What the keys mean, and checksums of the values, are left to package store.
+// It is kept in bbolt or in etcd. What the keys mean, and checksums of the values, are left to package store.
 package meta
 
 import (
@@ -39,6 +39,8 @@ type Pair struct {
 type Store interface {
 	// Lead begins an epoch, and so refuses all further commits of earlier ones.
 	Lead(ctx context.Context) (Epoch, error)
+	// SkipEpochs makes every later Lead return an epoch above floor. It may end the present epoch.
+	SkipEpochs(ctx context.Context, floor Epoch) error
 	// Get returns the value of a key, and whether there is one.
 	Get(ctx context.Context, key string) ([]byte, bool, error)
 	// List returns the keys that start with prefix, in bytewise order, as of one instant.

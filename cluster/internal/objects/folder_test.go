@@ -4,41 +4,29 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"testing"
 
 	"github.com/millrace-sql/millrace/sql"
 )
 
-func TestObjectsKeepTheirNames(t *testing.T) {
-	ctx, dir := t.Context(), filepath.Join(t.TempDir(), "objects")
-	f, err := OpenFolder(dir)
-	names := []string{"../up", "a", "a,b", "a/%2F c+d", "a/b", "a/b.tmp"}
-	for _, name := range names {
-		err = errors.Join(err, f.Put(ctx, name, []byte(name)))
+func TestFolderIsAStore(t *testing.T) { testStore(t, t.TempDir()) }
+
+func TestFileURLIsAStore(t *testing.T) { testStore(t, "file://"+t.TempDir()) }
+
+func TestOnlyTheSoleUserOfAFolderTidiesIt(t *testing.T) {
+	dir := t.TempDir()
+	half := filepath.Join(dir, "half"+tempSuffix)
+	check(t, os.WriteFile(half, nil, 0o600))
+	wantNames(t, open(t, dir), "")
+	wantNames(t, open(t, filepath.Join(dir, "typo")), "")
+	if files, err := os.ReadDir(dir); err != nil || len(files) != 1 {
+		t.Errorf("Open left %v, %v", files, err)
 	}
-	err = errors.Join(err, os.WriteFile(filepath.Join(dir, "half"+tempSuffix), nil, 0o600))
-	f, reopenErr := OpenFolder(dir)
-	if err = errors.Join(err, reopenErr); err != nil {
-		t.Fatal(err)
-	}
-	for prefix, want := range map[string][]string{"": names, "a/": names[3:]} {
-		if got, err := f.List(ctx, prefix); err != nil || !slices.Equal(slices.Sorted(slices.Values(got)), want) {
-			t.Errorf("under %q: got %q, %v", prefix, got, err)
-		}
-	}
-	for _, name := range names {
-		data, err := f.Get(ctx, name)
-		if err = errors.Join(err, f.Delete(ctx, name), f.Delete(ctx, name)); err != nil || string(data) != name {
-			t.Errorf("%s: got %q, %v", name, data, err)
-		}
-		if _, err := f.Get(ctx, name); err == nil || sql.AsError(err).Code != sql.UndefinedFile {
-			t.Errorf("%s, deleted: got %v", name, err)
-		}
-	}
-	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
-		t.Errorf("left behind: %v, %v", left, err)
+	_, err := OpenFolder(dir)
+	check(t, err)
+	if _, err := os.Stat(half); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("OpenFolder left the file: %v", err)
 	}
 }
 
