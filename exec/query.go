@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
-	"github.com/millrace-sql/millrace/exec/connector"
 	"github.com/millrace-sql/millrace/exec/internal/chain"
 	"github.com/millrace-sql/millrace/exec/internal/eval"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
@@ -90,7 +89,7 @@ func read(ctx context.Context, env operator.Env, scanner table.Scanner) error {
 	case env.Spec.Values != nil:
 		return source.EmitValues(env)
 	case env.Spec.Source.Table.Kind == catalog.External:
-		return readExternal(env)
+		return source.ReadExternal(ctx, env)
 	default:
 		return scan(ctx, env, scanner)
 	}
@@ -126,54 +125,4 @@ func scan(ctx context.Context, env operator.Env, scanner table.Scanner) error {
 			return err
 		}
 	}
-}
-
-func readExternal(env operator.Env) error {
-	spec := *env.Spec.Source
-	if err := connector.Prepare(&spec, 1); err != nil {
-		return err
-	}
-	for _, split := range spec.Splits {
-		reader, err := connector.Open(connector.Request{
-			Source: &spec, Split: split, BatchRows: env.BatchRows, ToPresentEnd: true, Wake: func() {},
-		})
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(readSplit(env, reader), reader.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func readSplit(env operator.Env, reader connector.Reader) error {
-	for {
-		b, bad, err := reader.Read()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case len(bad) > 0:
-			return failAt(env, b, bad[0])
-		case b != nil:
-			if err := env.Emit(b); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// failAt first emits the rows before a bad record, since a LIMIT may want no more.
-func failAt(env operator.Env, b *batch.Batch, record connector.BadRecord) error {
-	if b != nil {
-		good, _ := slices.BinarySearch(b.Positions, record.Position)
-		before := batch.New(b.Types())
-		before.AppendRange(b, 0, good)
-		if err := env.Emit(before); err != nil {
-			return err
-		}
-	}
-	return record.Err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/eval"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -60,7 +61,7 @@ func withoutComputed(source *jobgraph.Source) *jobgraph.Source {
 
 // A computingReader makes a source's columns of those that its connector supplies.
 type computingReader struct {
-	Reader
+	driver.Reader
 	supplied []jobgraph.Column
 	programs []*eval.Program
 
@@ -68,11 +69,11 @@ type computingReader struct {
 	failures []eval.Failure
 	kept     []int32
 	good     *batch.Batch
-	bad      []BadRecord
+	bad      []driver.BadRecord
 }
 
 // computing takes over a reader of withoutComputed(source).
-func computing(reader Reader, source *jobgraph.Source) (Reader, error) {
+func computing(reader driver.Reader, source *jobgraph.Source) (driver.Reader, error) {
 	exprs, needed := definitions(source)
 	r := &computingReader{Reader: reader, good: &batch.Batch{}}
 	for _, position := range needed {
@@ -89,7 +90,7 @@ func computing(reader Reader, source *jobgraph.Source) (Reader, error) {
 	return r, nil
 }
 
-func (r *computingReader) Read() (*batch.Batch, []BadRecord, error) {
+func (r *computingReader) Read() (*batch.Batch, []driver.BadRecord, error) {
 	b, bad, err := r.Reader.Read()
 	if err != nil || b == nil {
 		return nil, bad, err
@@ -114,17 +115,42 @@ func (r *computingReader) Read() (*batch.Batch, []BadRecord, error) {
 }
 
 // setFailuresAside reports each failed row once, for its first failure, in order among the records that did not parse.
-func (r *computingReader) setFailuresAside(b *batch.Batch, unparsed []BadRecord) {
+func (r *computingReader) setFailuresAside(b *batch.Batch, unparsed []driver.BadRecord) {
 	r.bad, r.kept = append(r.bad[:0], unparsed...), batch.AllRows(r.kept, b.Len)
 	const failed = -1
 	for _, failure := range r.failures {
 		if r.kept[failure.Row] != failed {
 			r.kept[failure.Row] = failed
 			row := operator.RejectRow(operator.Expression, failure.Err, b, failure.Row, r.supplied)
-			r.bad = append(r.bad, BadRecord{Position: row.Position, Raw: row.Raw, Err: row.Err, Computing: true})
+			r.bad = append(r.bad, driver.BadRecord{Position: row.Position, Raw: row.Raw, Err: row.Err, Computing: true})
 		}
 	}
-	slices.SortStableFunc(r.bad, func(x, y BadRecord) int { return cmp.Compare(x.Position, y.Position) })
+	slices.SortStableFunc(r.bad, func(x, y driver.BadRecord) int { return cmp.Compare(x.Position, y.Position) })
 	r.good.Reset()
 	r.good.AppendRows(&r.computed, slices.DeleteFunc(r.kept, func(row int32) bool { return row == failed }))
+}
+
+// Reached is called only where the connector's own reader is a driver.Tail.
+func (r *computingReader) Reached() int64 { return r.Reader.(driver.Tail).Reached() }
+
+type computingSession struct {
+	driver.Session
+	source *jobgraph.Source
+}
+
+func (s computingSession) Open(split jobgraph.Split, position []byte, wake func()) (driver.Reader, error) {
+	reader, err := s.Session.Open(split, position, wake)
+	if err != nil {
+		return nil, err
+	}
+	return computing(reader, s.source)
+}
+
+type computingFollower struct {
+	driver.Follower
+	source *jobgraph.Source
+}
+
+func (f computingFollower) Open(split jobgraph.Split, position []byte, wake func()) (driver.Reader, error) {
+	return computingSession{f.Follower, f.source}.Open(split, position, wake)
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/millrace-sql/millrace/exec/internal/format/pgcopy"
+	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -23,19 +24,19 @@ var (
 // NewCopyReader reads all the columns of input from the data of COPY FROM STDIN, by PostgreSQL's rules.
 // It checks the options and reads nothing yet. The first bad record is an error whose detail gives the line and column.
 func NewCopyReader(in io.Reader, input *catalog.Table, written []statement.Option) (table.Reader, error) {
-	o := newOptions(map[string]string{}, written)
-	for _, option := range written {
-		if !slices.Contains(copyKeys, option.Key) {
-			err := sql.Errorf(sql.SyntaxError, `option "%s" not recognized`, option.Key).At(option.Pos)
-			err.Hint = strings.TrimSpace(suggestion(option.Key, copyKeys))
+	o := option.NewSet(map[string]string{}, written)
+	for _, given := range written {
+		if !slices.Contains(copyKeys, given.Key) {
+			err := sql.Errorf(sql.SyntaxError, `option "%s" not recognized`, given.Key).At(given.Pos)
+			err.Hint = strings.TrimSpace(option.Suggestion(given.Key, copyKeys))
 			return nil, err
 		}
-		o.values[option.Key] = option.Value
+		o.Values[given.Key] = given.Value
 	}
 	c := copyOptions(o, input)
 	checkCopyCharacters(o, c)
 	name := encodingName(o)
-	if err := o.failure(); err != nil {
+	if err := o.Failure(); err != nil {
 		return nil, err
 	}
 	if name != "" && c.Format != pgcopy.Binary {
@@ -44,7 +45,7 @@ func NewCopyReader(in io.Reader, input *catalog.Table, written []statement.Optio
 			return nil, err
 		}
 		// The web's standard reads this name as windows-1252, and PostgreSQL does not.
-		if strings.EqualFold(o.values["encoding"], "latin1") {
+		if strings.EqualFold(o.Values["encoding"], "latin1") {
 			charset = charmap.ISO8859_1
 		}
 		in = charset.NewDecoder().Reader(in)
@@ -52,8 +53,8 @@ func NewCopyReader(in io.Reader, input *catalog.Table, written []statement.Optio
 	return pgcopy.NewReader(in, input, c), nil
 }
 
-func copyOptions(o *options, input *catalog.Table) pgcopy.Options {
-	c := pgcopy.Options{Format: pgcopy.Format(strings.ToLower(o.text("format", string(pgcopy.Text))))}
+func copyOptions(o *option.Set, input *catalog.Table) pgcopy.Options {
+	c := pgcopy.Options{Format: pgcopy.Format(strings.ToLower(o.Text("format", string(pgcopy.Text))))}
 	delimiter, null := "\t", `\N`
 	switch c.Format {
 	case pgcopy.Text:
@@ -61,72 +62,72 @@ func copyOptions(o *options, input *catalog.Table) pgcopy.Options {
 		delimiter, null = ",", ""
 	case pgcopy.Binary:
 		for _, key := range []string{"delimiter", "null"} {
-			if o.has(key) {
-				o.fail(key, sql.Errorf(sql.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(key)))
+			if o.Has(key) {
+				o.Fail(key, sql.Errorf(sql.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(key)))
 			}
 		}
 	default:
-		o.fail("format", sql.Errorf(sql.InvalidParameterValue, `COPY format "%s" not recognized`, c.Format).WithHint("The formats are text, csv and binary."))
+		o.Fail("format", sql.Errorf(sql.InvalidParameterValue, `COPY format "%s" not recognized`, c.Format).WithHint("The formats are text, csv and binary."))
 	}
-	c.MatchHeader = strings.EqualFold(o.values["header"], "match")
-	if c.Header = c.MatchHeader || o.flag("header", false); c.Header && c.Format == pgcopy.Binary {
-		o.fail("header", sql.Errorf(sql.FeatureNotSupported, "cannot specify HEADER in BINARY mode"))
+	c.MatchHeader = strings.EqualFold(o.Values["header"], "match")
+	if c.Header = c.MatchHeader || o.Flag("header", false); c.Header && c.Format == pgcopy.Binary {
+		o.Fail("header", sql.Errorf(sql.FeatureNotSupported, "cannot specify HEADER in BINARY mode"))
 	}
 	for _, key := range copyCSVKeys {
-		if o.has(key) && c.Format != pgcopy.CSV {
-			o.fail(key, sql.Errorf(sql.FeatureNotSupported, "COPY %s available only in CSV mode", strings.ReplaceAll(key, "_", " ")))
+		if o.Has(key) && c.Format != pgcopy.CSV {
+			o.Fail(key, sql.Errorf(sql.FeatureNotSupported, "COPY %s available only in CSV mode", strings.ReplaceAll(key, "_", " ")))
 		}
 	}
-	if o.has("force_quote") {
-		o.fail("force_quote", sql.Errorf(sql.FeatureNotSupported, "COPY force quote only available using COPY TO"))
+	if o.Has("force_quote") {
+		o.Fail("force_quote", sql.Errorf(sql.FeatureNotSupported, "COPY force quote only available using COPY TO"))
 	}
-	c.Null, c.Delimiter, c.Quote = o.text("null", null), copyCharacter(o, "delimiter", delimiter[0]), copyCharacter(o, "quote", '"')
+	c.Null, c.Delimiter, c.Quote = o.Text("null", null), copyCharacter(o, "delimiter", delimiter[0]), copyCharacter(o, "quote", '"')
 	c.Escape = copyCharacter(o, "escape", c.Quote)
 	c.ForceNull, c.ForceNotNull = copyColumns(o, "force_null", input), copyColumns(o, "force_not_null", input)
 	return c
 }
 
-func copyCharacter(o *options, key string, fallback byte) byte {
-	value := o.text(key, string(fallback))
+func copyCharacter(o *option.Set, key string, fallback byte) byte {
+	value := o.Text(key, string(fallback))
 	if len(value) != 1 {
-		o.fail(key, sql.Errorf(sql.FeatureNotSupported, "COPY %s must be a single one-byte character", key))
+		o.Fail(key, sql.Errorf(sql.FeatureNotSupported, "COPY %s must be a single one-byte character", key))
 		return fallback
 	}
 	return value[0]
 }
 
-func copyColumns(o *options, key string, input *catalog.Table) map[int]bool {
-	if !o.has(key) {
+func copyColumns(o *option.Set, key string, input *catalog.Table) map[int]bool {
+	if !o.Has(key) {
 		return nil
 	}
-	chosen, names := map[int]bool{}, strings.Split(o.values[key], ",")
+	chosen, names := map[int]bool{}, strings.Split(o.Values[key], ",")
 	for i, column := range input.Columns {
 		chosen[i] = slices.Contains(names, column.Name) || names[0] == "*"
 	}
 	for _, name := range names {
 		if name != "*" && input.ColumnIndex(name) < 0 {
-			o.fail(key, sql.Errorf(sql.InvalidColumnReference, `%s column "%s" not referenced by COPY`, strings.ToUpper(key), name))
+			o.Fail(key, sql.Errorf(sql.InvalidColumnReference, `%s column "%s" not referenced by COPY`, strings.ToUpper(key), name))
 		}
 	}
 	return chosen
 }
 
 // checkCopyCharacters refuses characters that would make the data mean two things.
-func checkCopyCharacters(o *options, c pgcopy.Options) {
+func checkCopyCharacters(o *option.Set, c pgcopy.Options) {
 	const escapeCharacters = `\.abcdefghijklmnopqrstuvwxyz0123456789`
 	isCSV := c.Format == pgcopy.CSV
 	switch {
 	case c.Delimiter == '\n' || c.Delimiter == '\r':
-		o.fail("delimiter", sql.Errorf(sql.InvalidParameterValue, "COPY delimiter cannot be newline or carriage return"))
+		o.Fail("delimiter", sql.Errorf(sql.InvalidParameterValue, "COPY delimiter cannot be newline or carriage return"))
 	case strings.ContainsAny(c.Null, "\r\n"):
-		o.fail("null", sql.Errorf(sql.InvalidParameterValue, "COPY null representation cannot use newline or carriage return"))
+		o.Fail("null", sql.Errorf(sql.InvalidParameterValue, "COPY null representation cannot use newline or carriage return"))
 	case !isCSV && strings.IndexByte(escapeCharacters, c.Delimiter) >= 0:
-		o.fail("delimiter", sql.Errorf(sql.InvalidParameterValue, `COPY delimiter cannot be "%c"`, c.Delimiter))
+		o.Fail("delimiter", sql.Errorf(sql.InvalidParameterValue, `COPY delimiter cannot be "%c"`, c.Delimiter))
 	case isCSV && c.Delimiter == c.Quote:
-		o.fail("delimiter", sql.Errorf(sql.InvalidParameterValue, "COPY delimiter and quote must be different"))
+		o.Fail("delimiter", sql.Errorf(sql.InvalidParameterValue, "COPY delimiter and quote must be different"))
 	case strings.IndexByte(c.Null, c.Delimiter) >= 0:
-		o.fail("null", sql.Errorf(sql.FeatureNotSupported, "COPY delimiter must not appear in the NULL specification"))
+		o.Fail("null", sql.Errorf(sql.FeatureNotSupported, "COPY delimiter must not appear in the NULL specification"))
 	case isCSV && strings.IndexByte(c.Null, c.Quote) >= 0:
-		o.fail("null", sql.Errorf(sql.FeatureNotSupported, "CSV quote character must not appear in the NULL specification"))
+		o.Fail("null", sql.Errorf(sql.FeatureNotSupported, "CSV quote character must not appear in the NULL specification"))
 	}
 }

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/datagen"
+	"github.com/millrace-sql/millrace/exec/internal/driver"
+	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -26,11 +29,11 @@ type datagenSource struct {
 	table string
 }
 
-func newDatagenSource(t *catalog.Table, o *options) source {
+func newDatagenSource(t *catalog.Table, o *option.Set) driver.Connector {
 	s := &datagenSource{table: t.Name}
-	s.Rate = o.number(spelled(o, "", "rows-per-second"), 0, leastRate, mostRate)
-	s.Rows = o.integer(spelled(o, "", "number-of-rows"), datagen.Endless, 0, mostRows)
-	s.Seed = o.integer("seed", 0, math.MinInt64, math.MaxInt64)
+	s.Rate = o.Number(spelled(o, "", "rows-per-second"), 0, leastRate, mostRate)
+	s.Rows = o.Integer(spelled(o, "", "number-of-rows"), datagen.Endless, 0, mostRows)
+	s.Seed = o.Integer("seed", 0, math.MinInt64, math.MaxInt64)
 	for i, column := range t.Columns {
 		field, rows := newFieldOptions(o, column).field(slices.Contains(t.Key, i))
 		s.Fields, s.Rows = append(s.Fields, field), min(s.Rows, rows)
@@ -41,7 +44,7 @@ func newDatagenSource(t *catalog.Table, o *options) source {
 	for _, field := range s.Fields {
 		if field.Sequence && s.Rows != datagen.Endless && s.Rows > 0 {
 			if _, err := field.Nth(s.Rows - 1); err != nil {
-				o.fail("connector", sql.AsError(err))
+				o.Fail("connector", sql.AsError(err))
 			}
 		}
 	}
@@ -49,23 +52,16 @@ func newDatagenSource(t *catalog.Table, o *options) source {
 }
 
 // spelled returns the key by which an option was given: Flink's, or the same with underscores.
-func spelled(o *options, prefix, name string) string {
-	key, other := prefix+name, prefix+strings.ReplaceAll(name, "-", "_")
-	if _, given := o.values[other]; !given || other == key {
-		return key
-	}
-	if _, given := o.values[key]; given && o.has(key) {
-		o.fail(other, sql.Errorf(sql.InvalidParameterValue, `option "%s" is also given as "%s"`, other, key).WithHint("Keep to one spelling."))
-	}
-	return other
+func spelled(o *option.Set, prefix, name string) string {
+	return o.Spelled(prefix+name, prefix+strings.ReplaceAll(name, "-", "_"))
 }
 
-func (s *datagenSource) probe() error { return nil }
+func (s *datagenSource) Probe(context.Context) error { return nil }
 
-func (s *datagenSource) plan(_ []int, subtasks int) ([]jobgraph.Split, bool, error) {
+func (s *datagenSource) Plan(_ context.Context, _ []int, subtasks int) ([]jobgraph.Split, bool, error) {
 	var splits []jobgraph.Split
-	for i, share := range s.Plan(time.Now(), subtasks) {
-		split, err := newSplit(fmt.Sprintf("datagen-%d", i), 1, share)
+	for i, share := range s.Config.Plan(time.Now(), subtasks) {
+		split, err := driver.NewSplit(fmt.Sprintf("datagen-%d", i), 1, share)
 		if err != nil {
 			return nil, false, err
 		}
@@ -74,19 +70,30 @@ func (s *datagenSource) plan(_ []int, subtasks int) ([]jobgraph.Split, bool, err
 	return splits, s.Rows != datagen.Endless, nil
 }
 
-func (s *datagenSource) open(request Request) (Reader, error) {
+func (s *datagenSource) Start(_ context.Context, reading driver.Reading) (driver.Session, error) {
+	return datagenSession{s, reading}, nil
+}
+
+type datagenSession struct {
+	source *datagenSource
+	driver.Reading
+}
+
+func (datagenSession) Close() error { return nil }
+
+func (s datagenSession) Open(split jobgraph.Split, position []byte, wake func()) (driver.Reader, error) {
 	var share datagen.Share
-	if err := decodeSpec(request.Split, &share); err != nil {
+	if err := driver.DecodeSpec(split, &share); err != nil {
 		return nil, err
 	}
-	reader, err := s.Open(datagen.Request{
-		Share: share, Columns: request.Source.Columns, Position: request.Position,
-		BatchRows: request.BatchRows, AtOnce: request.ToPresentEnd, Now: time.Now,
+	reader, err := s.source.Open(datagen.Request{
+		Share: share, Columns: s.Source.Columns, Position: position,
+		BatchRows: s.BatchRows, AtOnce: s.ToPresentEnd, Now: time.Now,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &datagenReader{Reader: reader, table: s.table, split: request.Split.Name, wake: request.Wake}, nil
+	return &datagenReader{Reader: reader, table: s.source.table, split: split.Name, wake: wake}, nil
 }
 
 type datagenReader struct {
@@ -96,7 +103,7 @@ type datagenReader struct {
 	timer        *time.Timer
 }
 
-func (r *datagenReader) Read() (*batch.Batch, []BadRecord, error) {
+func (r *datagenReader) Read() (*batch.Batch, []driver.BadRecord, error) {
 	rows, wait, err := r.Reader.Read()
 	switch {
 	case rows != nil:

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/internal/datagen"
+	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
 const (
-	fieldPrefix = "fields."
 	// defaultSpread is how far apart the least and greatest numbers are, unless both are given.
 	defaultSpread = 1000
 	// defaultScale is for a numeric with no scale of its own.
@@ -23,7 +23,7 @@ const (
 
 // fieldOptions reads the datagen options of one column.
 type fieldOptions struct {
-	*options
+	*option.Set
 	column catalog.Column
 	prefix string
 	// used holds the keys that have had an effect.
@@ -32,16 +32,16 @@ type fieldOptions struct {
 
 var fieldOptionNames = []string{"kind", "start", "end", "values", "min", "max", "length", "max-past", "null-rate"}
 
-func newFieldOptions(o *options, column catalog.Column) *fieldOptions {
-	return &fieldOptions{options: o, column: column, prefix: fieldPrefix + strings.ToLower(column.Name) + ".", used: map[string]bool{}}
+func newFieldOptions(o *option.Set, column catalog.Column) *fieldOptions {
+	return &fieldOptions{Set: o, column: column, prefix: option.FieldPrefix + strings.ToLower(column.Name) + ".", used: map[string]bool{}}
 }
 
-func (f *fieldOptions) given(name string) bool { return f.has(spelled(f.options, f.prefix, name)) }
+func (f *fieldOptions) given(name string) bool { return f.Has(spelled(f.Set, f.prefix, name)) }
 
 // use returns the key of an option that is about to be read.
 func (f *fieldOptions) use(name string) string {
 	f.used[name] = true
-	return spelled(f.options, f.prefix, name)
+	return spelled(f.Set, f.prefix, name)
 }
 
 // field also returns the number of rows after which its sequence ends.
@@ -51,11 +51,11 @@ func (f *fieldOptions) field(inKey bool) (_ datagen.Field, rows int64) {
 	spelt := t.IsText() || t.Kind == types.Bytea
 	counts := spelt || slices.Contains([]types.Kind{types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric}, t.Kind)
 	shaped := f.given("values") || f.given("min") || f.given("max") || f.given("length")
-	kind := f.choice(f.use("kind"), "random", "sequence")
+	kind := f.Choice(f.use("kind"), "random", "sequence")
 	rows = datagen.Endless
 	switch {
 	case kind == "sequence" && !counts:
-		f.invalid(f.use("kind"), "A sequence needs a column of numbers or text.")
+		f.Invalid(f.use("kind"), "A sequence needs a column of numbers or text.")
 	case kind == "sequence" || kind == "" && counts && !shaped && (inKey || f.given("start") || f.given("end")):
 		rows = f.sequence(&field)
 	case f.given("values"):
@@ -65,19 +65,19 @@ func (f *fieldOptions) field(inKey bool) (_ datagen.Field, rows int64) {
 		if t.Limited {
 			longest = min(longest, int64(t.Precision))
 		}
-		field.Length = int(f.integer(f.use("length"), 0, 1, longest))
+		field.Length = int(f.Integer(f.use("length"), 0, 1, longest))
 	case t.Kind == types.Bool, t.Layout() == types.BytesLayout, (t.Kind == types.Date || t.Kind == types.Time) && !shaped:
 	case isTime && !shaped:
 		if f.given("max-past") {
-			if field.MaxPast = f.duration(f.use("max-past")).Microseconds(); field.MaxPast < 0 {
-				f.invalid(f.use("max-past"), "It must not be negative.")
+			if field.MaxPast = f.Duration(f.use("max-past")).Microseconds(); field.MaxPast < 0 {
+				f.Invalid(f.use("max-past"), "It must not be negative.")
 			}
 		}
 	default:
 		f.bounds(&field)
 	}
 	if !f.column.NotNull {
-		field.NullRate = f.number(f.use("null-rate"), 0, 0, 1)
+		field.NullRate = f.Number(f.use("null-rate"), 0, 0, 1)
 	}
 	f.refuseUnused()
 	return field, rows
@@ -87,7 +87,7 @@ func (f *fieldOptions) refuseUnused() {
 	for _, name := range fieldOptionNames {
 		if f.given(name) && !f.used[name] {
 			key := f.use(name)
-			f.fail(key, sql.Errorf(sql.InvalidParameterValue, `option "%s" does not apply to column %q`, key, f.column.Name).
+			f.Fail(key, sql.Errorf(sql.InvalidParameterValue, `option "%s" does not apply to column %q`, key, f.column.Name).
 				WithHint("A sequence takes start and end. A random column takes either values, or min and max, or length for text, "+
 					"or max-past for a timestamp. A NOT NULL column takes no null-rate."))
 		}
@@ -95,23 +95,23 @@ func (f *fieldOptions) refuseUnused() {
 }
 
 func (f *fieldOptions) sequence(field *datagen.Field) (rows int64) {
-	field.Sequence, field.Start = true, f.integer(f.use("start"), 1, math.MinInt64, math.MaxInt64)
+	field.Sequence, field.Start = true, f.Integer(f.use("start"), 1, math.MinInt64, math.MaxInt64)
 	if _, err := field.Nth(0); err != nil {
-		f.fail(f.use("start"), sql.AsError(err))
+		f.Fail(f.use("start"), sql.AsError(err))
 	}
 	if !f.given("end") {
 		return datagen.Endless
 	}
-	end := f.integer(f.use("end"), field.Start, field.Start, math.MaxInt64)
+	end := f.Integer(f.use("end"), field.Start, field.Start, math.MaxInt64)
 	return int64(min(uint64(end-field.Start), mostRows-1)) + 1
 }
 
 func (f *fieldOptions) list(field *datagen.Field) {
 	key := f.use("values")
-	for text := range strings.SplitSeq(f.values[key], ",") {
+	for text := range strings.SplitSeq(f.Values[key], ",") {
 		value, err := types.Parse(f.column.Type, strings.TrimSpace(text))
 		if err != nil {
-			f.invalid(key, "It must list values of type %s, with commas between them.", f.column.Type)
+			f.Invalid(key, "It must list values of type %s, with commas between them.", f.column.Type)
 		}
 		field.Values = append(field.Values, value)
 	}
@@ -126,7 +126,7 @@ func (f *fieldOptions) bounds(field *datagen.Field) {
 	switch t.Kind {
 	case types.Date, types.Timestamp, types.Timestamptz, types.Time:
 		if !hasMin || !hasMax {
-			f.fail("connector", sql.Errorf(sql.InvalidParameterValue, "column %q needs both %smin and %smax, or neither", f.column.Name, f.prefix, f.prefix))
+			f.Fail("connector", sql.Errorf(sql.InvalidParameterValue, "column %q needs both %smin and %smax, or neither", f.column.Name, f.prefix, f.prefix))
 		}
 	case types.Interval:
 		spread = time.Hour.Microseconds()
@@ -144,7 +144,7 @@ func (f *fieldOptions) bounds(field *datagen.Field) {
 		field.Min.Float = field.Max.Float - defaultSpread
 	}
 	if field.Min.Int > field.Max.Int || field.Min.Float > field.Max.Float {
-		f.invalid(f.use("max"), "It must not be less than %smin.", f.prefix)
+		f.Invalid(f.use("max"), "It must not be less than %smin.", f.prefix)
 	}
 }
 
@@ -156,7 +156,7 @@ func (f *fieldOptions) scale() int64 {
 	scale := int64(defaultScale)
 	for _, name := range []string{"min", "max"} {
 		if f.given(name) {
-			scale = max(scale, f.value(f.use(name), f.column.Type).Decimal.Scale)
+			scale = max(scale, f.Value(f.use(name), f.column.Type).Decimal.Scale)
 		}
 	}
 	return scale
@@ -168,19 +168,19 @@ func (f *fieldOptions) bound(name string, scale int64) types.Value {
 		return types.Value{}
 	}
 	key := f.use(name)
-	value, fits := f.value(key, f.column.Type), true
+	value, fits := f.Value(key, f.column.Type), true
 	switch f.column.Type.Layout() {
 	case types.DecimalLayout:
 		scaled, _ := value.Decimal.Round(scale) // Adding places cannot fail; it stops at those that fit.
 		value.Int, fits = scaled.Coefficient64()
 	case types.SpanLayout:
 		days, micros := value.Span.Length()
-		value.Int, fits = days*types.MicrosPerDay+micros, max(days, -days) < longestDays
+		value.Int, fits = days*types.MicrosPerDay+micros, max(days, -days) < option.LongestDays
 	case types.FloatLayout:
 		fits = !math.IsNaN(value.Float) && !math.IsInf(value.Float, 0)
 	}
 	if !fits {
-		f.invalid(key, "It must be finite and have at most 18 digits, or be shorter than %d days.", longestDays)
+		f.Invalid(key, "It must be finite and have at most 18 digits, or be shorter than %d days.", option.LongestDays)
 	}
 	return value
 }

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"context"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -8,9 +9,11 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/file"
 	"github.com/millrace-sql/millrace/exec/internal/format"
 	"github.com/millrace-sql/millrace/exec/internal/format/csv"
+	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -32,43 +35,43 @@ type fileSource struct {
 	pathPos int
 }
 
-func newFileSource(t *catalog.Table, o *options) source {
-	o.refuse(unsupportedFormats, "format")
-	o.refuseKeys("compression")
-	if _, given := o.values["follow"]; given && o.flag("follow", false) {
-		o.fail("follow", sql.Unsupported("option follow"))
+func newFileSource(t *catalog.Table, o *option.Set) driver.Connector {
+	o.Refuse(unsupportedFormats, "format")
+	o.RefuseKeys("compression")
+	if _, given := o.Values["follow"]; given && o.Flag("follow", false) {
+		o.Fail("follow", sql.Unsupported("option follow"))
 	}
-	s := &fileSource{pathPos: o.positions["path"], Config: file.Config{
+	s := &fileSource{pathPos: o.Positions["path"], Config: file.Config{
 		Table:    t,
 		Path:     filePath(o),
-		Format:   file.Format(o.choice("format", string(file.JSON), string(file.CSV))),
+		Format:   file.Format(o.Choice("format", string(file.JSON), string(file.CSV))),
 		Encoding: encodingName(o),
 		Spelling: spelling(o),
 		CSV:      csvOptions(o),
 	}}
 	for _, key := range csvOptionKeys {
-		if s.Format == file.JSON && o.has(key) {
-			o.fail(key, sql.Errorf(sql.InvalidParameterValue, `option "%s" applies only to format csv`, key))
+		if s.Format == file.JSON && o.Has(key) {
+			o.Fail(key, sql.Errorf(sql.InvalidParameterValue, `option "%s" applies only to format csv`, key))
 		}
 	}
 	return s
 }
 
-func filePath(o *options) string {
-	path := strings.TrimPrefix(o.text("path", ""), "file://")
+func filePath(o *option.Set) string {
+	path := strings.TrimPrefix(o.Text("path", ""), "file://")
 	if path == "" {
-		o.fail("connector", sql.Errorf(sql.InvalidParameterValue, `connector file needs the option "path"`).
+		o.Fail("connector", sql.Errorf(sql.InvalidParameterValue, `connector file needs the option "path"`).
 			WithHint("Name a file, a folder or a pattern, as in path = 'data/*.csv'."))
 	}
 	if scheme, _, isURL := strings.Cut(path, "://"); isURL {
-		o.fail("path", sql.Unsupported("a path that starts with "+scheme+"://"))
+		o.Fail("path", sql.Unsupported("a path that starts with "+scheme+"://"))
 	}
 	return path
 }
 
 // encodingName returns the standard name of the encoding, or "" for UTF-8.
-func encodingName(o *options) string {
-	label := o.text("encoding", "utf-8")
+func encodingName(o *option.Set) string {
+	label := o.Text("encoding", "utf-8")
 	if page, ok := strings.CutPrefix(strings.ToLower(label), "win"); ok && len(page) <= len("1252") {
 		label = "windows-" + page // This is how PostgreSQL spells them.
 	}
@@ -78,7 +81,7 @@ func encodingName(o *options) string {
 		name, err = htmlindex.Name(charset)
 	}
 	if err != nil || name == "replacement" {
-		o.invalid("encoding", "Use a name such as utf-8, windows-1252, iso-8859-2, utf-16le, shift_jis or gbk.")
+		o.Invalid("encoding", "Use a name such as utf-8, windows-1252, iso-8859-2, utf-16le, shift_jis or gbk.")
 	}
 	if name == "utf-8" {
 		return ""
@@ -86,54 +89,54 @@ func encodingName(o *options) string {
 	return name
 }
 
-func spelling(o *options) format.Spelling {
+func spelling(o *option.Set) format.Spelling {
 	s := format.Spelling{
-		DateOrder:    dateOrders[o.choice("date_order", "dmy", "mdy")],
-		EpochUnit:    epochUnits[o.choice("epoch_unit", "seconds", "milliseconds", "microseconds", "nanoseconds")],
-		DecimalComma: o.text("decimal_separator", ".") == ",",
-		Thousands:    o.text("thousands_separator", ""),
+		DateOrder:    dateOrders[o.Choice("date_order", "dmy", "mdy")],
+		EpochUnit:    epochUnits[o.Choice("epoch_unit", "seconds", "milliseconds", "microseconds", "nanoseconds")],
+		DecimalComma: o.Text("decimal_separator", ".") == ",",
+		Thousands:    o.Text("thousands_separator", ""),
 	}
-	point := o.text("decimal_separator", ".")
+	point := o.Text("decimal_separator", ".")
 	if point != "." && point != "," {
-		o.invalid("decimal_separator", "It must be '.' or ','.")
+		o.Invalid("decimal_separator", "It must be '.' or ','.")
 	}
 	if len(s.Thousands) > 1 || !strings.Contains(",.' ", s.Thousands) || s.Thousands == point {
-		o.invalid("thousands_separator", "It must be a comma, a period, an apostrophe or a space, and differ from decimal_separator.")
+		o.Invalid("thousands_separator", "It must be a comma, a period, an apostrophe or a space, and differ from decimal_separator.")
 	}
 	return s
 }
 
-func csvOptions(o *options) csv.Options {
+func csvOptions(o *option.Set) csv.Options {
 	c := csv.Options{
 		Delimiter: character(o, "delimiter", ""),
 		Quote:     character(o, "quote", `"`),
-		NoHeader:  !o.flag("header", true),
-		Null:      o.text("null", ""),
-		Ragged:    o.flag("ragged_rows", false),
+		NoHeader:  !o.Flag("header", true),
+		Null:      o.Text("null", ""),
+		Ragged:    o.Flag("ragged_rows", false),
 	}
-	if o.has("delimiter") && (c.Delimiter == 0 || c.Delimiter == c.Quote) {
-		o.invalid("delimiter", "It must be one character, and differ from quote.")
+	if o.Has("delimiter") && (c.Delimiter == 0 || c.Delimiter == c.Quote) {
+		o.Invalid("delimiter", "It must be one character, and differ from quote.")
 	}
 	return c
 }
 
 // character returns 0 for an empty value.
-func character(o *options, key, fallback string) byte {
-	switch value := o.text(key, fallback); {
+func character(o *option.Set, key, fallback string) byte {
+	switch value := o.Text(key, fallback); {
 	case value == "":
 		return 0
 	case value == `\t` || strings.EqualFold(value, "tab"):
 		return '\t'
 	case len(value) > 1 || value[0] >= utf8.RuneSelf || value[0] == '\n' || value[0] == '\r':
-		o.invalid(key, `It must be one ASCII character other than a line end. Write a tab as '\t'.`)
+		o.Invalid(key, `It must be one ASCII character other than a line end. Write a tab as '\t'.`)
 		return 0
 	default:
 		return value[0]
 	}
 }
 
-func (s *fileSource) probe() error {
-	_, err := s.Plan(nil)
+func (s *fileSource) Probe(context.Context) error {
+	_, err := s.Config.Plan(nil)
 	if err == nil {
 		return nil
 	}
@@ -144,44 +147,55 @@ func (s *fileSource) probe() error {
 	return located
 }
 
-func (s *fileSource) plan(columns []int, subtasks int) ([]jobgraph.Split, bool, error) {
-	ranges, err := s.Plan(columns)
+func (s *fileSource) Plan(_ context.Context, columns []int, subtasks int) ([]jobgraph.Split, bool, error) {
+	ranges, err := s.Config.Plan(columns)
 	if err == nil {
 		ranges, err = file.Cut(ranges, subtasks, file.MinRangeBytes)
 	}
 	splits := make([]jobgraph.Split, len(ranges))
 	for i := 0; i < len(ranges) && err == nil; i++ {
-		splits[i], err = newSplit(ranges[i].Name, ranges[i].Size(), ranges[i])
+		splits[i], err = driver.NewSplit(ranges[i].Name, ranges[i].Size(), ranges[i])
 	}
 	return splits, true, err
 }
 
-func (s *fileSource) open(request Request) (Reader, error) {
-	r := &file.Range{Name: request.Split.Name}
-	if err := decodeSpec(request.Split, r); err != nil {
+func (s *fileSource) Start(_ context.Context, reading driver.Reading) (driver.Session, error) {
+	return fileSession{s, reading}, nil
+}
+
+type fileSession struct {
+	source *fileSource
+	driver.Reading
+}
+
+func (fileSession) Close() error { return nil }
+
+func (s fileSession) Open(split jobgraph.Split, position []byte, _ func()) (driver.Reader, error) {
+	r := &file.Range{Name: split.Name}
+	if err := driver.DecodeSpec(split, r); err != nil {
 		return nil, err
 	}
-	reader, err := s.Open(r, request.Source.Columns, request.Position, request.BatchRows)
+	reader, err := s.source.Open(r, s.Source.Columns, position, s.BatchRows)
 	if err != nil {
 		return nil, err
 	}
-	return &fileReader{Reader: reader, table: s.Table.Name, split: r.Name}, nil
+	return &fileReader{Reader: reader, table: s.source.Table.Name, split: r.Name}, nil
 }
 
 type fileReader struct {
 	*file.Reader
 	table, split string
-	bad          []BadRecord
+	bad          []driver.BadRecord
 }
 
-func (r *fileReader) Read() (*batch.Batch, []BadRecord, error) {
+func (r *fileReader) Read() (*batch.Batch, []driver.BadRecord, error) {
 	rows, bad, err := r.Reader.Read()
 	if err != nil {
 		return nil, nil, err
 	}
 	r.bad = r.bad[:0]
 	for _, record := range bad {
-		r.bad = append(r.bad, BadRecord{Position: record.Position, Raw: record.Raw, Err: record.Err})
+		r.bad = append(r.bad, driver.BadRecord{Position: record.Position, Raw: record.Raw, Err: record.Err})
 	}
 	rows.Source, rows.Split = r.table, r.split
 	return rows, r.bad, nil

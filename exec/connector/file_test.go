@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/file"
 	"github.com/millrace-sql/millrace/exec/internal/format"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -82,7 +83,7 @@ func cutFinely(t *testing.T, source *jobgraph.Source, shares int) *jobgraph.Sour
 	cut := *source
 	cut.Splits = nil
 	for _, r := range must(file.Cut([]*file.Range{whole}, shares, 1))(t) {
-		cut.Splits = append(cut.Splits, must(newSplit(r.Name, r.Size(), r))(t))
+		cut.Splits = append(cut.Splits, must(driver.NewSplit(r.Name, r.Size(), r))(t))
 	}
 	return &cut
 }

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -153,4 +155,24 @@ func readAll(t testing.TB, source *jobgraph.Source, batchRows int, reopen bool) 
 func readTable(t testing.TB, table *catalog.Table, columns ...int) result {
 	t.Helper()
 	return readAll(t, prepare(t, table, 1, columns...), batch.DefaultRows, false)
+}
+
+type BadRecord = driver.BadRecord
+
+// A Request names one split to read, in a session of its own.
+type Request struct {
+	Source       *jobgraph.Source
+	Split        jobgraph.Split
+	Position     []byte
+	BatchRows    int
+	ToPresentEnd bool
+	Wake         func()
+}
+
+func Open(r Request) (driver.Reader, error) {
+	session, err := Start(context.Background(), driver.Reading{Source: r.Source, BatchRows: r.BatchRows, ToPresentEnd: r.ToPresentEnd})
+	if err != nil {
+		return nil, err
+	}
+	return session.Open(r.Split, r.Position, r.Wake)
 }

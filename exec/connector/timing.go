@@ -1,8 +1,11 @@
 package connector
 
 import (
+	"maps"
+	"slices"
 	"time"
 
+	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -13,34 +16,54 @@ const (
 	defaultMaxFuture = 7 * 24 * time.Hour
 	// defaultAdvanceAfter lets old rows be loaded by one statement after another without the first making the rest late.
 	defaultAdvanceAfter = time.Second
+	// defaultFileIdleTimeout keeps yesterday's file from holding the watermark for ever.
+	defaultFileIdleTimeout = time.Minute
 )
 
 // timing holds the options that read the clock, which a table of any kind may have.
 type timing struct {
-	maxFuture, idleTimeout, idleAdvance time.Duration
+	maxFuture, idleTimeout, idleAdvance, retention time.Duration
 }
 
-func readTiming(o *options) timing {
+func readTiming(table *catalog.Table, o *option.Set) timing {
 	t := timing{
 		maxFuture:   defaultMaxFuture,
 		idleTimeout: quietTime(o, "idle_timeout", 0, "It must be 'off' or an interval, as in '1 minute'."),
 		idleAdvance: quietTime(o, "idle_advance", defaultAdvanceAfter, "It must be 'on', 'off' or how long to be quiet first, as in '10 seconds'."),
 	}
-	if o.has("max_future") {
-		if t.maxFuture = o.duration("max_future"); t.maxFuture <= 0 {
-			o.invalid("max_future", "It must be longer than zero, as in '7 days'.")
+	if o.Has("max_future") {
+		if t.maxFuture = o.Duration("max_future"); t.maxFuture <= 0 {
+			o.Invalid("max_future", "It must be longer than zero, as in '7 days'.")
 		}
+	}
+	if !o.Has("idle_timeout") && table.Watermark != nil && isFollowed(table) {
+		t.idleTimeout = defaultFileIdleTimeout
+	}
+	if table.Kind != catalog.External {
+		t.retention = quietTime(o, "retention", 0, "It must be 'off' or an interval, as in '90 days'.")
 	}
 	return t
 }
 
+func isFollowed(table *catalog.Table) bool {
+	follow, err := types.Parse(types.Of(types.Bool), table.Options["follow"])
+	return err == nil && follow.Bool
+}
+
+func (t timing) retentionOf(table *catalog.Table) *catalog.Retention {
+	if t.retention == 0 {
+		return nil
+	}
+	return &catalog.Retention{Column: table.Watermark.Column, Micros: t.retention.Microseconds()}
+}
+
 // quietTime reads an interval or a boolean, and returns 0 for off. If whenOn is 0, true is not allowed.
-func quietTime(o *options, key string, whenOn time.Duration, hint string) time.Duration {
-	if !o.has(key) {
+func quietTime(o *option.Set, key string, whenOn time.Duration, hint string) time.Duration {
+	if !o.Has(key) {
 		return 0
 	}
-	flag, notFlag := types.Parse(types.Of(types.Bool), o.values[key])
-	_, notInterval := types.Parse(types.Of(types.Interval), o.values[key])
+	flag, notFlag := types.Parse(types.Of(types.Bool), o.Values[key])
+	_, notInterval := types.Parse(types.Of(types.Interval), o.Values[key])
 	var quiet time.Duration
 	switch {
 	case notFlag == nil && !flag.Bool:
@@ -48,23 +71,22 @@ func quietTime(o *options, key string, whenOn time.Duration, hint string) time.D
 	case notFlag == nil:
 		quiet = whenOn
 	case notInterval == nil:
-		quiet = o.duration(key)
+		quiet = o.Duration(key)
 	}
 	if quiet <= 0 {
-		o.invalid(key, "%s", hint)
+		o.Invalid(key, "%s", hint)
 	}
 	return quiet
 }
 
 // check refuses an option that could have no effect.
-func (t timing) check(table *catalog.Table, o *options) {
-	key := "idle_timeout"
-	if t.idleTimeout == 0 {
-		key = "idle_advance"
-	}
-	if table.Watermark == nil && (t.idleTimeout > 0 || t.idleAdvance > 0) {
-		o.fail(key, sql.Errorf(sql.InvalidParameterValue, `option "%s" needs a table with a watermark`, key).
-			WithHint("Add one after the columns, as in WATERMARK FOR ts AS ts - INTERVAL '5' SECOND."))
+func (t timing) check(table *catalog.Table, o *option.Set) {
+	given := map[string]time.Duration{"idle_timeout": t.idleTimeout, "idle_advance": t.idleAdvance, "retention": t.retention}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if table.Watermark == nil && given[key] > 0 {
+			o.Fail(key, sql.Errorf(sql.InvalidParameterValue, `option "%s" needs a table with a watermark`, key).
+				WithHint("Add one after the columns, as in WATERMARK FOR ts AS ts - INTERVAL '5' SECOND."))
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package jobgraph
 
 import (
+	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -78,6 +79,8 @@ const (
 	TableSink SinkKind = "table"
 	// BlackholeSink counts rows and drops them.
 	BlackholeSink SinkKind = "blackhole"
+	// ExternalSink stages rows as TableSink does, and they are delivered to Sink.Table once they are committed.
+	ExternalSink SinkKind = "external"
 	// ResultSink hands rows to the caller of an ad-hoc statement.
 	ResultSink SinkKind = "result"
 )
@@ -87,4 +90,6 @@ type Sink struct {
 	Kind SinkKind `json:"kind"`
 	// KeepsWatermarks stores each row's own watermark, by which later queries judge its lateness.
 	KeepsWatermarks bool `json:"keeps_watermarks,omitempty"`
+	// Table is what an ExternalSink writes. Its columns are the sink's, and it is AppendOnly if the query's rows are.
+	Table *catalog.Table `json:"table,omitempty"`
 }

@@ -27,6 +27,9 @@ type Source struct {
 	// The connector of an external table fills in the rest before the job is submitted.
 
 	Splits []Split `json:"splits,omitempty"`
+	// Reader names the query to the system behind the table. It has up to 48 lower-case letters, digits
+	// and underscores, and no other query of any cluster has the same.
+	Reader string `json:"reader,omitempty"`
 	// Bounded reports that the splits end.
 	Bounded bool `json:"bounded,omitempty"`
 	// MaxFuture is how far past the clock an event time may be.

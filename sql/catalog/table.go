@@ -39,6 +39,10 @@ type Table struct {
 	Watermark *Watermark `json:"watermark,omitempty"`
 	// AppendOnly reports that no row is ever updated or deleted.
 	AppendOnly bool `json:"append_only,omitempty"`
+	// Retention, if set, drops old rows of a stored or sink table.
+	Retention *Retention `json:"retention,omitempty"`
+	// PartitionedBy holds the positions of the columns that name the folders of a file sink.
+	PartitionedBy []int `json:"partitioned_by,omitempty"`
 	// Options are the WITH options, keys in lower case. "connector" is among them for an external table.
 	Options map[string]string `json:"options,omitempty"`
 	// Definition is the statement that created the table.
@@ -58,6 +62,16 @@ type Column struct {
 	// those is computed. A stored table computes it on write, and the source of an external table as it reads.
 	// The one volatile expression is a bare proctime(), whose column no Scan of a query names.
 	Computed *scalar.Expr `json:"computed,omitempty"`
+	// Metadata, if set, names what the connector puts here in place of a field of the record, such as its offset.
+	Metadata string `json:"metadata,omitempty"`
+	// Virtual reports that a Metadata column is only read, never written.
+	Virtual bool `json:"virtual,omitempty"`
+}
+
+// A Retention keeps a row for so many microseconds after the time in one of its columns.
+type Retention struct {
+	Column int   `json:"column"`
+	Micros int64 `json:"micros"`
 }
 
 // A Watermark marks a timestamp or timestamptz column as event time.

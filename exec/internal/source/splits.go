@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/rowcode"
@@ -24,7 +25,8 @@ const openReaders = 16
 // furthest behind, so that none runs ahead and fills the state with open windows.
 type splits struct {
 	Config
-	clock *clock
+	clock   *clock
+	session driver.Session
 	// saved maps a split's number to its greatest time, whether it has ended, and its position.
 	saved *state.Table
 	// pending holds the splits that have not ended, the next to read last.
@@ -51,7 +53,7 @@ type split struct {
 	greatest int64
 	// turn orders the splits: the least is read next.
 	turn   int64
-	reader connector.Reader
+	reader driver.Reader
 	// dry reports that the last read found nothing, and quietSince is the time of the first barrier to see that, or 0.
 	// A restore clears both, because the source may no longer be reachable.
 	dry        bool
@@ -104,7 +106,12 @@ func (s *splits) Watermark() int64 {
 	return s.clock.watermark(s.pending[len(s.pending)-1].greatest)
 }
 
-func (s *splits) Step(context.Context, table.Seq) (bool, error) {
+func (s *splits) Step(ctx context.Context, _ table.Seq) (_ bool, err error) {
+	if s.session == nil {
+		if s.session, err = connector.Start(ctx, driver.Reading{Source: s.Spec.Source, BatchRows: s.BatchRows}); err != nil {
+			return false, err
+		}
+	}
 	for i := range slices.Backward(s.pending) {
 		if moved, err := s.visit(i); moved || err != nil {
 			return moved, err
@@ -177,9 +184,7 @@ func (s *splits) save(sp *split) state.ID {
 // read emits the split's next batch, and reports whether it had one.
 func (s *splits) read(sp *split) (bool, error) {
 	if sp.reader == nil {
-		reader, err := connector.Open(connector.Request{
-			Source: s.Spec.Source, Split: sp.Split, Position: sp.position, BatchRows: s.BatchRows, Wake: s.Wake,
-		})
+		reader, err := s.session.Open(sp.Split, sp.position, s.Wake)
 		if err != nil {
 			return false, err
 		}
@@ -209,7 +214,7 @@ func (s *splits) read(sp *split) (bool, error) {
 	return true, s.Emit(b)
 }
 
-func rejectionOf(source *jobgraph.Source, split jobgraph.Split, record connector.BadRecord) operator.Rejection {
+func rejectionOf(source *jobgraph.Source, split jobgraph.Split, record driver.BadRecord) operator.Rejection {
 	reason := operator.Parse
 	if record.Computing {
 		reason = operator.Expression

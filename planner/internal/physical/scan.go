@@ -33,8 +33,9 @@ func (b *Builder) gatherScans(n logical.Node, seen map[logical.Node]bool) {
 // scan adds a source. The conditions are those that will be tested on its rows.
 func (b *Builder) scan(n *logical.Scan, conditions []scalar.Expr) Stream {
 	table := n.Table
-	out := Stream{Columns: n.Output, AppendOnly: !b.Streaming || table.AppendOnly || table.Kind == catalog.External}
-	if table.Kind != catalog.External {
+	out := Stream{Columns: n.Output, AppendOnly: !b.Streaming || table.AppendOnly}
+	// The key of an external table holds only where each row takes the place of the last with that key.
+	if table.Kind != catalog.External || !table.AppendOnly {
 		out.Key = columnIDs(n, table.Key)
 	}
 	if !b.Streaming {

@@ -1,0 +1,45 @@
+package option
+
+import (
+	"os"
+	"strings"
+
+	"github.com/millrace-sql/millrace/sql"
+)
+
+// A Secret is a password, or where to find one. It is looked up at each use, so it can be changed while a query runs.
+type Secret struct{ key, text, file, variable string }
+
+// Secret reads an option that is given as key, as key_file or as key_env. catalog.IsSecret must know key.
+func (o *Set) Secret(key string) Secret {
+	s := Secret{key: key, text: o.Text(key, ""), file: o.Text(key+"_file", ""), variable: o.Text(key+"_env", "")}
+	o.Spelled(key, key+"_file", key+"_env")
+	return s
+}
+
+// Given reports whether the option is there in any form.
+func (s Secret) Given() bool { return s.text+s.file+s.variable != "" }
+
+// String keeps the secret out of messages and logs.
+func (Secret) String() string { return "[hidden]" }
+
+// Reveal returns the secret, or "" if none is given.
+func (s Secret) Reveal() (string, error) {
+	switch {
+	case s.file != "":
+		content, err := os.ReadFile(s.file)
+		if err != nil {
+			return "", sql.Errorf(sql.UndefinedFile, `could not read option "%s_file": %v`, s.key, err)
+		}
+		return strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n"), nil
+	case s.variable != "":
+		value, set := os.LookupEnv(s.variable)
+		if !set {
+			return "", sql.Errorf(sql.UndefinedObject, `option "%s_env" names the variable %s, which is not set`, s.key, s.variable).
+				WithHint("Set it in the environment of every millrace process.")
+		}
+		return value, nil
+	default:
+		return s.text, nil
+	}
+}
