@@ -19,18 +19,32 @@ import (
 // Read returns the batches of the segment in part. None is empty, and the caller must not change them.
 // An error names the object. Damage is SQLSTATE XX001, and no row of a damaged segment is returned.
 func Read(ctx context.Context, objects table.Objects, part table.Part, columnTypes []types.Type) ([]*batch.Batch, error) {
-	batches, err := read(ctx, objects, part, columnTypes)
+	batches, err := read(ctx, objects, part, columnTypes, nil)
+	return batches, named(part.Object, err)
+}
+
+// Survey is Read for a part that is an object, and also returns its Directory.
+func Survey(ctx context.Context, objects table.Objects, part table.Part, columnTypes []types.Type) ([]*batch.Batch, *Directory, error) {
+	directory := &Directory{object: part.Object}
+	batches, err := read(ctx, objects, part, columnTypes, directory)
+	if err != nil {
+		return nil, nil, named(part.Object, err)
+	}
+	return batches, directory, nil
+}
+
+func named(object string, err error) error {
 	switch {
 	case err == nil:
-		return batches, nil
-	case part.Object == "":
-		return nil, fmt.Errorf("inline segment: %w", err)
+		return nil
+	case object == "":
+		return fmt.Errorf("inline segment: %w", err)
 	default:
-		return nil, fmt.Errorf("segment %q: %w", part.Object, err)
+		return fmt.Errorf("segment %q: %w", object, err)
 	}
 }
 
-func read(ctx context.Context, objects table.Objects, part table.Part, columnTypes []types.Type) ([]*batch.Batch, error) {
+func read(ctx context.Context, objects table.Objects, part table.Part, columnTypes []types.Type, directory *Directory) ([]*batch.Batch, error) {
 	data, err := part.Load(ctx, objects)
 	if err != nil {
 		return nil, err
@@ -40,33 +54,48 @@ func read(ctx context.Context, objects table.Objects, part table.Part, columnTyp
 		return nil, err
 	}
 	var batches []*batch.Batch
-	for source := (&messages{rest: payload}); len(source.rest) > 0; {
-		if batches, err = appendStream(batches, source, columnTypes); err != nil {
+	for source := (&messages{rest: payload, size: len(data)}); len(source.rest) > 0; {
+		err := readStream(source, columnTypes, func(b *batch.Batch) {
+			if batches = append(batches, b); directory != nil {
+				directory.list(b, source.last)
+			}
+		})
+		if err != nil {
 			return nil, sql.Errorf(sql.DataCorrupted, "its rows cannot be decoded: %v", err)
 		}
 	}
 	return batches, nil
 }
 
-func appendStream(batches []*batch.Batch, source *messages, columnTypes []types.Type) ([]*batch.Batch, error) {
+func readStream(source *messages, columnTypes []types.Type, use func(*batch.Batch)) error {
 	stream, err := ipc.NewReaderFromMessageReader(source, ipc.WithAllocator(memory.NewGoAllocator()))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for stream.Next() {
 		record := stream.Record()
 		record.Retain()
 		b, err := batch.FromRecord(record, columnTypes)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		batches = append(batches, b)
+		use(b)
 	}
-	return batches, stream.Err()
+	return stream.Err()
 }
 
 // messages hands Arrow's reader each message where it lies. Arrow's own would copy every body a second time.
-type messages struct{ rest []byte }
+type messages struct {
+	// rest is the end of a segment of size bytes.
+	rest []byte
+	size int
+	last message
+}
+
+type message struct {
+	metadata, body []byte
+	bodyAt         int64
+}
 
 // Message returns the next message, or io.EOF at the end of a stream.
 func (m *messages) Message() (*ipc.Message, error) {
@@ -86,6 +115,7 @@ func (m *messages) Message() (*ipc.Message, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.last = message{metadata.Bytes(), body.Bytes(), int64(m.size - len(m.rest) - body.Len())}
 	return ipc.NewMessage(metadata, body), nil
 }
 

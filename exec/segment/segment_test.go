@@ -3,6 +3,7 @@ package segment
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -144,6 +145,89 @@ func TestErrorsNameTheObject(t *testing.T) {
 	for _, err := range []error{truncated, mistyped} {
 		if err == nil || sql.AsError(err).Code != sql.DataCorrupted || !strings.Contains(err.Error(), `"a/b"`) {
 			t.Errorf("got %v, want XX001 that names the object", err)
+		}
+	}
+}
+
+func (o oneObject) GetStretches(_ context.Context, _ string, stretches []table.Stretch) (fetched [][]byte, _ error) {
+	for _, s := range stretches {
+		fetched = append(fetched, o[s.Offset:s.End()])
+	}
+	return fetched, nil
+}
+
+func randomSegment(t *testing.T, random *rand.Rand) (data oneObject, bounds []byte) {
+	w := NewWriter(everyLayout)
+	for w.Size() == 0 || random.IntN(4) > 0 {
+		if err := w.Add(randomBatch(random, everyLayout)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	bounds = w.Bounds()
+	data, _, _, err := w.Finish()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data, bounds
+}
+
+func TestADirectoryReadsAnyColumnsOfAnyBatch(t *testing.T) {
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		data, _ := randomSegment(t, random)
+		whole, directory, err := Survey(t.Context(), data, table.Part{Object: "a"}, everyLayout)
+		if err != nil {
+			t.Fatal(err)
+		}
+		from, columns := random.IntN(len(whole)), random.Perm(len(everyLayout))[:random.IntN(len(everyLayout)+1)]
+		some, err := directory.Read(t.Context(), data, from, len(whole), columns)
+		if err != nil || len(some) != len(whole)-from {
+			t.Fatalf("seed %d: got %d batches, %v", seed, len(some), err)
+		}
+		for i, b := range some {
+			if !slices.Equal(describe(b.Select(columns)), describe(whole[from+i].Select(columns))) {
+				t.Fatalf("seed %d: columns %v of batch %d differ", seed, columns, from+i)
+			}
+		}
+	}
+}
+
+func TestADirectoryFindsLaterDamage(t *testing.T) {
+	data := oneObject(singleRows(t, 3))
+	_, directory, err := Survey(t.Context(), data, table.Part{Object: "a/b"}, everyLayout[1:2])
+	if err != nil {
+		t.Fatal(err)
+	}
+	data[directory.batches[0].extents[0].End()-1] ^= 1
+	_, err = directory.Read(t.Context(), data, 0, 1, []int{0})
+	if err == nil || sql.AsError(err).Code != sql.DataCorrupted || !strings.Contains(err.Error(), `"a/b"`) {
+		t.Errorf("got %v, want XX001 that names the object", err)
+	}
+}
+
+func TestBoundsAreExact(t *testing.T) {
+	const integers, texts = 1, 5
+	for seed := range uint64(20) {
+		data, bounds := randomSegment(t, rand.New(rand.NewPCG(seed, 0)))
+		batches, err := Read(t.Context(), nil, table.Part{Inline: data}, everyLayout)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := Bound{Min: math.MaxInt64, Max: math.MinInt64}
+		for _, b := range batches {
+			for row := range b.Len {
+				if v := b.Cols[integers].Value(row); v.Null {
+					want.Nulls = true
+				} else {
+					want.Min, want.Max = min(want.Min, v.Int), max(want.Max, v.Int)
+				}
+			}
+		}
+		if got := BoundOf(bounds, integers); got != want {
+			t.Errorf("seed %d: got %+v, want %+v", seed, got, want)
+		}
+		if got := BoundOf(bounds, texts); got != (Bound{math.MinInt64, math.MaxInt64, true}) {
+			t.Errorf("seed %d: text has the bound %+v", seed, got)
 		}
 	}
 }

@@ -24,6 +24,9 @@ const (
 	// A batch below both limits is gathered with its neighbours: a copy costs less than a message of its own.
 	tinyRows  = 256
 	tinyBytes = 64 << 10
+
+	// A batch of more than blockBytes is cut up, since a read of one row fetches its whole batch.
+	blockBytes = 256 << 10
 )
 
 var kind = [4]byte{'R', 'O', 'W', 'S'}
@@ -38,11 +41,12 @@ type Writer struct {
 	// expected is the size of the segment before. Starting with that much room saves copies as out grows.
 	expected             int
 	inserts, retractions int64
+	bounds               []Bound
 }
 
 // NewWriter returns an empty writer for batches of the given columns.
 func NewWriter(columnTypes []types.Type) *Writer {
-	return &Writer{gathered: batch.New(columnTypes), out: new(bytes.Buffer)}
+	return &Writer{gathered: batch.New(columnTypes), out: new(bytes.Buffer), bounds: noBounds(len(columnTypes))}
 }
 
 // Add appends the rows of b, which it borrows until it returns.
@@ -56,7 +60,7 @@ func (w *Writer) Add(b *batch.Batch) error {
 	w.count(b)
 	if b.Len < tinyRows && b.Size() < tinyBytes {
 		w.gathered.Append(b)
-		if !w.gathered.Full(batch.DefaultRows) {
+		if w.gathered.Len < batch.DefaultRows && w.gathered.Size() < blockBytes {
 			return nil
 		}
 		return w.flush()
@@ -64,7 +68,17 @@ func (w *Writer) Add(b *batch.Batch) error {
 	if err := w.flush(); err != nil {
 		return err
 	}
-	return w.write(b)
+	if b.Size() <= blockBytes {
+		return w.write(b)
+	}
+	step := 1 + b.Len/(1+b.Size()/blockBytes)
+	for from := 0; from < b.Len; from += step {
+		w.gathered.AppendRange(b, from, min(from+step, b.Len))
+		if err := w.flush(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Size returns about how many bytes Finish would return. It is 0 exactly when no row has been added.
@@ -92,7 +106,7 @@ func (w *Writer) Finish() (data []byte, inserts, retractions int64, err error) {
 	}
 	frame.Seal(kind, version, data)
 	inserts, retractions = w.inserts, w.retractions
-	*w = Writer{gathered: w.gathered, out: new(bytes.Buffer), expected: len(data)}
+	*w = Writer{gathered: w.gathered, out: new(bytes.Buffer), expected: len(data), bounds: noBounds(len(w.bounds))}
 	return data, inserts, retractions, nil
 }
 
@@ -110,6 +124,9 @@ func (w *Writer) checkColumns(b *batch.Batch) error {
 }
 
 func (w *Writer) count(b *batch.Batch) {
+	for i, col := range b.Cols {
+		w.bounds[i].widen(col)
+	}
 	if len(b.Weights) == 0 {
 		w.inserts += int64(b.Len)
 	}

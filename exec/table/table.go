@@ -26,6 +26,14 @@ type Scan struct {
 	Columns []int
 	// Key, if set, holds a value for each column of Table.Key. It is a hint: the caller also filters.
 	Key []types.Value
+	// Ranges are hints too: a row may be left out unless it is in all of them.
+	Ranges []Range
+}
+
+// A Range is the values from Min to Max, both included, of a column of types.IntLayout. NULL is in no range.
+type Range struct {
+	Column   int
+	Min, Max int64
 }
 
 // A Scanner serves ad-hoc statements. Its batches have no weights: a row that occurs twice comes twice.
@@ -57,6 +65,18 @@ type Objects interface {
 	Get(ctx context.Context, name string) ([]byte, error)
 }
 
+// A Stretch is some bytes of an object. Its Offset is a multiple of 8.
+type Stretch struct{ Offset, Length int64 }
+
+// End is the offset just past the stretch.
+func (s Stretch) End() int64 { return s.Offset + s.Length }
+
+// Stretches is a store of objects in which a part of one is cheaper to read than the whole. It is safe for concurrent use.
+type Stretches interface {
+	// GetStretches returns the bytes of each stretch, aligned to 8. They are the caller's.
+	GetStretches(ctx context.Context, name string, stretches []Stretch) ([][]byte, error)
+}
+
 // InlineBytes is the largest part that rides inside a commit. A larger one is worth an object and its sync.
 const InlineBytes = 16 << 10
 
@@ -68,6 +88,8 @@ type Part struct {
 	// Inserts and Retractions add up the positive and the negative weights of a part that holds rows.
 	Inserts     int64 `json:"inserts,omitempty"`
 	Retractions int64 `json:"retractions,omitempty"`
+	// Bounds, if set, holds the least and greatest values of some columns, as package segment encodes them.
+	Bounds []byte `json:"bounds,omitempty"`
 }
 
 // Save makes a part of data, which it keeps: inline if it is small, or else the object of the given name.

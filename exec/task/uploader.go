@@ -117,6 +117,7 @@ func (s stager) flush() error {
 	if s.writer.Size() == 0 {
 		return nil
 	}
+	bounds := s.writer.Bounds()
 	data, inserts, retractions, err := s.writer.Finish()
 	if err != nil {
 		return err
@@ -127,7 +128,7 @@ func (s stager) flush() error {
 		if err != nil {
 			return fmt.Errorf("saving rows: %w", err)
 		}
-		part.Inserts, part.Retractions = inserts, retractions
+		part.Inserts, part.Retractions, part.Bounds = inserts, retractions, bounds
 		*s.parts = append(*s.parts, part)
 		return nil
 	})

@@ -75,6 +75,12 @@ func (d diskMeta) Lead(context.Context) (meta.Epoch, error) {
 	return d.epoch, nil
 }
 
+func (d diskMeta) SkipEpochs(_ context.Context, floor meta.Epoch) error {
+	defer d.lock()()
+	d.epoch = max(d.epoch, floor)
+	return nil
+}
+
 func (d diskMeta) Get(_ context.Context, key string) ([]byte, bool, error) {
 	defer d.lock()()
 	return d.keys[key], d.keys[key] != nil, nil
