@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/millrace-sql/millrace/exec/internal/format/codec"
 	"github.com/millrace-sql/millrace/exec/internal/format/pgcopy"
 	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/exec/table"
@@ -35,7 +36,7 @@ func NewCopyReader(in io.Reader, input *catalog.Table, written []statement.Optio
 	}
 	c := copyOptions(o, input)
 	checkCopyCharacters(o, c)
-	name := encodingName(o)
+	name := codec.Encoding(o)
 	if err := o.Failure(); err != nil {
 		return nil, err
 	}

@@ -3,31 +3,18 @@ package connector
 import (
 	"context"
 	"strings"
-	"time"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/file"
-	"github.com/millrace-sql/millrace/exec/internal/format"
-	"github.com/millrace-sql/millrace/exec/internal/format/csv"
+	"github.com/millrace-sql/millrace/exec/internal/format/codec"
 	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-var (
-	unsupportedFormats = []string{"parquet", "avro", "avro-confluent", "debezium-json", "orc"}
-	csvOptionKeys      = []string{"delimiter", "quote", "header", "null", "ragged_rows"}
-
-	dateOrders = map[string]format.DateOrder{"dmy": format.DayFirst, "mdy": format.MonthFirst}
-	epochUnits = map[string]time.Duration{
-		"seconds": time.Second, "milliseconds": time.Millisecond, "microseconds": time.Microsecond, "nanoseconds": time.Nanosecond,
-	}
-)
+var unsupportedFormats = []string{"parquet", "avro", "avro-confluent", "debezium-json", "orc"}
 
 type fileSource struct {
 	file.Config
@@ -42,18 +29,13 @@ func newFileSource(t *catalog.Table, o *option.Set) driver.Connector {
 		o.Fail("follow", sql.Unsupported("option follow"))
 	}
 	s := &fileSource{pathPos: o.Positions["path"], Config: file.Config{
-		Table:    t,
-		Path:     filePath(o),
-		Format:   file.Format(o.Choice("format", string(file.JSON), string(file.CSV))),
-		Encoding: encodingName(o),
-		Spelling: spelling(o),
-		CSV:      csvOptions(o),
+		Table:  t,
+		Path:   filePath(o),
+		Format: file.Format(o.Choice("format", string(file.JSON), string(file.CSV))),
 	}}
-	for _, key := range csvOptionKeys {
-		if s.Format == file.JSON && o.Has(key) {
-			o.Fail(key, sql.Errorf(sql.InvalidParameterValue, `option "%s" applies only to format csv`, key))
-		}
-	}
+	text := codec.ReadOptions(o, s.Format != file.JSON)
+	s.Encoding, s.Spelling, s.CSV = text.Encoding, text.Spelling, text.CSV
+	s.CSV.NoHeader = !o.Flag("header", true)
 	return s
 }
 
@@ -67,72 +49,6 @@ func filePath(o *option.Set) string {
 		o.Fail("path", sql.Unsupported("a path that starts with "+scheme+"://"))
 	}
 	return path
-}
-
-// encodingName returns the standard name of the encoding, or "" for UTF-8.
-func encodingName(o *option.Set) string {
-	label := o.Text("encoding", "utf-8")
-	if page, ok := strings.CutPrefix(strings.ToLower(label), "win"); ok && len(page) <= len("1252") {
-		label = "windows-" + page // This is how PostgreSQL spells them.
-	}
-	charset, err := htmlindex.Get(label)
-	name := ""
-	if err == nil {
-		name, err = htmlindex.Name(charset)
-	}
-	if err != nil || name == "replacement" {
-		o.Invalid("encoding", "Use a name such as utf-8, windows-1252, iso-8859-2, utf-16le, shift_jis or gbk.")
-	}
-	if name == "utf-8" {
-		return ""
-	}
-	return name
-}
-
-func spelling(o *option.Set) format.Spelling {
-	s := format.Spelling{
-		DateOrder:    dateOrders[o.Choice("date_order", "dmy", "mdy")],
-		EpochUnit:    epochUnits[o.Choice("epoch_unit", "seconds", "milliseconds", "microseconds", "nanoseconds")],
-		DecimalComma: o.Text("decimal_separator", ".") == ",",
-		Thousands:    o.Text("thousands_separator", ""),
-	}
-	point := o.Text("decimal_separator", ".")
-	if point != "." && point != "," {
-		o.Invalid("decimal_separator", "It must be '.' or ','.")
-	}
-	if len(s.Thousands) > 1 || !strings.Contains(",.' ", s.Thousands) || s.Thousands == point {
-		o.Invalid("thousands_separator", "It must be a comma, a period, an apostrophe or a space, and differ from decimal_separator.")
-	}
-	return s
-}
-
-func csvOptions(o *option.Set) csv.Options {
-	c := csv.Options{
-		Delimiter: character(o, "delimiter", ""),
-		Quote:     character(o, "quote", `"`),
-		NoHeader:  !o.Flag("header", true),
-		Null:      o.Text("null", ""),
-		Ragged:    o.Flag("ragged_rows", false),
-	}
-	if o.Has("delimiter") && (c.Delimiter == 0 || c.Delimiter == c.Quote) {
-		o.Invalid("delimiter", "It must be one character, and differ from quote.")
-	}
-	return c
-}
-
-// character returns 0 for an empty value.
-func character(o *option.Set, key, fallback string) byte {
-	switch value := o.Text(key, fallback); {
-	case value == "":
-		return 0
-	case value == `\t` || strings.EqualFold(value, "tab"):
-		return '\t'
-	case len(value) > 1 || value[0] >= utf8.RuneSelf || value[0] == '\n' || value[0] == '\r':
-		o.Invalid(key, `It must be one ASCII character other than a line end. Write a tab as '\t'.`)
-		return 0
-	default:
-		return value[0]
-	}
 }
 
 func (s *fileSource) Probe(context.Context) error {

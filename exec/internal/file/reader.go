@@ -133,8 +133,7 @@ func (r *Reader) decode() error {
 	line, _, _ := strings.Cut(format.View(t.unread()), "\n")
 	fault := csv.UnclosedQuote()
 	if len(lines) == 0 {
-		fault = sql.Errorf(sql.ProgramLimitExceeded, "the record is longer than the limit of %d MiB", format.MaxRecordBytes>>20).
-			WithHint("Write each record on a line of its own, and shorten its longest values.")
+		fault = format.TooLong()
 	}
 	r.out.Begin(t.unread(), t.offset)
 	r.out.Reject(0, len(line), fault)

@@ -72,6 +72,17 @@ type BadRecord struct {
 	Err      *sql.Error
 }
 
+// NewBadRecord copies the start of raw.
+func NewBadRecord(position int64, raw []byte, err *sql.Error) BadRecord {
+	return BadRecord{Position: position, Raw: Printable(strings.TrimRight(View(raw), "\r\n"), maxRawBytes), Err: err}
+}
+
+// TooLong is the error for a record of more than MaxRecordBytes.
+func TooLong() *sql.Error {
+	return sql.Errorf(sql.ProgramLimitExceeded, "the record is longer than the limit of %d MiB", MaxRecordBytes>>20).
+		WithHint("Write each record on a line of its own, and shorten its longest values.")
+}
+
 type record struct {
 	from, to int32
 	err      *sql.Error
@@ -235,8 +246,7 @@ func (b *Builder) dropFailed() {
 			b.Batch.Positions = append(b.Batch.Positions, position)
 			continue
 		}
-		raw := strings.TrimRight(View(b.data[r.from:r.to]), "\r\n")
-		b.Bad = append(b.Bad, BadRecord{Position: position, Raw: Printable(raw, maxRawBytes), Err: r.err})
+		b.Bad = append(b.Bad, NewBadRecord(position, b.data[r.from:r.to], r.err))
 		r.err = nil
 	}
 	for i := range b.columns {

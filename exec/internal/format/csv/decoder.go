@@ -72,6 +72,21 @@ func (d *Decoder) Decode(data []byte, offset int64) int {
 	return at
 }
 
+// DecodeOne takes data[from:], which ends with a newline, as one record. The caller calls the Builder's Begin and Flush.
+func (d *Decoder) DecodeOne(data []byte, from int) {
+	var next int
+	var result outcome
+	switch d.fields, next, result = d.layout.split(d.fields[:0], data, from); {
+	case result != complete:
+		d.out.Reject(from, len(data), UnclosedQuote())
+	case len(bytes.TrimSpace(data[next:])) > 0:
+		d.out.Reject(from, len(data), sql.Errorf(sql.BadCopyFileFormat, "the message holds more than one record").
+			WithHint("Send each record as a message of its own, and quote a value that holds a line end."))
+	default:
+		d.take(data, from, len(data), false)
+	}
+}
+
 // UnclosedQuote is the error for a line that opens a quoted field which does not end properly.
 func UnclosedQuote() *sql.Error {
 	return sql.Errorf(sql.BadCopyFileFormat, "a quoted field is not closed before a delimiter or the end of a line").
@@ -79,7 +94,7 @@ func UnclosedQuote() *sql.Error {
 }
 
 func (d *Decoder) take(data []byte, from, to int, clean bool) {
-	if allBlank(data, d.fields) || d.layout.isHeader(data[from:to]) {
+	if !d.layout.Exact && (allBlank(data, d.fields) || d.layout.isHeader(data[from:to])) {
 		return
 	}
 	fields, want := d.fields, len(d.targets)

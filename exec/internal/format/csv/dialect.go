@@ -1,4 +1,4 @@
-// Package csv decodes delimited text as spreadsheets and programs write it. It finds the header and the
+// Package csv encodes and decodes delimited text as spreadsheets and programs write it. It finds the header and the
 // delimiter from the declared columns, and splits records. Converting fields is left to format.Builder,
 // and PostgreSQL's stricter CSV to package pgcopy.
 package csv

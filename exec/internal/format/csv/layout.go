@@ -27,6 +27,8 @@ type Layout struct {
 	// HeaderBytes and HeaderHash identify the header, which files that were joined repeat.
 	HeaderBytes int    `json:"header_bytes,omitempty"`
 	HeaderHash  uint64 `json:"header_hash,omitempty"`
+	// Exact reports that an Encoder wrote the text, so a record of only NULLs, or one like the header, is a row.
+	Exact bool `json:"exact,omitempty"`
 }
 
 func bareLine(line []byte) []byte {
@@ -47,15 +49,20 @@ type candidate struct {
 	repeated int
 }
 
+// InOrder returns the layout of records that have no header, and a field for each column.
+func InOrder(table *catalog.Table, options Options) Layout {
+	layout := Layout{Dialect: Dialect{Delimiter: cmp.Or(options.Delimiter, ','), Quote: options.Quote}}
+	for column := range table.Columns {
+		layout.Columns = append(layout.Columns, column)
+	}
+	return layout
+}
+
 // Inspect finds the layout of a file from whole lines at its start, and where its records begin.
 // whole reports that head is all of the file. An error with the code sql.UndefinedColumn may go away with a longer head.
 func Inspect(table *catalog.Table, options Options, head []byte, whole bool) (_ Layout, start int, _ *sql.Error) {
 	if options.NoHeader || whole && len(bytes.TrimSpace(head)) == 0 {
-		layout := Layout{Dialect: Dialect{Delimiter: cmp.Or(options.Delimiter, ','), Quote: options.Quote}}
-		for column := range table.Columns {
-			layout.Columns = append(layout.Columns, column)
-		}
-		return layout, 0, nil
+		return InOrder(table, options), 0, nil
 	}
 	delimiters := []byte(usualDelimiters)
 	if options.Delimiter != 0 {

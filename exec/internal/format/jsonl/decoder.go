@@ -1,4 +1,4 @@
-// Package jsonl decodes JSON Lines: one object on each line.
+// Package jsonl encodes and decodes JSON Lines: one object on each line.
 //
 // The lines of a file nearly always repeat the same text between their values. A line that the jx library
 // has parsed teaches the decoder that text, and later lines only need comparing with it. Either way a line
