@@ -1,5 +1,6 @@
 // Package cluster keeps tables and runs streaming queries. A Cluster is a JobManager (Dispatcher,
-// ResourceManager and a JobMaster for each query) and one TaskManager, over one data folder.
+// ResourceManager and a JobMaster for each query) over one data folder. It has one TaskManager in
+// the same process, or any number that are each a Worker in another.
 //
 // Every change is one commit, with a table.Seq. It is atomic, and durable when the call returns. A checkpoint
 // is such a commit, so after a crash each query resumes with every acknowledged write counted exactly once.
@@ -17,13 +18,25 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/millrace-sql/millrace/cluster/internal/dispatcher"
-	"github.com/millrace-sql/millrace/cluster/internal/rpc"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/cluster/internal/taskmanager"
 )
 
+// What Options may leave out.
 const (
-	defaultMemory = 1 << 30
+	DefaultMemory            = 1 << 30
+	DefaultHeartbeatTimeout  = 3 * time.Second
+	DefaultCheckpointTimeout = 10 * time.Minute
+)
+
+const (
+	inProcess = "in-process"
+	// minHeartbeatTimeout keeps heartbeats from being all that the processes do.
+	minHeartbeatTimeout = 10 * time.Millisecond
+	// maxCheckpointTimeout leaves room for the doubling that follows each timeout.
+	maxCheckpointTimeout = 1000 * time.Hour
+	// maxSlots is far more than a machine has cores for.
+	maxSlots = 1 << 16
 	// closeWait bounds the wait for last checkpoints, and then that for subtasks to stop.
 	// Both together stay within the ten seconds that a container is commonly given.
 	closeWait = 4 * time.Second
@@ -37,6 +50,12 @@ type Options struct {
 	Slots int
 	// Memory is the bytes that the slots divide among them. The default is 1 GiB.
 	Memory int64
+	// RemoteWorkers leaves out the TaskManager of this process, and so Slots and Memory. See ServeWorkers.
+	RemoteWorkers bool
+	// HeartbeatTimeout is how long a process may be silent before the others give it up.
+	HeartbeatTimeout time.Duration
+	// CheckpointTimeout is how long a checkpoint may take before its query restarts.
+	CheckpointTimeout time.Duration
 	// Etcd lists the endpoints of the etcd that elects the leader and keeps the metadata.
 	Etcd []string
 	// Store is the URL of the bucket that keeps the objects, such as s3://bucket/prefix.
@@ -45,31 +64,51 @@ type Options struct {
 	Logger *slog.Logger
 }
 
+func (o Options) check() error {
+	switch {
+	case o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < minHeartbeatTimeout:
+		return fmt.Errorf("the heartbeat timeout (%s) must be at least %s", o.HeartbeatTimeout, minHeartbeatTimeout)
+	case o.CheckpointTimeout < 0 || o.CheckpointTimeout > maxCheckpointTimeout:
+		return fmt.Errorf("the checkpoint timeout (%s) must be positive, and at most %s", o.CheckpointTimeout, maxCheckpointTimeout)
+	default:
+		return checkCapacity(o.Slots, o.Memory)
+	}
+}
+
+func checkCapacity(slots int, memory int64) error {
+	if slots < 0 || memory < 0 {
+		return fmt.Errorf("slots (%d) and memory (%d) must not be negative", slots, memory)
+	}
+	if slots > maxSlots {
+		return fmt.Errorf("a TaskManager has at most %d slots, not %d", maxSlots, slots)
+	}
+	return nil
+}
+
 // A Cluster is safe for concurrent use.
 type Cluster struct {
-	store       *store.Store
-	dispatcher  *dispatcher.Dispatcher
-	connection  *grpc.ClientConn
+	options    Options
+	store      *store.Store
+	dispatcher *dispatcher.Dispatcher
+	// taskManager is nil with RemoteWorkers.
 	taskManager *taskmanager.TaskManager
 }
 
 // Start opens the data folder and resumes every query in it. It fails at once if another process has it open.
 // The context bounds only the start.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	if options.Slots < 0 || options.Memory < 0 {
-		return nil, fmt.Errorf("slots (%d) and memory (%d) must not be negative", options.Slots, options.Memory)
+	if err := options.check(); err != nil {
+		return nil, err
 	}
 	logger := cmp.Or(options.Logger, slog.Default())
 	tables, err := store.OpenFolder(ctx, options.DataDir, store.Options{Logger: logger})
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{store: tables, dispatcher: dispatcher.New(tables, logger)}
-	if c.connection, err = c.dispatcher.Gateway().DialInMemory(); err == nil {
-		c.taskManager, err = taskmanager.Start(taskmanager.Config{
-			ID: "local", Address: "in-process", Slots: options.Slots, Memory: cmp.Or(options.Memory, defaultMemory),
-			JobManager: rpc.NewJobManagerClient(c.connection), Tables: tables, Objects: tables.Objects(), Logger: logger,
-		})
+	c := &Cluster{options: options, store: tables}
+	c.dispatcher = dispatcher.New(tables, cmp.Or(options.CheckpointTimeout, DefaultCheckpointTimeout), logger)
+	if !options.RemoteWorkers {
+		err = c.startTaskManager(ctx, logger)
 	}
 	if err == nil {
 		err = c.dispatcher.Recover()
@@ -78,6 +117,21 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
+}
+
+// startTaskManager returns once the TaskManager of this process has registered.
+func (c *Cluster) startTaskManager(ctx context.Context, logger *slog.Logger) error {
+	bytes := cmp.Or(c.options.Memory, DefaultMemory)
+	budget, err := openBudget(bytes, c.options.DataDir)
+	if err != nil {
+		return err
+	}
+	c.taskManager = taskmanager.Start(taskmanager.Config{
+		ID: "local", Address: inProcess, Slots: c.options.Slots, Memory: bytes, Budget: budget,
+		JobManagers: []string{inProcess}, Dial: func(string) (*grpc.ClientConn, error) { return c.dispatcher.Gateway().DialInMemory() },
+		Tables: c.store, Objects: c.store.Objects(), Logger: logger,
+	})
+	return c.taskManager.AwaitRegistration(ctx)
 }
 
 // Close takes a last checkpoint of each running query, for which it waits a few seconds at most, and stops.
@@ -92,9 +146,6 @@ func (c *Cluster) Close() error {
 	var errs []error
 	if c.taskManager != nil {
 		errs = append(errs, c.taskManager.Close(stopping))
-	}
-	if c.connection != nil {
-		errs = append(errs, c.connection.Close())
 	}
 	c.dispatcher.Gateway().Close()
 	return errors.Join(append(errs, c.store.Close())...)

@@ -135,7 +135,7 @@ func (q Query) Subtasks() []Subtask {
 	}
 	var subtasks []Subtask
 	for _, s := range q.job.Execution.Subtasks {
-		subtasks = append(subtasks, Subtask{s.Task, s.Index, placement.TaskManager, placement.Slots[s.Group]})
+		subtasks = append(subtasks, Subtask{s.Task, s.Index, placement.Hosts[s.Group].ID, placement.Slots[s.Group]})
 	}
 	return subtasks
 }

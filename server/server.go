@@ -1,4 +1,5 @@
-// Package server runs millrace in one process: a cluster over a data folder, behind a PostgreSQL port and an HTTP port.
+// Package server runs the processes of millrace. A Server is a cluster over a data folder, behind a PostgreSQL port
+// and an HTTP port. Its TaskManager is in the same process, or there are any number that StartWorker runs in others.
 // There is no authentication: any user and database name connects, and all see the same tables.
 package server
 
@@ -8,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/exec/batch"
@@ -25,19 +28,26 @@ const (
 	DefaultHTTP   = "127.0.0.1:8081"
 )
 
+// DefaultRPC is where TaskManagers look for a JobManager unless told otherwise.
+const DefaultRPC = "127.0.0.1:6123"
+
 // A Config says how to run. Only DataDir is required.
 type Config struct {
 	// DataDir holds the tables, the queries and their state. It is created if need be.
 	DataDir string
 	// Listen is the address for PostgreSQL clients, and HTTP that for browsers and probes. Port 0 picks a free one.
 	Listen, HTTP string
+	// RPC is the address at which TaskManagers join. If it is set the server has none of its own, nor Slots and Memory.
+	RPC string
+	// HeartbeatTimeout and CheckpointTimeout are those of cluster.Options.
+	HeartbeatTimeout, CheckpointTimeout time.Duration
 	// Insecure allows addresses beyond loopback.
 	Insecure bool
 	// Slots fixes the number of task slots. With zero they come on demand.
 	Slots int
 	// Memory is the bytes that the slots divide among them. The default is 1 GiB.
 	Memory int64
-	// Parallelism is that of a query that names none. The default is the cores, or 1 if Slots is set.
+	// Parallelism is that of a query that names none. The default is the cores, or 1 if Slots or RPC is set.
 	Parallelism int
 	// BatchRows is the most rows in a batch of the queries to be created. Results do not depend on it.
 	BatchRows int
@@ -47,8 +57,8 @@ type Config struct {
 
 // A Server is safe for concurrent use.
 type Server struct {
-	addr, httpAddr string
-	close          func() error
+	addr, httpAddr, rpcAddr string
+	close                   func() error
 }
 
 // Start resumes every query in the data folder and returns once clients can connect.
@@ -59,28 +69,54 @@ func Start(config Config) (*Server, error) {
 		return nil, err
 	}
 	// The ports come first, so that a server that cannot have them leaves the data alone.
-	sqlPort, err := listen("--listen", cmp.Or(config.Listen, DefaultListen), config.Insecure)
+	open, err := config.openPorts()
 	if err != nil {
 		return nil, err
-	}
-	httpPort, err := listen("--http", cmp.Or(config.HTTP, DefaultHTTP), config.Insecure)
-	if err != nil {
-		return nil, errors.Join(err, sqlPort.Close())
 	}
 	logger := cmp.Or(config.Logger, slog.Default())
 	jobs, err := cluster.Start(context.Background(), cluster.Options{
 		DataDir: config.DataDir, Slots: config.Slots, Memory: config.Memory, Logger: logger,
+		RemoteWorkers: open.rpc != nil, HeartbeatTimeout: config.HeartbeatTimeout, CheckpointTimeout: config.CheckpointTimeout,
 	})
 	if err != nil {
-		return nil, errors.Join(err, sqlPort.Close(), httpPort.Close())
+		return nil, errors.Join(err, open.close())
 	}
 
-	s := &Server{addr: reachable(sqlPort), httpAddr: reachable(httpPort)}
+	s := &Server{addr: reachable(open.sql), httpAddr: reachable(open.http)}
+	if open.rpc != nil {
+		s.rpcAddr = reachable(open.rpc)
+		jobs.ServeWorkers(open.rpc)
+	}
 	engine := &session.Engine{Cluster: jobs, Defaults: defaults, Version: Version()}
-	wire := pgwire.Serve(sqlPort, pgwire.Config{Handler: engine.Open, Logger: logger})
-	closeHTTP := s.serveHTTP(httpPort, logger)
+	wire := pgwire.Serve(open.sql, pgwire.Config{Handler: engine.Open, Logger: logger})
+	closeHTTP := s.serveHTTP(open.http, logger)
 	s.close = sync.OnceValue(func() error { return errors.Join(closeHTTP(), wire.Close(), jobs.Close()) })
 	return s, nil
+}
+
+// ports are the listeners of a Server. rpc is nil if its TaskManager is in the same process.
+type ports struct{ sql, http, rpc net.Listener }
+
+func (c Config) openPorts() (p ports, err error) {
+	if p.sql, err = listen("--listen", cmp.Or(c.Listen, DefaultListen), c.Insecure); err == nil {
+		p.http, err = listen("--http", cmp.Or(c.HTTP, DefaultHTTP), c.Insecure)
+	}
+	if err == nil && c.RPC != "" {
+		p.rpc, err = listen("--rpc", c.RPC, c.Insecure)
+	}
+	if err != nil {
+		return ports{}, errors.Join(err, p.close())
+	}
+	return p, nil
+}
+
+func (p ports) close() (err error) {
+	for _, listener := range []net.Listener{p.sql, p.http, p.rpc} {
+		if listener != nil {
+			err = errors.Join(err, listener.Close())
+		}
+	}
+	return err
 }
 
 func (c Config) queryDefaults() (planner.Defaults, error) {
@@ -90,7 +126,7 @@ func (c Config) queryDefaults() (planner.Defaults, error) {
 		return defaults, errors.New("--data-dir must name a folder")
 	case c.Parallelism < 0 || c.Parallelism > jobgraph.KeyGroups || c.BatchRows < 0:
 		return defaults, fmt.Errorf("the parallelism must be from 1 to %d, and the rows of a batch at least 1", jobgraph.KeyGroups)
-	case c.Slots > 0:
+	case c.Slots > 0 || c.RPC != "":
 		defaults.Parallelism = cmp.Or(c.Parallelism, 1)
 	default:
 		defaults.Parallelism = cmp.Or(c.Parallelism, min(runtime.GOMAXPROCS(0), jobgraph.KeyGroups))
@@ -103,6 +139,9 @@ func (s *Server) Addr() string { return s.addr }
 
 // HTTPAddr is Addr for HTTP.
 func (s *Server) HTTPAddr() string { return s.httpAddr }
+
+// RPCAddr is Addr for TaskManagers. It is empty without Config.RPC.
+func (s *Server) RPCAddr() string { return s.rpcAddr }
 
 // Close ends every session, takes a last checkpoint of each query and releases the data folder. It may be repeated.
 func (s *Server) Close() error { return s.close() }

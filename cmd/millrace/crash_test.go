@@ -23,7 +23,7 @@ var (
 
 // TestMain lets the test binary stand in for millrace, so that package child starts real servers with no second build.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "start" {
+	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		main()
 		return
 	}

@@ -45,7 +45,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newStartCommand(), newBenchCommand(), newVersionCommand())
+	root.AddCommand(newStartCommand(), newJobManagerCommand(), newTaskManagerCommand(), newBenchCommand(), newVersionCommand())
 	return root
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 
 	"github.com/spf13/cobra"
@@ -21,18 +20,15 @@ func newStartCommand() *cobra.Command {
 		Short: "Run a JobManager and one TaskManager in this process",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			config.Logger = newLogger(cmd)
+			limitMemory(config.Memory)
 			return start(cmd.Context(), config, demo, cmd.OutOrStdout())
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&config.DataDir, "data-dir", "./millrace-data", "the `folder` that holds tables, queries and their state")
-	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "the `host:port` for PostgreSQL clients")
-	flags.StringVar(&config.HTTP, "http", server.DefaultHTTP, "the `host:port` for HTTP")
-	flags.IntVar(&config.Slots, "slots", 0, "a fixed `number` of task slots (default: as many as the queries need)")
-	flags.Var((*byteSize)(&config.Memory), "memory", "the memory that the slots share, such as 512MB or 4GB (default 1GB)")
+	addServerFlags(flags, &config)
+	addSlotFlags(flags, &config)
 	flags.BoolVar(&demo, "demo", false, "feed a generated stream into two queries")
-	flags.BoolVar(&config.Insecure, "insecure", false, "allow addresses beyond loopback, although there is no authentication")
 	return cmd
 }
 
@@ -49,8 +45,12 @@ func start(ctx context.Context, config server.Config, demo bool, out io.Writer) 
 		}
 	}
 	host, port, _ := net.SplitHostPort(running.Addr())
-	fmt.Fprintf(out, "millrace is ready. Ctrl-C stops it.\n\n  SQL   psql -h %s -p %s\n  Web   http://%s\n  Data  %s\n\n",
+	fmt.Fprintf(out, "millrace is ready. Ctrl-C stops it.\n\n  SQL   psql -h %s -p %s\n  Web   http://%s\n  Data  %s\n",
 		host, port, running.HTTPAddr(), config.DataDir)
+	if address := running.RPCAddr(); address != "" {
+		fmt.Fprintf(out, "  Work  millrace taskmanager --jobmanager %s\n", address)
+	}
+	fmt.Fprintln(out)
 	if demo {
 		fmt.Fprintf(out, "%s\n", demoGuide)
 	}

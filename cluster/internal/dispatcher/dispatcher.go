@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
@@ -27,6 +28,8 @@ type Dispatcher struct {
 	resources *resourcemanager.ResourceManager
 	gateway   *rpc.Gateway
 	logger    *slog.Logger
+	// checkpointTimeout is for every JobMaster.
+	checkpointTimeout time.Duration
 
 	// ddl is held to change the catalog or the set of jobs. Reads, waits and messages take no lock.
 	ddl      sync.Mutex
@@ -41,8 +44,8 @@ type Dispatcher struct {
 }
 
 // New returns a Dispatcher with no jobs. Connect the TaskManagers that are at hand to its Gateway, then call Recover.
-func New(tables *store.Store, logger *slog.Logger) *Dispatcher {
-	d := &Dispatcher{store: tables, logger: logger, claims: newClaims()}
+func New(tables *store.Store, checkpointTimeout time.Duration, logger *slog.Logger) *Dispatcher {
+	d := &Dispatcher{store: tables, checkpointTimeout: checkpointTimeout, logger: logger, claims: newClaims()}
 	d.life, d.end = context.WithCancel(context.Background())
 	d.topology.Store(newTopology(nil))
 	d.resources = resourcemanager.New(func(effect resourcemanager.Effect) { d.tell(jobmaster.FromResourceManager(effect)) })
@@ -53,6 +56,9 @@ func New(tables *store.Store, logger *slog.Logger) *Dispatcher {
 
 // Gateway is where TaskManagers connect. The caller closes it, after the Dispatcher.
 func (d *Dispatcher) Gateway() *rpc.Gateway { return d.gateway }
+
+// Resources is for whoever starts and stops TaskManagers.
+func (d *Dispatcher) Resources() *resourcemanager.ResourceManager { return d.resources }
 
 // Slots lists the TaskManagers.
 func (d *Dispatcher) Slots() []resourcemanager.Usage { return d.resources.Usage() }
@@ -173,12 +179,22 @@ func (d *Dispatcher) tell(attempt executiongraph.Attempt, what jobmaster.Happeni
 // workers routes what TaskManagers say.
 type workers struct{ *Dispatcher }
 
-func (w workers) Registered(r *rpc.Register) {
-	w.resources.Handle(resourcemanager.Registered{
-		TaskManager: resourcemanager.TaskManager{ID: r.Id, Address: r.Address, Slots: int(r.Slots), Memory: r.Memory},
-	})
+func (w workers) Registered(session uint64, r *rpc.Register) {
+	w.logger.Info("TaskManager joined", "id", r.Id, "address", r.Address, "slots", r.Slots)
+	host := resourcemanager.Host{ID: r.Id, Address: r.Address, Session: session}
+	w.resources.Handle(resourcemanager.Registered{TaskManager: resourcemanager.TaskManager{Host: host, Slots: int(r.Slots), Memory: r.Memory}})
 }
 
 func (w workers) Reported(report *rpc.Report) { w.tell(jobmaster.FromReport(report)) }
 
-func (w workers) Lost(taskManager string) { w.resources.Handle(resourcemanager.Lost{ID: taskManager}) }
+func (w workers) Leaving(taskManager string) {
+	w.logger.Info("TaskManager is leaving", "id", taskManager)
+	w.resources.Handle(resourcemanager.Leaving{ID: taskManager})
+}
+
+func (w workers) Lost(taskManager string, cause error) {
+	if !w.closed.Load() {
+		w.logger.Warn("TaskManager is gone", "id", taskManager, "cause", cause)
+	}
+	w.resources.Handle(resourcemanager.Lost{ID: taskManager})
+}

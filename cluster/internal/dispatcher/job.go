@@ -67,7 +67,7 @@ func (d *Dispatcher) newJob(spec *Spec, encodedGraph []byte, saved jobmaster.Sav
 	j.master = jobmaster.New(
 		jobmaster.Config{
 			JobGraph: encodedGraph, Storage: j.storage, Resources: d.resources, Gateway: d.gateway,
-			Logger: d.logger.With("query", spec.Name),
+			Logger: d.logger.With("query", spec.Name), CheckpointTimeout: d.checkpointTimeout,
 		},
 		jobmaster.NewJob(j.execution, spec.Graph.CheckpointInterval, last, saved, at))
 	return j
@@ -91,7 +91,7 @@ func (i Info) Trouble() *sql.Error {
 		return i.Cause
 	}
 	return sql.Errorf(sql.InsufficientResources, "waiting for slots: needs %d, with %d free", i.Lack.Need, i.Lack.Free).
-		WithHint("Pause or drop another query, create this one with a lower parallelism, or raise --slots.")
+		WithHint("Pause or drop another query, create this one with a lower parallelism, raise --slots, or start another TaskManager.")
 }
 
 // Jobs describes every job, in the order of their names.

@@ -21,7 +21,7 @@ func (s *step) catchUp() {
 	}
 	if ask > s.run.asked {
 		s.run.asked = ask
-		s.emit(CatchUp{s.target(), ask})
+		s.emit(CatchUp{s.attempt, ask})
 	}
 }
 

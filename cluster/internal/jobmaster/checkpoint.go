@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/exec/task"
+	"github.com/millrace-sql/millrace/sql"
 )
 
 // recentCheckpoints is how many checkpoints a job remembers for people to look at.
@@ -28,7 +29,7 @@ func (e InputChanged) happen(s *step) { s.changed = max(s.changed, e.Seq) }
 func (s *step) grant() {
 	if s.changed > s.run.granted {
 		s.run.granted = s.changed
-		s.emit(Grant{s.target(), s.changed})
+		s.emit(Grant{s.attempt, s.changed})
 	}
 }
 
@@ -67,7 +68,7 @@ func (s *step) triggerIfDue() {
 	if s.run.inFlight != nil || !s.dirty() && !s.Checkpoint.outdated(s.clock()) {
 		return
 	}
-	if s.now.Before(s.run.nextPeriodic) && !s.atEnd() && !slices.ContainsFunc(s.waiters, s.urges) {
+	if s.now.Before(s.run.nextPeriodic) && !s.atEnd() && !s.run.moving && !slices.ContainsFunc(s.waiters, s.urges) {
 		return
 	}
 	s.begun++
@@ -78,7 +79,27 @@ func (s *step) triggerIfDue() {
 		drains:  !s.reading(executiongraph.Bounded),
 		acks:    make([]*task.Ack, len(s.graph.Subtasks)),
 	}
-	s.emit(Trigger{s.target(), s.run.inFlight.barrier})
+	s.emit(Trigger{s.attempt, s.run.inFlight.barrier})
+}
+
+// overdueAt returns when the checkpoint in flight is given up, or the zero time if there is no such limit. The limit
+// doubles with each that is given up, since a barrier may have a long backlog to get through, and must do so in the end.
+func (j *Job) overdueAt() time.Time {
+	const enoughDoublings = 10
+	if j.timeout == 0 || j.run.inFlight == nil || j.run.inFlight.commit != nil {
+		return time.Time{}
+	}
+	return j.run.inFlight.began.Add(j.timeout << min(j.timeouts, enoughDoublings))
+}
+
+func (s *step) timeOut() {
+	flight := s.run.inFlight
+	late := s.graph.Subtasks[slices.Index(flight.acks, nil)]
+	cause := sql.Errorf(sql.QueryCanceled, "checkpoint %d did not complete within %s", flight.barrier.Checkpoint, s.overdueAt().Sub(flight.began)).
+		WithDetail("The first that had not acknowledged it was subtask %d of task %d.", late.Index, late.Task).
+		WithHint("The next one gets twice as long. If the query is only slow, raise --checkpoint-timeout.")
+	s.timeouts++
+	Broke{cause}.happen(s)
 }
 
 func (e Acked) happen(s *step) {
@@ -104,9 +125,9 @@ func (e Acked) happen(s *step) {
 }
 
 func (s *step) complete(checkpoint uint64) {
-	s.completed, s.Cause, s.run.inFlight = checkpoint, nil, nil
+	s.completed, s.timeouts, s.Cause, s.run.inFlight = checkpoint, 0, nil, nil
 	if s.graph.Count(executiongraph.Unbounded) > 0 {
-		s.emit(Completed{s.target(), checkpoint})
+		s.emit(Completed{s.attempt, checkpoint})
 	}
 }
 

@@ -93,6 +93,9 @@ type Job struct {
 	Status
 	graph    *executiongraph.Graph
 	interval time.Duration
+	// timeout is how long a checkpoint may take, or zero for ever. timeouts counts those in a row that took longer.
+	timeout  time.Duration
+	timeouts int
 
 	attempt executiongraph.Attempt
 	// states holds each subtask's state at Checkpoint.
@@ -125,6 +128,9 @@ type run struct {
 	// asked is the last token that the unbounded sources were sent, and caughtUp the last that each answered.
 	asked    uint64
 	caughtUp []uint64
+	// moving is set if the job is to leave its slots once a checkpoint after moveAfter has completed.
+	moving    bool
+	moveAfter uint64
 }
 
 // Saved is what is stored of a job, and all that a JobMaster needs to take it up.
@@ -150,12 +156,12 @@ func NewJob(graph *executiongraph.Graph, interval time.Duration, last executiong
 		j.Recent = []Checkpoint{saved.Checkpoint}
 	}
 	switch {
+	case saved.Failure != nil:
+		j.Phase, j.Cause = Failed, saved.Failure
 	case j.Checkpoint.Watermark == batch.EndOfTime:
 		j.Phase = Finished
 	case saved.Paused:
 		j.Phase = Paused
-	case saved.Failure != nil:
-		j.Phase, j.Cause = Failed, saved.Failure
 	}
 	return j
 }

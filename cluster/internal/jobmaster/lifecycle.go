@@ -1,12 +1,11 @@
 package jobmaster
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/millrace-sql/millrace/cluster/internal/resourcemanager"
-	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/task"
 )
 
 const (
@@ -57,7 +56,13 @@ func (e SlotsOffered) happen(s *step) {
 			s.graceUntil = s.now.Add(grace)
 		}
 	}
-	s.emit(Deploy{s.target(), e.Placement.Slots, s.Checkpoint.Seq, s.states, s.tellTime()})
+	s.emit(Deploy{s.attempt, e.Placement, s.Checkpoint.Seq, s.states, s.tellTime()})
+}
+
+func (SlotsLeaving) happen(s *step) {
+	if s.Phase == Running && !s.run.moving {
+		s.run.moving, s.run.moveAfter = true, s.begun
+	}
 }
 
 func (e Broke) happen(s *step) {
@@ -65,10 +70,8 @@ func (e Broke) happen(s *step) {
 	if s.Phase != Running && s.Phase != Created {
 		return
 	}
-	if permanent(e.Cause.Code) {
-		s.emit(Save{Failure: e.Cause, Restarts: s.Restarts})
-		s.halt(Failed)
-		s.Cause = e.Cause
+	if !task.Passing(e.Cause) {
+		Fail(e).happen(s)
 		return
 	}
 	// While someone waits every failure counts, or slow attempts could keep them waiting for ever.
@@ -81,10 +84,12 @@ func (e Broke) happen(s *step) {
 	s.Restarts++
 }
 
-// permanent reports whether the same query over the same input would only fail again.
-func permanent(code sql.Code) bool {
-	return slices.ContainsFunc([]sql.Code{"0A", "22", "23", "42", "54", sql.UndefinedFile, sql.DataCorrupted},
-		func(prefix sql.Code) bool { return strings.HasPrefix(string(code), string(prefix)) })
+func (e Fail) happen(s *step) {
+	if s.Phase != Failed && s.Phase != Stopped {
+		s.emit(Save{Failure: e.Cause, Restarts: s.Restarts})
+		s.halt(Failed)
+		s.Cause = e.Cause
+	}
 }
 
 func backoff(earlierFailures int) time.Duration {
@@ -106,7 +111,11 @@ func (Resume) happen(s *step) {
 		return
 	}
 	s.failures = 0
-	s.schedule()
+	if s.Checkpoint.Watermark == batch.EndOfTime { // It was failed from outside after it had finished.
+		s.halt(Finished)
+	} else {
+		s.schedule()
+	}
 }
 
 func (Stop) happen(s *step) { s.halt(Stopped) }
@@ -122,7 +131,7 @@ func (s *step) halt(phase Phase) {
 
 func (s *step) cancel() {
 	if s.Phase == Running {
-		s.emit(Cancel{s.target()})
+		s.emit(Cancel{s.attempt})
 	}
 	s.run, s.Lack = run{}, nil
 }

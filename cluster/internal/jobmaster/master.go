@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-sql/millrace/cluster/internal/resourcemanager"
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
 	"github.com/millrace-sql/millrace/exec/table"
-	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/exec/task"
 )
 
 // ErrDropped is what Storage returns for a job that has been dropped. It stops the job.
@@ -36,6 +36,8 @@ type Config struct {
 	Resources *resourcemanager.ResourceManager
 	Gateway   *rpc.Gateway
 	Logger    *slog.Logger
+	// CheckpointTimeout is how long a checkpoint may take before the job restarts, or zero for ever.
+	CheckpointTimeout time.Duration
 }
 
 // A JobMaster drives a Job on a goroutine of its own. It is safe for concurrent use.
@@ -51,8 +53,10 @@ type JobMaster struct {
 	done chan struct{}
 
 	// The rest belongs to the goroutine.
-	job            Job
-	answers        map[uint64]chan<- Outcome
+	job     Job
+	answers map[uint64]chan<- Outcome
+	// deployments has one entry for each TaskManager of the running attempt.
+	deployments    []*rpc.Deployment
 	releaseObjects func()
 }
 
@@ -76,6 +80,7 @@ func New(config Config, job Job) *JobMaster {
 		config: config, job: job, answers: map[uint64]chan<- Outcome{},
 		wake: make(chan struct{}, 1), done: make(chan struct{}),
 	}
+	m.job.timeout = config.CheckpointTimeout
 	m.publish()
 	m.post(letter{what: Start{}})
 	return m
@@ -133,6 +138,12 @@ func (m *JobMaster) Pause(ctx context.Context) error {
 
 // Resume starts a paused or failed job.
 func (m *JobMaster) Resume() error { return m.call(Resume{}) }
+
+// Fail halts the job with the given cause until Resume, even if it is paused or has finished. It returns once
+// Status shows that. A job that has failed already keeps its first cause.
+func (m *JobMaster) Fail(cause error) {
+	_ = m.call(Fail{task.Cause(cause)}) // A failure that cannot be stored is logged, and holds all the same.
+}
 
 // Stop ends the job where it is, and returns once its slots are free.
 func (m *JobMaster) Stop() {
@@ -266,7 +277,7 @@ func (m *JobMaster) commit(commit Commit) Happening {
 	case errors.Is(err, ErrDropped):
 		return Stop{}
 	case err != nil:
-		return Broke{sql.AsError(err)}
+		return Broke{task.Cause(err)}
 	default:
 		return Committed{seq}
 	}

@@ -1,6 +1,8 @@
 package jobmaster
 
 import (
+	"slices"
+
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
 	"github.com/millrace-sql/millrace/cluster/internal/resourcemanager"
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
@@ -32,45 +34,62 @@ func FromResourceManager(effect resourcemanager.Effect) (attempt executiongraph.
 		attempt, what = effect.Attempt, SlotsOffered{effect.Placement}
 	case resourcemanager.Lack:
 		attempt, what = effect.Attempt, SlotsLacking{effect}
+	case resourcemanager.Vacate:
+		attempt, what = effect.Attempt, SlotsLeaving{}
 	case resourcemanager.Revoke:
-		attempt, what = effect.Attempt, Broke{sql.Errorf(sql.InsufficientResources, "lost TaskManager %s", effect.TaskManager)}
+		attempt, what = effect.Attempt, Broke{sql.Errorf(sql.ConnectionFailure, "lost TaskManager %s", effect.TaskManager)}
 	}
 	return attempt, what
 }
 
-// command sends an effect that is meant for a TaskManager.
+// command sends an effect that is meant for the TaskManagers of the attempt.
 func (m *JobMaster) command(effect Effect) {
-	var target Target
-	command := &rpc.Command{}
+	var body rpc.CommandBody
 	switch effect := effect.(type) {
 	case Deploy:
-		var prefix string
-		prefix, m.releaseObjects = m.config.Storage.Reserve(effect.Attempt)
-		target, command.Body = effect.Target, &rpc.Command_Deploy{Deploy: m.encodeDeploy(effect, prefix)}
-	case Grant:
-		target, command.Body = effect.Target, &rpc.Command_Grant{Grant: &rpc.Grant{Seq: uint64(effect.Seq)}}
-	case Trigger:
-		barrier := effect.Barrier
-		trigger := &rpc.Trigger{Checkpoint: barrier.Checkpoint, Seq: uint64(barrier.Seq), Time: barrier.Time, Lead: barrier.Lead}
-		target, command.Body = effect.Target, &rpc.Command_Trigger{Trigger: trigger}
-	case CatchUp:
-		target, command.Body = effect.Target, &rpc.Command_CatchUp{CatchUp: &rpc.CatchUp{Token: effect.Token}}
-	case Completed:
-		target, command.Body = effect.Target, &rpc.Command_Completed{Completed: &rpc.Completed{Checkpoint: effect.Checkpoint}}
-	case Cancel:
-		m.config.Gateway.Cancel(effect.TaskManager, uint64(effect.Attempt.Job), effect.Attempt.Number, m.releaseObjects)
+		m.deploy(effect)
 		return
+	case Cancel:
+		rpc.CancelAll(m.deployments, m.releaseObjects)
+		m.deployments = nil
+	case Grant:
+		body = &rpc.Command_Grant{Grant: &rpc.Grant{Seq: uint64(effect.Seq)}}
+	case Trigger:
+		body = &rpc.Command_Trigger{Trigger: rpc.EncodeBarrier(effect.Barrier)}
+	case CatchUp:
+		body = &rpc.Command_CatchUp{CatchUp: &rpc.CatchUp{Token: effect.Token}}
+	case Completed:
+		body = &rpc.Command_Completed{Completed: &rpc.Completed{Checkpoint: effect.Checkpoint}}
 	}
-	command.Job, command.Attempt = uint64(target.Attempt.Job), target.Attempt.Number
-	m.config.Gateway.Send(target.TaskManager, command)
+	for _, deployment := range m.deployments {
+		deployment.Send(body)
+	}
 }
 
-func (m *JobMaster) encodeDeploy(deploy Deploy, objectPrefix string) *rpc.Deploy {
-	encoded := &rpc.Deploy{JobGraph: m.config.JobGraph, Seq: uint64(deploy.Seq), ObjectPrefix: objectPrefix, Time: deploy.Time}
-	for _, slot := range deploy.Slots {
-		encoded.Slots = append(encoded.Slots, uint32(slot))
+func (m *JobMaster) deploy(deploy Deploy) {
+	var prefix string
+	prefix, m.releaseObjects = m.config.Storage.Reserve(deploy.Attempt)
+	hosts := deploy.Placement.Hosts
+	for group, host := range hosts {
+		if slices.Index(hosts, host) == group {
+			encoded := m.encodeDeploy(deploy, host, prefix)
+			m.deployments = append(m.deployments, m.config.Gateway.Deploy(host.Session, uint64(deploy.Attempt.Job), deploy.Attempt.Number, encoded))
+		}
 	}
-	for _, state := range deploy.States {
+}
+
+func (m *JobMaster) encodeDeploy(deploy Deploy, to resourcemanager.Host, objectPrefix string) *rpc.Deploy {
+	encoded := &rpc.Deploy{JobGraph: m.config.JobGraph, Seq: uint64(deploy.Seq), ObjectPrefix: objectPrefix, Time: deploy.Time}
+	hosts := deploy.Placement.Hosts
+	for group, host := range hosts {
+		encoded.Slots = append(encoded.Slots, uint32(deploy.Placement.Slots[group]))
+		encoded.Hosts = append(encoded.Hosts, &rpc.Host{Id: host.ID, Address: host.Address, Session: host.Session})
+	}
+	subtasks := m.job.graph.Subtasks
+	for position, state := range deploy.States {
+		if position < len(subtasks) && hosts[subtasks[position].Group] != to {
+			state = nil
+		}
 		encoded.States = append(encoded.States, &rpc.State{Parts: rpc.EncodeParts(state)})
 	}
 	return encoded

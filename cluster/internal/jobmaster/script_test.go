@@ -85,7 +85,7 @@ func (s *script) parse(t *testing.T, words []string) []Happening {
 		number, _ = strconv.Atoi(words[1])
 	}
 	purposes := map[string]Purpose{"read": Read, "flush": Flush, "halt": Halt}
-	offer := SlotsOffered{resourcemanager.Placement{TaskManager: "x", Slots: []int{0}}}
+	offer := SlotsOffered{resourcemanager.Placement{Hosts: []resourcemanager.Host{{ID: "x"}}, Slots: []int{0}}}
 	switch words[0] {
 	case "create":
 		var feeds []executiongraph.Feed
@@ -100,6 +100,9 @@ func (s *script) parse(t *testing.T, words []string) []Happening {
 	case "at":
 		s.now = startOfTest.Add(time.Duration(number) * time.Millisecond)
 		return []Happening{Tick{}}
+	case "timeout":
+		s.job.timeout = time.Duration(number) * time.Millisecond
+		return nil
 	case "read", "flush", "halt":
 		s.waiters++
 		return []Happening{Await{s.waiters, Goal{purposes[words[0]], table.Seq(number)}}}
@@ -126,7 +129,8 @@ func (s *script) parse(t *testing.T, words []string) []Happening {
 	what, known := map[string]Happening{
 		"offer": offer, "lack": SlotsLacking{}, "change": InputChanged{table.Seq(number)}, "end": SourceEnded{number},
 		"ack": ackOf(0, number, ""), "committed": Committed{table.Seq(number)}, "abandon": Abandon{uint64(number)},
-		"fail": Broke{&sql.Error{Code: sql.Code(words[len(words)-1])}}, "pause": Pause{}, "resume": Resume{}, "stop": Stop{},
+		"fail": Broke{&sql.Error{Code: sql.Code(words[len(words)-1])}}, "pause": Pause{},
+		"condemn": Fail{&sql.Error{Code: sql.IOError}}, "leaving": SlotsLeaving{}, "resume": Resume{}, "stop": Stop{},
 	}[words[0]]
 	if !known {
 		t.Fatalf("unknown event %q", words[0])
@@ -202,11 +206,15 @@ func TestCheckpointSumsAcks(t *testing.T) {
 func TestWhichFailuresArePermanent(t *testing.T) {
 	for code, want := range map[sql.Code]bool{
 		sql.DivisionByZero: true, sql.UniqueViolation: true, sql.UndefinedTable: true, sql.ProgramLimitExceeded: true,
-		sql.FeatureNotSupported: true, sql.UndefinedFile: true, sql.DataCorrupted: true,
-		sql.IOError: false, sql.DiskFull: false, sql.InternalError: false, sql.QueryCanceled: false,
+		sql.FeatureNotSupported: true, sql.UndefinedFile: true, sql.DataCorrupted: true, sql.InternalError: true,
+		sql.IOError: false, sql.DiskFull: false, sql.ConnectionFailure: false, sql.QueryCanceled: false,
 	} {
-		if permanent(code) != want {
-			t.Errorf("permanent(%s) = %v", code, !want)
+		s := script{}
+		for _, event := range []string{"create table", "offer", "fail " + string(code)} {
+			s.run(t, strings.Fields(event))
+		}
+		if (s.job.Phase == Failed) != want {
+			t.Errorf("after %s the job is %s", code, s.job.Phase)
 		}
 	}
 	if got := backoff(1000); got != maxBackoff {
@@ -224,7 +232,7 @@ func TestAJobThatKeepsFailingShowsItsCauseUntilItCommits(t *testing.T) {
 	}
 	happen(Start{}, SlotsOffered{})
 	for failures := 1; failures <= patience; failures++ {
-		happen(Broke{sql.Errorf(sql.InternalError, "a bug")}, Tick{}, SlotsOffered{})
+		happen(Broke{task.Cause(os.ErrDeadlineExceeded)}, Tick{}, SlotsOffered{})
 		if job.Phase != Running || (job.Cause != nil) != (failures == patience) {
 			t.Fatalf("after %d failures the job is %s, with the cause %v", failures, job.Phase, job.Cause)
 		}

@@ -129,7 +129,7 @@ func (s *simulation) crash() {
 
 func (s *simulation) addWorker(slots int) {
 	s.workers = append(s.workers, fmt.Sprint("worker", len(s.workers)))
-	s.negotiate(resourcemanager.Registered{TaskManager: resourcemanager.TaskManager{ID: s.workers[len(s.workers)-1], Slots: slots}})
+	s.negotiate(resourcemanager.Registered{TaskManager: resourcemanager.TaskManager{Host: resourcemanager.Host{ID: s.workers[len(s.workers)-1]}, Slots: slots}})
 }
 
 // heal ends the faults. Every job must then catch up, answer every waiter, and fall silent.
@@ -200,7 +200,7 @@ func (s *simulation) step(j *simulatedJob, attempt uint64, what Happening) {
 		case Deploy:
 			s.deploy(j, e)
 		case Cancel:
-			s.check(j.live && e.Target == j.deployed.Target, "cancelled %v, which is not running", e.Target)
+			s.check(j.live && e.Attempt == j.deployed.Attempt, "cancelled %v, which is not running", e.Attempt)
 			j.live = false
 		case Grant:
 			s.check(j.live && j.granted < e.Seq && e.Seq <= s.written, "granted %d after %d of %d", e.Seq, j.granted, s.written)
@@ -222,16 +222,17 @@ func (s *simulation) step(j *simulatedJob, attempt uint64, what Happening) {
 
 func (s *simulation) deploy(j *simulatedJob, deploy Deploy) {
 	s.check(!j.live && deploy.Attempt.Number > j.deployed.Attempt.Number, "deployed %v after %v", deploy.Attempt, j.deployed.Attempt)
-	s.check(deploy.Seq == j.copied && len(deploy.Slots) == j.slots, "deployed %+v with %d copied", deploy, j.copied)
+	s.check(deploy.Seq == j.copied && len(deploy.Placement.Slots) == j.slots, "deployed %+v with %d copied", deploy, j.copied)
 	s.check((deploy.States == nil) == (j.stored.Checkpoint.ID == 0), "deployed with states %v", deploy.States)
 	for _, state := range deploy.States {
 		s.check(table.Seq(state[0].Inserts) == j.copied, "restored state %d with %d copied", state[0].Inserts, j.copied)
 	}
 	for _, other := range s.jobs {
-		shared := slices.ContainsFunc(other.deployed.Slots, func(slot int) bool { return slices.Contains(deploy.Slots, slot) })
-		// Slots of a worker that is gone belong to nobody.
-		present := deploy.TaskManager == s.workers[len(s.workers)-1] || !s.faulty
-		s.check(!other.live || other.deployed.TaskManager != deploy.TaskManager || !shared || !present, "two jobs share a slot")
+		for group, host := range other.deployed.Placement.Hosts {
+			for mine, slot := range deploy.Placement.Slots {
+				s.check(!other.live || host != deploy.Placement.Hosts[mine] || slot != other.deployed.Placement.Slots[group], "two jobs share a slot")
+			}
+		}
 	}
 	j.deployed, j.live, j.inFlight, j.granted, j.emitted = deploy, true, false, deploy.Seq, deploy.Seq
 }

@@ -40,6 +40,8 @@ type (
 	Pause struct{}
 	// Resume starts a paused or failed job, and cuts a backoff short.
 	Resume struct{}
+	// Fail halts the job for a cause outside it, whatever that is, until Resume.
+	Fail struct{ Cause *sql.Error }
 	// Stop is a job's last event.
 	Stop struct{}
 )
@@ -50,6 +52,8 @@ type (
 	SlotsOffered struct{ Placement resourcemanager.Placement }
 	// SlotsLacking says that it must wait for them.
 	SlotsLacking struct{ Lack resourcemanager.Lack }
+	// SlotsLeaving says that one of their TaskManagers is about to stop.
+	SlotsLeaving struct{}
 	// Acked brings one subtask's share of a checkpoint.
 	Acked struct {
 		Subtask int
@@ -70,12 +74,6 @@ type (
 
 // An Effect is one of the types below. Effects are run in order.
 type Effect interface{ effect() }
-
-// A Target is an attempt and where it runs.
-type Target struct {
-	Attempt     executiongraph.Attempt
-	TaskManager string
-}
 
 type (
 	// Save stores whether the job is paused or has failed. It comes first among the effects of its step.
@@ -98,34 +96,34 @@ type (
 	Negotiate struct{ Event resourcemanager.Event }
 	// Deploy starts an attempt. States is nil if the job has no checkpoint.
 	Deploy struct {
-		Target
-		Slots  []int
-		Seq    table.Seq
-		States [][]table.Part
-		Time   int64
+		Attempt   executiongraph.Attempt
+		Placement resourcemanager.Placement
+		Seq       table.Seq
+		States    [][]table.Part
+		Time      int64
 	}
 	// Grant lets the sources read tables up to Seq.
 	Grant struct {
-		Target
-		Seq table.Seq
+		Attempt executiongraph.Attempt
+		Seq     table.Seq
 	}
 	// Trigger begins a checkpoint.
 	Trigger struct {
-		Target
+		Attempt executiongraph.Attempt
 		Barrier task.Barrier
 	}
 	// CatchUp asks each unbounded source to say when it has emitted all that there is to read at present.
 	CatchUp struct {
-		Target
-		Token uint64
+		Attempt executiongraph.Attempt
+		Token   uint64
 	}
 	// Completed tells unbounded sources that a checkpoint is committed, or had nothing to commit.
 	Completed struct {
-		Target
+		Attempt    executiongraph.Attempt
 		Checkpoint uint64
 	}
 	// Cancel ends an attempt.
-	Cancel struct{ Target }
+	Cancel struct{ Attempt executiongraph.Attempt }
 	// Answer ends an Await. If the goal was not met, the job's Status says why.
 	Answer struct {
 		Waiter uint64
@@ -155,6 +153,9 @@ func Step(j Job, event Event) (Job, []Effect) {
 	if !s.now.Before(s.graceUntil) {
 		s.graceUntil = time.Time{}
 	}
+	if overdue := s.overdueAt(); !overdue.IsZero() && !s.now.Before(overdue) {
+		s.timeOut()
+	}
 	if s.Phase == Restarting && !s.now.Before(s.retryAt) {
 		s.schedule()
 	}
@@ -162,6 +163,11 @@ func Step(j Job, event Event) (Job, []Effect) {
 		s.catchUp()
 	}
 	s.answerWaiters()
+	if s.run.moving && s.savedSince(s.run.moveAfter) {
+		s.cancel()
+		s.schedule()
+		s.answerWaiters()
+	}
 	if s.Phase == Running {
 		s.grant()
 		s.triggerIfDue()
@@ -178,9 +184,11 @@ func (j *Job) Deadline() time.Time {
 	switch {
 	case j.Phase == Restarting:
 		deadline = j.retryAt
-	case j.Phase == Running && j.run.inFlight == nil && j.dirty():
+	case j.run.inFlight != nil:
+		deadline = j.overdueAt()
+	case j.Phase == Running && j.dirty():
 		deadline = j.run.nextPeriodic
-	case j.Phase == Running && j.run.inFlight == nil && j.Checkpoint.NextTick != 0:
+	case j.Phase == Running && j.Checkpoint.NextTick != 0:
 		if deadline = time.UnixMicro(j.Checkpoint.NextTick); deadline.Before(j.run.nextPeriodic) {
 			deadline = j.run.nextPeriodic
 		}
@@ -199,7 +207,5 @@ type step struct {
 }
 
 func (s *step) emit(effect Effect) { s.effects = append(s.effects, effect) }
-
-func (j *Job) target() Target { return Target{j.attempt, j.Placement.TaskManager} }
 
 func (Tick) happen(*step) {}

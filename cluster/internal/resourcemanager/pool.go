@@ -1,6 +1,6 @@
 // Package resourcemanager hands the slots of TaskManagers to jobs.
 //
-// A slot belongs to at most one job. A job gets all the slots that it needs, on one TaskManager, or none.
+// A slot belongs to at most one job. A job gets all the slots that it needs, spread over the TaskManagers, or none.
 // Jobs are served in the order in which they asked, but one that does not fit holds up no other.
 // Step makes every decision and does no I/O. A ResourceManager runs it for concurrent callers.
 package resourcemanager
@@ -13,17 +13,12 @@ import (
 
 // A TaskManager is a worker as it registered.
 type TaskManager struct {
-	ID, Address string
+	Host
 	// Slots is zero if they come on demand.
 	Slots  int
 	Memory int64
-}
-
-// A Placement is the slots that a job holds.
-type Placement struct {
-	TaskManager string
-	// Slots has one entry for each slot-sharing group.
-	Slots []int
+	// Leaving reports that its slots are no longer offered.
+	Leaving bool
 }
 
 // A Pool is the state of the ResourceManager. Its zero value has no TaskManagers.
@@ -36,18 +31,22 @@ type claim struct {
 	attempt executiongraph.Attempt
 	need    int
 	held    Placement
+	// mustMove reports that some of those slots are gone, or are about to be.
+	mustMove bool
 	// told is the shortage that the job last heard of.
 	told Lack
 }
 
 func (c claim) waiting() bool { return c.held.Slots == nil }
 
-// An Event is one of Registered, Lost, Requested and Released.
+// An Event is one of Registered, Leaving, Lost, Requested and Released.
 type Event interface{ event() }
 
 type (
 	// Registered adds a TaskManager.
 	Registered struct{ TaskManager TaskManager }
+	// Leaving asks the jobs on a TaskManager to move, and keeps others from coming.
+	Leaving struct{ ID string }
 	// Lost removes a TaskManager.
 	Lost struct{ ID string }
 	// Requested asks for slots. A job that holds some for an earlier attempt keeps them.
@@ -59,7 +58,7 @@ type (
 	Released struct{ Attempt executiongraph.Attempt }
 )
 
-// An Effect is a message to a JobMaster: an Offer, a Lack or a Revoke.
+// An Effect is a message to a JobMaster: an Offer, a Lack, a Vacate or a Revoke.
 type Effect interface{ effect() }
 
 type (
@@ -68,12 +67,14 @@ type (
 		Attempt   executiongraph.Attempt
 		Placement Placement
 	}
-	// Lack says that an attempt must wait. Free is the most free slots that any TaskManager has.
+	// Lack says that an attempt must wait. Free counts the slots that no job holds.
 	Lack struct {
 		Attempt    executiongraph.Attempt
 		Need, Free int
 	}
-	// Revoke says that an attempt's slots went with their TaskManager.
+	// Vacate says that a TaskManager of an attempt is about to stop.
+	Vacate struct{ Attempt executiongraph.Attempt }
+	// Revoke says that some of an attempt's slots went with their TaskManager.
 	Revoke struct {
 		Attempt     executiongraph.Attempt
 		TaskManager string
@@ -81,12 +82,14 @@ type (
 )
 
 func (Registered) event() {}
+func (Leaving) event()    {}
 func (Lost) event()       {}
 func (Requested) event()  {}
 func (Released) event()   {}
 
 func (Offer) effect()  {}
 func (Lack) effect()   {}
+func (Vacate) effect() {}
 func (Revoke) effect() {}
 
 // Step returns the pool after event, and the messages to send. It leaves p as it was.
@@ -95,11 +98,19 @@ func Step(p Pool, event Event) (Pool, []Effect) {
 	var effects []Effect
 	switch event := event.(type) {
 	case Registered:
-		if !slices.ContainsFunc(p.taskManagers, func(tm TaskManager) bool { return tm.ID == event.TaskManager.ID }) {
+		if p.find(event.TaskManager.ID) < 0 {
 			p.taskManagers = append(p.taskManagers, event.TaskManager)
 		}
+	case Leaving:
+		if i := p.find(event.ID); i >= 0 {
+			p.taskManagers[i].Leaving = true
+			effects = p.disown(p.taskManagers[i].Host, func(a executiongraph.Attempt) Effect { return Vacate{a} })
+		}
 	case Lost:
-		effects = p.lose(event.ID)
+		if i := p.find(event.ID); i >= 0 {
+			effects = p.disown(p.taskManagers[i].Host, func(a executiongraph.Attempt) Effect { return Revoke{a, event.ID} })
+			p.taskManagers = slices.Delete(p.taskManagers, i, i+1)
+		}
 	case Requested:
 		effects = p.request(event)
 	case Released:
@@ -111,16 +122,20 @@ func Step(p Pool, event Event) (Pool, []Effect) {
 	return p, effects
 }
 
-func (p *Pool) lose(id string) []Effect {
+func (p *Pool) find(id string) int {
+	return slices.IndexFunc(p.taskManagers, func(tm TaskManager) bool { return tm.ID == id })
+}
+
+// disown tells each job with a slot on a TaskManager. The job keeps its other slots, in which its subtasks
+// are still running, and its place in the queue, until it asks again or gives them up.
+func (p *Pool) disown(host Host, tell func(executiongraph.Attempt) Effect) []Effect {
 	var effects []Effect
-	onLost := func(c claim) bool { return !c.waiting() && c.held.TaskManager == id }
-	for _, c := range p.claims {
-		if onLost(c) {
-			effects = append(effects, Revoke{c.attempt, id})
+	for i, c := range p.claims {
+		if slices.Contains(c.held.Hosts, host) {
+			p.claims[i].mustMove = true
+			effects = append(effects, tell(c.attempt))
 		}
 	}
-	p.claims = slices.DeleteFunc(p.claims, onLost)
-	p.taskManagers = slices.DeleteFunc(p.taskManagers, func(tm TaskManager) bool { return tm.ID == id })
 	return effects
 }
 
@@ -132,7 +147,7 @@ func (p *Pool) request(event Requested) []Effect {
 	}
 	switch c := &p.claims[i]; {
 	case event.Attempt.Number <= c.attempt.Number: // Stale, or a repeat.
-	case len(c.held.Slots) == event.Slots:
+	case len(c.held.Slots) == event.Slots && !c.mustMove:
 		c.attempt = event.Attempt
 		return []Effect{Offer{c.attempt, c.held}}
 	default:
@@ -153,69 +168,11 @@ func (p *Pool) serve() []Effect {
 	}
 	for i := range p.claims {
 		if c := &p.claims[i]; c.waiting() {
-			if lack := (Lack{c.attempt, c.need, p.mostFree()}); lack != c.told {
+			if lack := (Lack{c.attempt, c.need, p.free()}); lack != c.told {
 				c.told = lack
 				effects = append(effects, lack)
 			}
 		}
 	}
 	return effects
-}
-
-// place picks the lowest free slots of the least used TaskManager that has enough, which spreads jobs out.
-func (p *Pool) place(need int) Placement {
-	var best *TaskManager
-	var bestTaken map[int]bool
-	for i, tm := range p.taskManagers {
-		taken := p.taken(tm.ID)
-		fits := tm.Slots == 0 || tm.Slots-len(taken) >= need
-		if fits && (best == nil || len(taken) < len(bestTaken)) {
-			best, bestTaken = &p.taskManagers[i], taken
-		}
-	}
-	if best == nil {
-		return Placement{}
-	}
-	placement := Placement{TaskManager: best.ID}
-	for slot := 0; len(placement.Slots) < need; slot++ {
-		if !bestTaken[slot] {
-			placement.Slots = append(placement.Slots, slot)
-		}
-	}
-	return placement
-}
-
-func (p *Pool) taken(taskManager string) map[int]bool {
-	taken := map[int]bool{}
-	for _, c := range p.claims {
-		if c.held.TaskManager == taskManager {
-			for _, slot := range c.held.Slots {
-				taken[slot] = true
-			}
-		}
-	}
-	return taken
-}
-
-func (p *Pool) mostFree() int {
-	most := 0
-	for _, usage := range p.Usage() {
-		most = max(most, usage.Slots-usage.Used)
-	}
-	return most
-}
-
-// Usage is a TaskManager and how many of its slots jobs hold.
-type Usage struct {
-	TaskManager
-	Used int
-}
-
-// Usage lists the TaskManagers in the order in which they registered.
-func (p *Pool) Usage() []Usage {
-	usage := make([]Usage, len(p.taskManagers))
-	for i, tm := range p.taskManagers {
-		usage[i] = Usage{tm, len(p.taken(tm.ID))}
-	}
-	return usage
 }

@@ -12,10 +12,17 @@ func attempt(job executiongraph.JobID, number uint64) executiongraph.Attempt {
 	return executiongraph.Attempt{Job: job, Number: number}
 }
 
-func register(id string, slots int) Event { return Registered{TaskManager{ID: id, Slots: slots}} }
+func register(id string, slots int) Event {
+	return Registered{TaskManager{Host: Host{ID: id}, Slots: slots}}
+}
 
-func offer(to executiongraph.Attempt, taskManager string, slots ...int) Effect {
-	return Offer{to, Placement{taskManager, slots}}
+// offer takes the slots' TaskManagers as one letter for each, or one for all.
+func offer(to executiongraph.Attempt, taskManagers string, slots ...int) Effect {
+	placement := Placement{Slots: slots}
+	for i := range slots {
+		placement.Hosts = append(placement.Hosts, Host{ID: string(taskManagers[i%len(taskManagers)])})
+	}
+	return Offer{to, placement}
 }
 
 func TestScripts(t *testing.T) {
@@ -28,7 +35,22 @@ func TestScripts(t *testing.T) {
 		"a job waits until slots come": {
 			{Requested{a, 2}, []Effect{Lack{a, 2, 0}}},
 			{register("x", 1), []Effect{Lack{a, 2, 1}}},
-			{register("y", 2), []Effect{offer(a, "y", 0, 1)}},
+			{register("y", 2), []Effect{offer(a, "xy", 0, 0)}},
+		},
+		"a job spreads over TaskManagers, and keeps its slots from others until it has heard of a loss": {
+			{register("x", 2), nil},
+			{register("y", 2), nil},
+			{Requested{a, 3}, []Effect{offer(a, "xyx", 0, 0, 1)}},
+			{Requested{b, 2}, []Effect{Lack{b, 2, 1}}},
+			{Lost{"x"}, []Effect{Revoke{a, "x"}}},
+			{Requested{attempt(1, 2), 3}, []Effect{offer(b, "y", 0, 1), Lack{attempt(1, 2), 3, 0}}},
+		},
+		"a TaskManager that is leaving has its jobs move, and gets no more": {
+			{register("x", 2), nil},
+			{Requested{a, 1}, []Effect{offer(a, "x", 0)}},
+			{Leaving{"x"}, []Effect{Vacate{a}}},
+			{Requested{attempt(1, 2), 1}, []Effect{Lack{attempt(1, 2), 1, 0}}},
+			{register("y", 1), []Effect{offer(attempt(1, 2), "y", 0)}},
 		},
 		"a small job passes a large one, and the first to ask is served first": {
 			{register("x", 3), nil},

@@ -2,146 +2,158 @@ package rpc
 
 import (
 	"context"
-	"math"
+	"math/rand/v2"
 	"net"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
-)
 
-const (
-	// maxMessageBytes lifts gRPC's 4 MiB, which the splits of a large folder or the state of a wide job can pass.
-	maxMessageBytes = math.MaxInt32
-	// pipeBytes is the buffer of an in-memory connection. A longer message passes through it in pieces.
-	pipeBytes = 256 << 10
+	"github.com/millrace-sql/millrace/exec/table"
 )
 
 // A Handler takes what TaskManagers say. The calls about one TaskManager come from one goroutine, in order,
 // starting with Registered and ending with Lost. None may block.
 type Handler interface {
-	Registered(*Register)
+	// Registered gives the session, which tells this stay of the TaskManager from any other.
+	Registered(session uint64, register *Register)
+	// Reported gives only what concerns an attempt that is deployed there.
 	Reported(*Report)
-	Lost(taskManager string)
+	Leaving(taskManager string)
+	Lost(taskManager string, cause error)
+}
+
+// Terms are what a Gateway offers to TaskManagers in other processes.
+type Terms struct {
+	HeartbeatTimeout time.Duration
+	Tables           table.Log
+	Objects          table.Objects
+	// Store is the URL at which TaskManagers reach the objects by themselves, if they can.
+	Store string
 }
 
 // A Gateway is the JobManager's end of every stream. It is safe for concurrent use.
 type Gateway struct {
-	UnimplementedJobManagerServer
 	handler Handler
-	server  *grpc.Server
-	// links maps the id of each connected TaskManager to its *link.
-	links sync.Map
-}
 
-type link struct {
-	// A gRPC stream takes one sender at a time, and none once its handler has returned.
-	mu     sync.Mutex
-	stream JobManager_ConnectServer
-	// stopping maps each cancelled attempt, as [job, attempt], to the func() to call when it has stopped.
-	stopping sync.Map
-}
-
-func (l *link) stopped(attempt any) {
-	if then, ok := l.stopping.LoadAndDelete(attempt); ok {
-		then.(func())()
-	}
+	mu      sync.Mutex
+	servers []*grpc.Server
+	closed  bool
+	// links holds each connected TaskManager by its session.
+	links map[uint64]*link
 }
 
 // NewGateway returns a Gateway that is not yet listening.
 func NewGateway(handler Handler) *Gateway {
-	g := &Gateway{handler: handler, server: grpc.NewServer(grpc.MaxRecvMsgSize(maxMessageBytes), grpc.WaitForHandlers(true))}
-	RegisterJobManagerServer(g.server, g)
-	return g
+	return &Gateway{handler: handler, links: map[uint64]*link{}}
 }
 
+// Serve takes TaskManagers from listener in the background, until Close closes it.
+func (g *Gateway) Serve(listener net.Listener, terms Terms) { g.serve(NewServer(), listener, terms) }
+
 // DialInMemory returns a connection for a TaskManager in the same process, which the caller closes.
+// The two live and die together, so they exchange no heartbeats.
 func (g *Gateway) DialInMemory() (*grpc.ClientConn, error) {
-	listener := bufconn.Listen(pipeBytes)
-	go func() { _ = g.server.Serve(listener) }() // This listener fails only by being closed.
-	return grpc.NewClient("passthrough:///jobmanager",
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)))
+	pipe := bufconn.Listen(pipeBytes)
+	g.serve(newServer(insecure.NewCredentials()), pipe, Terms{})
+	return dialPipe(pipe)
+}
+
+func (g *Gateway) serve(server *grpc.Server, listener net.Listener, terms Terms) {
+	RegisterJobManagerServer(server, &service{gateway: g, Terms: terms})
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.servers = append(g.servers, server); g.closed {
+		server.Stop()
+	}
+	go func() { _ = server.Serve(listener) }() // It retries what is temporary, and so ends only by being stopped.
 }
 
 // Close ends every stream. The Handler is not called after it returns.
-func (g *Gateway) Close() { g.server.Stop() }
-
-// Send queues a command. If the TaskManager is gone the command is dropped, and the Handler hears of the loss.
-func (g *Gateway) Send(taskManager string, command *Command) {
-	g.withLink(taskManager, func(l *link) {
-		_ = l.stream.Send(command) // A failed send ends the stream, which Connect reports.
-	})
-}
-
-// Cancel ends an attempt. It calls stopped, which must not block, once the attempt has stopped or its TaskManager is gone.
-func (g *Gateway) Cancel(taskManager string, job, attempt uint64, stopped func()) {
-	connected := g.withLink(taskManager, func(l *link) {
-		l.stopping.Store([2]uint64{job, attempt}, stopped)
-		_ = l.stream.Send(&Command{Job: job, Attempt: attempt, Body: &Command_Cancel{Cancel: &Cancel{}}})
-	})
-	if !connected {
-		stopped()
+func (g *Gateway) Close() {
+	g.mu.Lock()
+	servers := g.servers
+	g.closed = true
+	g.mu.Unlock()
+	for _, server := range servers {
+		server.Stop()
 	}
 }
 
-func (g *Gateway) withLink(taskManager string, use func(*link)) (connected bool) {
-	found, ok := g.links.Load(taskManager)
-	if !ok {
-		return false
-	}
-	l := found.(*link)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.stream != nil {
-		use(l)
-	}
-	return l.stream != nil
+// A service is a Gateway on one listener.
+type service struct {
+	UnimplementedJobManagerServer
+	Terms
+	gateway *Gateway
 }
 
 // Connect serves one TaskManager.
-func (g *Gateway) Connect(stream JobManager_ConnectServer) error {
+func (s *service) Connect(stream JobManager_ConnectServer) error {
 	first, err := stream.Recv()
 	if err != nil {
 		return err
 	}
-	register := first.GetRegister()
-	if register == nil {
-		return status.Error(codes.InvalidArgument, "a TaskManager must register first")
+	l, err := s.gateway.join(first.GetRegister())
+	if err != nil {
+		return err
 	}
-	l := &link{stream: stream}
-	if _, taken := g.links.LoadOrStore(register.Id, l); taken {
-		return status.Errorf(codes.AlreadyExists, "TaskManager %q is already connected", register.Id)
-	}
-	defer g.disconnect(register.Id, l)
+	defer s.gateway.part(l)
 
-	// The Welcome must come before any command that the new slots give rise to.
-	l.mu.Lock()
-	g.handler.Registered(register)
-	err = stream.Send(&Command{Body: &Command_Welcome{Welcome: &Welcome{}}})
-	l.mu.Unlock()
-	for err == nil {
-		var report *Report
-		if report, err = stream.Recv(); report.GetStopped() != nil {
-			l.stopped([2]uint64{report.Job, report.Attempt})
-		} else if err == nil {
-			g.handler.Reported(report)
+	// The Welcome is queued before any command that the slots give rise to, and sent once they are known.
+	welcome := &Welcome{Session: l.session, HeartbeatTimeout: int64(s.HeartbeatTimeout), Store: s.Store}
+	l.outbox.Send(&Command{Body: &Command_Welcome{Welcome: welcome}})
+	handler := s.gateway.handler
+	handler.Registered(l.session, first.GetRegister())
+	err = Converse(context.Background(), stream, l.outbox, s.HeartbeatTimeout, func(report *Report) error {
+		switch {
+		case report.GetLeaving() != nil:
+			handler.Leaving(l.id)
+		case l.takes(report):
+			handler.Reported(report)
 		}
-	}
-	return err
+		return nil
+	})
+	l.end()
+	handler.Lost(l.id, err)
+	return status.Errorf(codes.Aborted, "the JobManager gave this TaskManager up: %v", err)
 }
 
-func (g *Gateway) disconnect(taskManager string, l *link) {
-	l.mu.Lock()
-	l.stream = nil
-	l.mu.Unlock()
-	for attempt := range l.stopping.Range {
-		l.stopped(attempt)
+func (g *Gateway) join(register *Register) (*link, error) {
+	switch {
+	case register == nil:
+		return nil, status.Error(codes.InvalidArgument, "a TaskManager must register first")
+	case register.Version != ProtocolVersion:
+		return nil, status.Errorf(codes.FailedPrecondition,
+			"the TaskManager speaks protocol %d and the JobManager %d; run the same release of both", register.Version, ProtocolVersion)
 	}
-	g.handler.Lost(taskManager)
-	g.links.Delete(taskManager)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, other := range g.links {
+		if other.id == register.Id {
+			return nil, status.Errorf(codes.AlreadyExists, "a TaskManager %q is already connected", register.Id)
+		}
+	}
+	l := &link{id: register.Id, session: rand.Uint64(), outbox: NewOutbox[Command](), deployments: map[attemptKey]*Deployment{}}
+	g.links[l.session] = l
+	return l, nil
+}
+
+func (g *Gateway) part(l *link) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.links, l.session)
+}
+
+// link returns one that has ended if the session is unknown.
+func (g *Gateway) link(session uint64) *link {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if l := g.links[session]; l != nil {
+		return l
+	}
+	return &link{outbox: NewOutbox[Command]()}
 }

@@ -16,22 +16,48 @@ import (
 	"github.com/millrace-sql/millrace/sql"
 )
 
-// An attempt is the subtasks of one run of a job.
+// An attempt is this TaskManager's share of one run of a job.
 type attempt struct {
-	connection  *connection
+	session     *session
 	job, number uint64
 	slots       []uint32
 
-	ctx      context.Context
-	cancel   context.CancelFunc
-	failed   sync.Once
-	subtasks sync.WaitGroup
+	// A failure ends ctx, and with it the subtasks. The exchanges last as long as deployed, which ends at the
+	// JobManager's word: otherwise a peer's complaint about a broken stream could overtake the true cause.
+	deployed, ctx context.Context
+	evict, cancel context.CancelFunc
+	failed        sync.Once
+	subtasks      sync.WaitGroup
+
+	// These two are fixed once the attempt has started. Peers are held by their sessions.
+	network *task.Network
+	peers   map[uint64]*peer
 
 	// The rest belongs to the goroutine that receives commands.
-	sources        []*task.Subtask
+	sources []*task.Subtask
+	// unbounded holds some of the sources, by their positions in the ExecutionGraph.
 	unbounded      map[int]*task.Subtask
 	granted        table.Seq
 	lastCheckpoint uint64
+}
+
+func newAttempt(s *session, job, number uint64, deploy *rpc.Deploy) *attempt {
+	a := &attempt{
+		session: s, job: job, number: number, granted: table.Seq(deploy.Seq),
+		peers: map[uint64]*peer{}, unbounded: map[int]*task.Subtask{},
+	}
+	a.deployed, a.evict = context.WithCancel(s.ctx)
+	a.ctx, a.cancel = context.WithCancel(a.deployed)
+	for group, host := range deploy.Hosts {
+		if host.Session == s.id {
+			a.slots = append(a.slots, deploy.Slots[group])
+		}
+	}
+	return a
+}
+
+func (a *attempt) caller() *rpc.Caller {
+	return &rpc.Caller{Session: a.session.id, Job: a.job, Attempt: a.number}
 }
 
 func (a *attempt) start(deploy *rpc.Deploy) error {
@@ -44,40 +70,75 @@ func (a *attempt) start(deploy *rpc.Deploy) error {
 	if restored && len(deploy.States) != len(subtasks) {
 		return sql.Errorf(sql.DataCorrupted, "the checkpoint holds %d subtasks, but the job has %d", len(deploy.States), len(subtasks))
 	}
-	a.granted, a.unbounded = table.Seq(deploy.Seq), map[int]*task.Subtask{}
+	a.connect(graph, subtasks, deploy.Hosts)
 	shared := task.Config{
-		Graph: graph, Network: task.NewNetwork(graph), Seq: a.granted, Restored: restored, Time: deploy.Time,
-		Tables: a.connection.config.Tables, Objects: a.connection.config.Objects, ObjectPrefix: deploy.ObjectPrefix,
+		Graph: graph, Network: a.network, Seq: a.granted, Restored: restored, Time: deploy.Time, ObjectPrefix: deploy.ObjectPrefix,
 	}
+	shared.Tables, shared.Objects = a.storage()
 	for position, vertex := range subtasks {
+		if deploy.Hosts[vertex.Group].Session != a.session.id {
+			continue
+		}
 		config := shared
-		config.Task, config.Index = vertex.Task, vertex.Index
+		config.Task, config.Index, config.Memory = vertex.Task, vertex.Index, a.session.tm.budgetOf(deploy.Slots[vertex.Group])
 		if restored {
 			config.State = rpc.DecodeParts(deploy.States[position].Parts)
 		}
-		config.OnAck = func(ack task.Ack) {
-			a.report(&rpc.Report{Body: &rpc.Report_Ack{Ack: rpc.EncodeAck(position, ack)}})
-		}
-		config.OnSourceEnd = func() {
-			a.report(&rpc.Report{Body: &rpc.Report_SourceEnd{SourceEnd: &rpc.SourceEnd{Subtask: uint32(position)}}})
-		}
-		subtask := task.New(config)
-		if vertex.Feed != executiongraph.Exchange {
-			a.sources = append(a.sources, subtask)
-		}
-		if vertex.Feed == executiongraph.Unbounded {
-			a.unbounded[position] = subtask
-		}
-		a.subtasks.Go(func() {
-			a.guard(func() error {
-				if err := subtask.Run(a.ctx); err != nil {
-					return err
-				}
-				return errors.New("a subtask stopped without a cause")
-			})
-		})
+		a.run(position, vertex.Feed, config)
 	}
 	return nil
+}
+
+func (a *attempt) storage() (tables table.Log, objects table.Objects) {
+	remote := rpc.Storage{JobManager: rpc.NewJobManagerClient(a.session.connection), Caller: a.caller()}
+	if tables = a.session.tm.config.Tables; tables == nil {
+		tables = remote
+	}
+	if objects = a.session.objects; objects == nil {
+		objects = remote
+	}
+	return tables, objects
+}
+
+func (a *attempt) run(position int, feed executiongraph.Feed, config task.Config) {
+	config.OnAck = func(ack task.Ack) {
+		a.report(&rpc.Report{Body: &rpc.Report_Ack{Ack: rpc.EncodeAck(position, ack)}})
+	}
+	config.OnSourceEnd = func() {
+		a.report(&rpc.Report{Body: &rpc.Report_SourceEnd{SourceEnd: &rpc.SourceEnd{Subtask: uint32(position)}}})
+	}
+	subtask := task.New(config)
+	if feed != executiongraph.Exchange {
+		a.sources = append(a.sources, subtask)
+	}
+	if feed == executiongraph.Unbounded {
+		a.unbounded[position] = subtask
+	}
+	a.subtasks.Go(func() {
+		a.guard(func() error {
+			if err := subtask.Run(a.ctx); err != nil {
+				return err
+			}
+			return errors.New("a subtask stopped without a cause")
+		})
+	})
+}
+
+func (a *attempt) obey(command *rpc.Command) {
+	switch body := command.Body.(type) {
+	case *rpc.Command_Grant:
+		a.grant(table.Seq(body.Grant.Seq))
+	case *rpc.Command_Trigger:
+		a.trigger(body.Trigger.Decode())
+	case *rpc.Command_CatchUp:
+		a.catchUp(body.CatchUp.Token)
+	case *rpc.Command_Completed:
+		for _, source := range a.sources {
+			if endless, ok := any(source).(interface{ Committed(uint64) }); ok {
+				endless.Committed(body.Completed.Checkpoint)
+			}
+		}
+	}
 }
 
 func (a *attempt) grant(seq table.Seq) {
@@ -89,11 +150,24 @@ func (a *attempt) grant(seq table.Seq) {
 	}
 }
 
-func (a *attempt) trigger(trigger *rpc.Trigger) {
-	if trigger.Checkpoint > a.lastCheckpoint {
-		a.lastCheckpoint = trigger.Checkpoint
+func (a *attempt) trigger(barrier task.Barrier) {
+	if barrier.Checkpoint > a.lastCheckpoint {
+		a.lastCheckpoint = barrier.Checkpoint
 		for _, source := range a.sources {
-			source.Trigger(task.Barrier{Checkpoint: trigger.Checkpoint, Seq: table.Seq(trigger.Seq), Time: trigger.Time, Lead: trigger.Lead})
+			source.Trigger(barrier)
+		}
+	}
+}
+
+func (a *attempt) catchUp(token uint64) {
+	for position, source := range a.unbounded {
+		done := func() {
+			a.report(&rpc.Report{Body: &rpc.Report_CaughtUp{CaughtUp: &rpc.CaughtUp{Subtask: uint32(position), Token: token}}})
+		}
+		if endless, ok := any(source).(interface{ CatchUp(uint64, func()) }); ok {
+			endless.CatchUp(token, done)
+		} else {
+			done()
 		}
 	}
 }
@@ -102,11 +176,11 @@ func (a *attempt) trigger(trigger *rpc.Trigger) {
 func (a *attempt) guard(work func() error) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			a.connection.config.Logger.Error("subtask panicked", "job", a.job, "panic", fault, "stack", string(debug.Stack()))
+			a.session.tm.config.Logger.Error("subtask panicked", "job", a.job, "panic", fault, "stack", string(debug.Stack()))
 			summary, _, _ := strings.Cut(fmt.Sprint(fault), "\n")
 			a.fail(sql.Errorf(sql.InternalError, "internal error in millrace: a subtask panicked: %s", summary).
-				WithDetail("This is a bug in millrace. No row is lost, but the query cannot get past it if every restart meets it.").
-				WithHint("Pause the query, and report the bug with the stack trace from the server's log."))
+				WithDetail("This is a bug in millrace. No row is lost: the query keeps its last checkpoint.").
+				WithHint("Report the bug with the stack trace from the log. ALTER STREAMING QUERY ... RESUME tries again."))
 		}
 	}()
 	if err := work(); err != nil {
@@ -125,27 +199,6 @@ func (a *attempt) fail(err error) {
 func (a *attempt) report(report *rpc.Report) {
 	if a.ctx.Err() == nil {
 		report.Job, report.Attempt = a.job, a.number
-		a.connection.send(report)
-	}
-}
-
-func (a *attempt) catchUp(token uint64) {
-	for position, source := range a.unbounded {
-		done := func() {
-			a.report(&rpc.Report{Body: &rpc.Report_CaughtUp{CaughtUp: &rpc.CaughtUp{Subtask: uint32(position), Token: token}}})
-		}
-		if endless, ok := any(source).(interface{ CatchUp(uint64, func()) }); ok {
-			endless.CatchUp(token, done)
-		} else {
-			done()
-		}
-	}
-}
-
-func (a *attempt) completed(checkpoint uint64) {
-	for _, source := range a.sources {
-		if endless, ok := any(source).(interface{ Committed(uint64) }); ok {
-			endless.Committed(checkpoint)
-		}
+		a.session.outbox.Send(report)
 	}
 }

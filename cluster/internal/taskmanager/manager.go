@@ -1,6 +1,8 @@
-// Package taskmanager runs the subtasks that a JobManager deploys into its slots, one goroutine each.
+// Package taskmanager runs the subtasks that a JobManager deploys into its slots, one goroutine each,
+// and carries their rows to and from other TaskManagers.
 //
 // It knows the JobManager only through messages, and ignores those about an attempt that it is not running.
+// It keeps nothing: when it loses the JobManager it ends every attempt and registers afresh.
 // The first error or panic in an attempt ends that attempt and no other. What follows is left to the JobMaster.
 package taskmanager
 
@@ -8,49 +10,95 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
+	"net"
 	"sync"
-	"time"
+
+	"google.golang.org/grpc"
 
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
+	"github.com/millrace-sql/millrace/exec/memory"
 	"github.com/millrace-sql/millrace/exec/table"
 )
 
-// reconnectDelay keeps a TaskManager that is turned away from spinning.
-const reconnectDelay = 100 * time.Millisecond
-
 // Config is what a TaskManager offers and works with.
 type Config struct {
+	// ID is unique in the cluster. Address is where other TaskManagers reach Listener.
 	ID, Address string
+	// Listener is closed with the TaskManager. It is nil for one that has no peers.
+	Listener net.Listener
 	// Slots is zero if they come on demand.
-	Slots  int
+	Slots int
+	// Memory is the bytes of Budget. Fixed slots each get an equal share, and those on demand all draw on the whole.
 	Memory int64
+	Budget *memory.Budget
 
-	JobManager rpc.JobManagerClient
-	Tables     table.Log
-	Objects    table.Objects
-	Logger     *slog.Logger
+	// JobManagers are addresses for Dial. The TaskManager joins whichever takes it.
+	JobManagers []string
+	Dial        func(address string) (*grpc.ClientConn, error)
+	// Tables and Objects are set in the JobManager's own process. Elsewhere the JobManager says how to reach them.
+	Tables  table.Log
+	Objects table.Objects
+	Logger  *slog.Logger
 }
 
-// A TaskManager is one worker.
+// A TaskManager is one worker. It is safe for concurrent use.
 type TaskManager struct {
+	rpc.UnimplementedTaskManagerServer
 	config Config
-	stop   context.CancelFunc
-	// running counts the goroutines of the connection and of every subtask.
+	server *grpc.Server
+	peers  peerConnections
+	// slotBudgets outlast attempts, so one that is still stopping counts against the slot that it is leaving.
+	slotBudgets []*memory.Budget
+	stop        context.CancelFunc
+	// running counts the goroutines of the sessions and of every attempt.
 	running sync.WaitGroup
+
+	// mu guards session, and the attempts in it.
+	mu sync.Mutex
+	// session is nil while there is no JobManager.
+	session *session
+	// changed is closed and replaced whenever one of those changes.
+	changed chan struct{}
 }
 
-// Start returns once the JobManager knows the TaskManager's slots.
-func Start(config Config) (*TaskManager, error) {
+// Start returns a TaskManager that looks for its JobManager in the background, for as long as it takes.
+func Start(config Config) *TaskManager {
 	ctx, stop := context.WithCancel(context.Background())
-	tm := &TaskManager{config: config, stop: stop}
-	first, err := tm.register(ctx)
-	if err != nil {
-		stop()
-		return nil, fmt.Errorf("registering TaskManager %s: %w", config.ID, err)
+	tm := &TaskManager{config: config, server: rpc.NewServer(), stop: stop, changed: make(chan struct{})}
+	tm.peers.bySession = map[uint64]*sharedConnection{}
+	for range config.Slots {
+		tm.slotBudgets = append(tm.slotBudgets, config.Budget.Share(config.Slots))
 	}
-	tm.running.Go(func() { tm.stayConnected(ctx, first) })
-	return tm, nil
+	rpc.RegisterTaskManagerServer(tm.server, tm)
+	if config.Listener != nil {
+		tm.running.Go(func() { _ = tm.server.Serve(config.Listener) }) // It ends only by being stopped.
+	}
+	tm.running.Go(func() { tm.stayRegistered(ctx) })
+	return tm
+}
+
+func (tm *TaskManager) budgetOf(slot uint32) *memory.Budget {
+	if tm.config.Slots == 0 {
+		return tm.config.Budget
+	}
+	return tm.slotBudgets[slot]
+}
+
+// AwaitRegistration returns once a JobManager knows the TaskManager's slots. Its only error is that of ctx.
+func (tm *TaskManager) AwaitRegistration(ctx context.Context) error {
+	return tm.await(ctx, func() bool { return tm.session != nil })
+}
+
+// Leave has the JobManager checkpoint the TaskManager's jobs and take them away, and waits for that until ctx ends.
+func (tm *TaskManager) Leave(ctx context.Context) error {
+	var told *session
+	return tm.await(ctx, func() bool {
+		if tm.session != nil && tm.session != told {
+			told = tm.session
+			told.outbox.Send(&rpc.Report{Body: &rpc.Report_Leaving{Leaving: &rpc.Leaving{}}})
+		}
+		return tm.session == nil || len(tm.session.attempts) == 0
+	})
 }
 
 // Close cancels every subtask, and waits for them until ctx ends.
@@ -58,6 +106,7 @@ func (tm *TaskManager) Close(ctx context.Context) error {
 	tm.stop()
 	stopped := make(chan struct{})
 	go func() {
+		tm.server.Stop()
 		tm.running.Wait()
 		close(stopped)
 	}()
@@ -69,115 +118,28 @@ func (tm *TaskManager) Close(ctx context.Context) error {
 	}
 }
 
-func (tm *TaskManager) stayConnected(ctx context.Context, first *connection) {
-	for err := first.serve(); ctx.Err() == nil; {
-		tm.config.Logger.Warn("TaskManager has no JobManager", "id", tm.config.ID, "error", err)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(reconnectDelay):
-		}
-		var next *connection
-		if next, err = tm.register(ctx); err == nil {
-			err = next.serve()
-		}
-	}
+// change runs edit with tm.mu held, and wakes those who await.
+func (tm *TaskManager) change(edit func()) {
+	tm.mu.Lock()
+	defer tm.mu.Unlock()
+	edit()
+	close(tm.changed)
+	tm.changed = make(chan struct{})
 }
 
-// A connection is one stream to the JobManager, and the attempts that were deployed over it.
-type connection struct {
-	*TaskManager
-	// A gRPC stream takes one sender at a time.
-	sending sync.Mutex
-	stream  rpc.JobManager_ConnectClient
-	// attempts holds the running attempt of each job. It belongs to the goroutine that receives.
-	attempts map[uint64]*attempt
-}
-
-func (tm *TaskManager) register(ctx context.Context) (*connection, error) {
-	stream, err := tm.config.JobManager.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	c := &connection{TaskManager: tm, stream: stream, attempts: map[uint64]*attempt{}}
-	c.send(&rpc.Report{Body: &rpc.Report_Register{Register: &rpc.Register{
-		Id: tm.config.ID, Address: tm.config.Address, Slots: uint32(tm.config.Slots), Memory: tm.config.Memory,
-	}}})
-	if _, err := stream.Recv(); err != nil { // The Welcome.
-		return nil, err
-	}
-	return c, nil
-}
-
-func (c *connection) send(report *rpc.Report) {
-	c.sending.Lock()
-	defer c.sending.Unlock()
-	_ = c.stream.Send(report) // A failed send ends the stream, and Recv then says why.
-}
-
-// serve obeys commands until the stream ends. The attempts end too, since they run in the stream's context.
-func (c *connection) serve() error {
+// await returns once holds, which it calls with tm.mu held, is true.
+func (tm *TaskManager) await(ctx context.Context, holds func() bool) error {
 	for {
-		command, err := c.stream.Recv()
-		if err != nil {
-			return err
+		tm.mu.Lock()
+		done, changed := holds(), tm.changed
+		tm.mu.Unlock()
+		if done {
+			return nil
 		}
-		c.obey(command)
-	}
-}
-
-func (c *connection) obey(command *rpc.Command) {
-	current := c.attempts[command.Job]
-	running := current != nil && current.number == command.Attempt
-	switch body := command.Body.(type) {
-	case *rpc.Command_Deploy:
-		if current == nil || current.number < command.Attempt {
-			c.deploy(command.Job, command.Attempt, body.Deploy)
-		}
-	case *rpc.Command_Grant:
-		if running {
-			current.grant(table.Seq(body.Grant.Seq))
-		}
-	case *rpc.Command_Trigger:
-		if running {
-			current.trigger(body.Trigger)
-		}
-	case *rpc.Command_CatchUp:
-		if running {
-			current.catchUp(body.CatchUp.Token)
-		}
-	case *rpc.Command_Completed:
-		if running {
-			current.completed(body.Completed.Checkpoint)
-		}
-	case *rpc.Command_Cancel:
-		if running {
-			c.evict(current)
-		}
-		c.running.Go(func() {
-			if running {
-				current.subtasks.Wait()
-			}
-			c.send(&rpc.Report{Job: command.Job, Attempt: command.Attempt, Body: &rpc.Report_Stopped{Stopped: &rpc.Stopped{}}})
-		})
-	}
-}
-
-func (c *connection) evict(a *attempt) {
-	a.cancel()
-	delete(c.attempts, a.job)
-}
-
-func (c *connection) deploy(job, number uint64, deploy *rpc.Deploy) {
-	// The ResourceManager has the last word on who owns a slot.
-	for other, a := range c.attempts {
-		if other == job || slices.ContainsFunc(a.slots, func(slot uint32) bool { return slices.Contains(deploy.Slots, slot) }) {
-			c.evict(a)
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
-	a := &attempt{connection: c, job: job, number: number, slots: deploy.Slots}
-	a.ctx, a.cancel = context.WithCancel(c.stream.Context())
-	c.attempts[job] = a
-	a.guard(func() error { return a.start(deploy) })
-	c.running.Go(a.subtasks.Wait)
 }

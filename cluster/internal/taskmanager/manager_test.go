@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/grpc"
+
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/table"
@@ -41,26 +43,27 @@ func (l fakeLog) Changes(ctx context.Context, id catalog.TableID, _ []int, _, _ 
 type jobManager struct {
 	*testing.T
 	*rpc.Gateway
-	reports chan *rpc.Report
+	reports     chan *rpc.Report
+	sessions    chan uint64
+	session     uint64
+	deployments map[[2]uint64]*rpc.Deployment
 }
 
-func (jobManager) Registered(*rpc.Register)       {}
-func (jobManager) Lost(string)                    {}
-func (jm jobManager) Reported(report *rpc.Report) { jm.reports <- report }
+func (jm jobManager) Registered(session uint64, _ *rpc.Register) { jm.sessions <- session }
+func (jobManager) Leaving(string)                                {}
+func (jobManager) Lost(string, error)                            {}
+func (jm jobManager) Reported(report *rpc.Report)                { jm.reports <- report }
 
 func connect(t *testing.T) jobManager {
-	jm := jobManager{T: t, reports: make(chan *rpc.Report, 100)}
+	jm := jobManager{T: t, reports: make(chan *rpc.Report, 100), sessions: make(chan uint64, 1), deployments: map[[2]uint64]*rpc.Deployment{}}
 	jm.Gateway = rpc.NewGateway(jm)
 	t.Cleanup(jm.Close)
-	conn, err := jm.DialInMemory()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { conn.Close() })
-	tm, err := Start(Config{ID: "x", JobManager: rpc.NewJobManagerClient(conn), Tables: fakeLog{}, Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	gateway := jm.Gateway
+	tm := Start(Config{
+		ID: "x", JobManagers: []string{"here"}, Dial: func(string) (*grpc.ClientConn, error) { return gateway.DialInMemory() },
+		Tables: fakeLog{}, Logger: slog.New(slog.DiscardHandler),
+	})
+	jm.session = receive(t, jm.sessions)
 	t.Cleanup(func() {
 		if err := tm.Close(context.Background()); err != nil {
 			t.Error(err)
@@ -84,17 +87,21 @@ func (jm jobManager) deploy(job, attempt uint64, id catalog.TableID, taskName st
 	if err != nil {
 		jm.Fatal(err)
 	}
-	deploy := &rpc.Deploy{JobGraph: encoded, Slots: []uint32{uint32(job)}}
-	jm.Send("x", &rpc.Command{Job: job, Attempt: attempt, Body: &rpc.Command_Deploy{Deploy: deploy}})
+	deploy := &rpc.Deploy{JobGraph: encoded, Slots: []uint32{uint32(job)}, Hosts: []*rpc.Host{{Session: jm.session}}}
+	if first := jm.deployments[[2]uint64{job, attempt}]; first != nil {
+		first.Send(&rpc.Command_Deploy{Deploy: deploy})
+	} else {
+		jm.deployments[[2]uint64{job, attempt}] = jm.Deploy(jm.session, job, attempt, deploy)
+	}
 }
 
 func (jm jobManager) trigger(job, attempt, checkpoint uint64) {
-	jm.Send("x", &rpc.Command{Job: job, Attempt: attempt, Body: &rpc.Command_Trigger{Trigger: &rpc.Trigger{Checkpoint: checkpoint}}})
+	jm.deployments[[2]uint64{job, attempt}].Send(&rpc.Command_Trigger{Trigger: &rpc.Trigger{Checkpoint: checkpoint}})
 }
 
 func (jm jobManager) cancel(job, attempt uint64) {
 	stopped := make(chan struct{})
-	jm.Cancel("x", job, attempt, func() { close(stopped) })
+	rpc.CancelAll([]*rpc.Deployment{jm.deployments[[2]uint64{job, attempt}]}, func() { close(stopped) })
 	receive(jm.T, stopped)
 }
 

@@ -1,4 +1,4 @@
-// Package child runs "millrace start" as a process of its own, on free loopback ports, so that the caller
+// Package child runs a command of millrace as a process of its own, on free loopback ports, so that the caller
 // can measure it or kill it.
 package child
 
@@ -18,24 +18,42 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-var readyLine = regexp.MustCompile(`psql -h (\S+) -p (\d+)`)
+const anyPort = "127.0.0.1:0"
+
+// readyText is what a server prints up to a blank line, or a TaskManager once it has joined.
+var readyText = regexp.MustCompile(`(?s)psql -h (\S+) -p (\d+).*?(?:--jobmanager (\S+))?\n\n|has joined`)
 
 // A Server is one process. Its methods may be called from any goroutine.
 type Server struct {
 	cmd *exec.Cmd
-	// ready is closed once addr is set, and exited once stderr and cmd.ProcessState are final.
+	// ready is closed once the addresses are set, and exited once stderr and cmd.ProcessState are final.
 	ready, exited chan struct{}
-	addr          string
+	addr, rpcAddr string
 	stderr        bytes.Buffer
 }
 
-// Start runs this same executable on dataDir, and does not wait for it to be ready. It is killed when ctx ends.
+// Start runs "millrace start" on dataDir, and does not wait for it to be ready. It is killed when ctx ends.
 func Start(ctx context.Context, dataDir string, flags ...string) (*Server, error) {
+	return run(ctx, []string{"start", "--data-dir", dataDir, "--listen", anyPort, "--http", anyPort}, flags)
+}
+
+// StartJobManager is Start for "millrace jobmanager". The flags may name its ports.
+func StartJobManager(ctx context.Context, dataDir string, flags ...string) (*Server, error) {
+	return run(ctx, []string{"jobmanager", "--data-dir", dataDir, "--listen", anyPort, "--http", anyPort, "--rpc", anyPort}, flags)
+}
+
+// StartTaskManager is Start for "millrace taskmanager", which is ready once it has joined one of jobManagers.
+func StartTaskManager(ctx context.Context, dataDir, jobManagers string, flags ...string) (*Server, error) {
+	return run(ctx, []string{"taskmanager", "--data-dir", dataDir, "--jobmanager", jobManagers}, flags)
+}
+
+// run starts this same executable.
+func run(ctx context.Context, command, flags []string) (*Server, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	args := append([]string{"start", "--data-dir", dataDir, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...)
+	args := append(command, flags...)
 	s := &Server{cmd: exec.CommandContext(ctx, executable, args...), ready: make(chan struct{}), exited: make(chan struct{})}
 	s.cmd.Stderr = &s.stderr
 	stdout, err := s.cmd.StdoutPipe()
@@ -50,9 +68,11 @@ func Start(ctx context.Context, dataDir string, flags ...string) (*Server, error
 }
 
 func (s *Server) watch(stdout io.Reader) {
+	var printed strings.Builder
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		if match := readyLine.FindStringSubmatch(lines.Text()); match != nil {
-			s.addr = net.JoinHostPort(match[1], match[2])
+		printed.WriteString(lines.Text() + "\n")
+		if match := readyText.FindStringSubmatch(printed.String()); match != nil {
+			s.addr, s.rpcAddr = net.JoinHostPort(match[1], match[2]), match[3]
 			close(s.ready)
 			break
 		}
@@ -62,16 +82,34 @@ func (s *Server) watch(stdout io.Reader) {
 	close(s.exited)
 }
 
-// URL waits until the server is ready and returns its connection string.
-// If the process ends first, the error holds what it logged.
-func (s *Server) URL() (string, error) {
+// Ready waits until the process is. If it ends first, the error holds what it logged.
+func (s *Server) Ready() error {
 	select {
 	case <-s.ready:
-		return "postgres://millrace@" + s.addr + "/millrace?sslmode=disable", nil
+		return nil
 	case <-s.exited:
-		return "", fmt.Errorf("the server ended before it was ready (%v): %s", s.cmd.ProcessState, s.stderr.Bytes())
+		return fmt.Errorf("the server ended before it was ready (%v): %s", s.cmd.ProcessState, s.stderr.Bytes())
 	}
 }
+
+// URL waits until the server is ready and returns its connection string.
+func (s *Server) URL() (string, error) {
+	if err := s.Ready(); err != nil {
+		return "", err
+	}
+	return "postgres://millrace@" + s.addr + "/millrace?sslmode=disable", nil
+}
+
+// RPCAddr waits until a JobManager is ready and returns the address at which TaskManagers join it.
+func (s *Server) RPCAddr() (string, error) {
+	if err := s.Ready(); err != nil {
+		return "", err
+	}
+	return s.rpcAddr, nil
+}
+
+// Signal sends a signal, and does not wait for its effect.
+func (s *Server) Signal(signal os.Signal) error { return s.cmd.Process.Signal(signal) }
 
 // Connect waits until the server is ready and opens a session.
 func (s *Server) Connect(ctx context.Context) (*pgconn.PgConn, error) {
@@ -88,6 +126,8 @@ type Exit struct {
 	CPU time.Duration
 	// PeakMemory is the greatest resident size in bytes, on Linux. Elsewhere it is 0.
 	PeakMemory int64
+	// Code is the exit status, or -1 after a signal.
+	Code int
 	// Log is all that the process wrote to its standard error.
 	Log string
 }
@@ -96,9 +136,16 @@ type Exit struct {
 func (s *Server) Kill() Exit {
 	peak := peakMemory(s.cmd.Process.Pid)
 	_ = s.cmd.Process.Kill() // This fails only if the process has already ended.
+	exit := s.Wait()
+	exit.PeakMemory = peak
+	return exit
+}
+
+// Wait returns once the process has ended. It cannot tell the PeakMemory.
+func (s *Server) Wait() Exit {
 	<-s.exited
 	state := s.cmd.ProcessState
-	return Exit{CPU: state.UserTime() + state.SystemTime(), PeakMemory: peak, Log: s.stderr.String()}
+	return Exit{CPU: state.UserTime() + state.SystemTime(), Code: state.ExitCode(), Log: s.stderr.String()}
 }
 
 // peakMemory asks /proc about a live process. The figure in its rusage would be at least its parent's own peak.

@@ -1,0 +1,55 @@
+package rpc
+
+import (
+	"context"
+	"math"
+	"net"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/test/bufconn"
+)
+
+const (
+	// ProtocolVersion changes whenever processes of two releases could misunderstand each other.
+	ProtocolVersion = 1
+
+	// maxMessageBytes lifts gRPC's 4 MiB, which the splits of a large folder or the state of a wide job can pass.
+	maxMessageBytes = math.MaxInt32
+	// pipeBytes is the buffer of an in-memory connection. A longer message passes through it in pieces.
+	pipeBytes = 256 << 10
+	// reapAfter is when a server probes a quiet connection. It only frees sockets: heartbeats find faults far sooner.
+	reapAfter = time.Minute
+)
+
+// transportCredentials secures every connection between processes, at both ends.
+func transportCredentials() credentials.TransportCredentials { return insecure.NewCredentials() }
+
+// NewServer returns a server for other processes of the cluster. Its Stop waits for the calls under way.
+func NewServer() *grpc.Server { return newServer(transportCredentials()) }
+
+func newServer(security credentials.TransportCredentials) *grpc.Server {
+	return grpc.NewServer(grpc.Creds(security), grpc.MaxRecvMsgSize(maxMessageBytes), grpc.WaitForHandlers(true),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: reapAfter}))
+}
+
+// Dial returns a connection to the process at HOST:PORT, which the caller closes. It connects on first use.
+func Dial(address string) (*grpc.ClientConn, error) { return dial(address, transportCredentials()) }
+
+func dial(address string, security credentials.TransportCredentials, more ...grpc.DialOption) (*grpc.ClientConn, error) {
+	// Calls fail at once while a connection backs off, so it must not do that for longer than a job does.
+	retry := backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 2, MaxDelay: time.Second}
+	return grpc.NewClient("passthrough:///"+address, append(more,
+		grpc.WithTransportCredentials(security), grpc.WithNoProxy(),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: reapAfter}),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)))...)
+}
+
+func dialPipe(pipe *bufconn.Listener) (*grpc.ClientConn, error) {
+	return dial("jobmanager", insecure.NewCredentials(),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }))
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"log/slog"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/millrace-sql/millrace/cluster"
+	"github.com/millrace-sql/millrace/exec/memory"
+	"github.com/millrace-sql/millrace/server"
+)
+
+// addServerFlags adds what every process that serves SQL takes.
+func addServerFlags(flags *pflag.FlagSet, config *server.Config) {
+	flags.StringVar(&config.DataDir, "data-dir", "./millrace-data", "the `folder` that holds tables, queries and their state")
+	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "the `host:port` for PostgreSQL clients")
+	flags.StringVar(&config.HTTP, "http", server.DefaultHTTP, "the `host:port` for HTTP")
+	flags.DurationVar(&config.CheckpointTimeout, "checkpoint-timeout", cluster.DefaultCheckpointTimeout,
+		"the `time` that a checkpoint may take before its query restarts")
+	addInsecureFlag(flags, &config.Insecure)
+}
+
+// addSlotFlags adds what concerns a TaskManager in the server's own process.
+func addSlotFlags(flags *pflag.FlagSet, config *server.Config) {
+	flags.IntVar(&config.Slots, "slots", 0, "a fixed `number` of task slots (default: as many as the queries need)")
+	addMemoryFlag(flags, &config.Memory)
+}
+
+func addMemoryFlag(flags *pflag.FlagSet, bytes *int64) {
+	flags.Var((*byteSize)(bytes), "memory", "the memory that the slots share, such as 512MB or 4GB (default 1GB)")
+}
+
+func addInsecureFlag(flags *pflag.FlagSet, insecure *bool) {
+	flags.BoolVar(insecure, "insecure", false, "allow addresses beyond loopback, although there is no authentication")
+}
+
+// limitMemory has the collector keep the process in proportion to --memory, unless GOMEMLIMIT says otherwise.
+func limitMemory(bytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memory.SoftLimit(cmp.Or(bytes, cluster.DefaultMemory)))
+	}
+}
+
+func newLogger(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+}
