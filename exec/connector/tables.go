@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/option"
+	"github.com/millrace-sql/millrace/exec/internal/postgres"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/statement"
@@ -23,8 +24,9 @@ const (
 )
 
 var connectors = map[string]func(*catalog.Table, *option.Set) driver.Connector{
-	"datagen": newDatagenSource,
-	"file":    newFileSource,
+	"datagen":  newDatagenSource,
+	"file":     newFileSource,
+	"postgres": postgres.NewSink,
 }
 
 // Check validates the options of a table that is being created or altered, and that its data can be reached.
