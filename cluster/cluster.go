@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/millrace-sql/millrace/cluster/internal/dispatcher"
+	"github.com/millrace-sql/millrace/cluster/internal/provider"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/cluster/internal/taskmanager"
 )
@@ -60,6 +61,8 @@ type Options struct {
 	Etcd []string
 	// Store is the URL of the bucket that keeps the objects, such as s3://bucket/prefix.
 	Store string
+	// Provider starts and stops the RemoteWorkers.
+	Provider ProviderOptions
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -87,26 +90,33 @@ func checkCapacity(slots int, memory int64) error {
 
 // A Cluster is safe for concurrent use.
 type Cluster struct {
+	leadership
 	options    Options
 	store      *store.Store
 	dispatcher *dispatcher.Dispatcher
+	scaler     *provider.Scaler
 	// taskManager is nil with RemoteWorkers.
 	taskManager *taskmanager.TaskManager
 }
 
 // Start opens the data folder and resumes every query in it. It fails at once if another process has it open.
-// The context bounds only the start.
+// With Options.Etcd it first waits to be elected. The context bounds only the start.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
 	logger := cmp.Or(options.Logger, slog.Default())
-	tables, err := store.OpenFolder(ctx, options.DataDir, store.Options{Logger: logger})
+	options.Logger = logger
+	workers, err := options.Provider.open(logger)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{options: options, store: tables}
-	c.dispatcher = dispatcher.New(tables, cmp.Or(options.CheckpointTimeout, DefaultCheckpointTimeout), logger)
+	c := &Cluster{options: options}
+	if c.store, c.leadership, err = openStorage(ctx, options); err != nil {
+		return nil, err
+	}
+	c.dispatcher = dispatcher.New(c.store, cmp.Or(options.CheckpointTimeout, DefaultCheckpointTimeout), logger)
+	c.scaler = provider.Start(workers, c.dispatcher.Resources(), c.leading, logger)
 	if !options.RemoteWorkers {
 		err = c.startTaskManager(ctx, logger)
 	}
@@ -139,6 +149,10 @@ func (c *Cluster) startTaskManager(ctx context.Context, logger *slog.Logger) err
 func (c *Cluster) Close() error {
 	saving, cancel := context.WithTimeout(context.Background(), closeWait)
 	defer cancel()
+	if c.Leading() != nil {
+		cancel() // A checkpoint could not be committed.
+	}
+	c.scaler.Stop()
 	c.dispatcher.Close(saving)
 
 	stopping, cancel := context.WithTimeout(context.Background(), closeWait)

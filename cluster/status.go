@@ -86,7 +86,7 @@ func (c *Cluster) describe(jobs []dispatcher.Info) []Query {
 		}
 		q := Query{
 			Name: job.Name, Definition: job.Definition, Graph: job.Graph, Output: view.TableByID(job.Output),
-			State: State(job.Phase), Parallelism: job.Graph.Parallelism(), Restarts: job.Restarts, Error: job.Trouble(),
+			State: State(job.Phase), Parallelism: job.Graph.Parallelism(), Restarts: job.Restarts, Error: c.trouble(job),
 			Checkpointed: last.ID > 0, Reading: !last.Drained,
 			Watermark: last.Watermark, OpenWindows: last.OpenWindows, NextClose: last.NextClose,
 			RowsRead: last.RowsRead, RowsWritten: last.RowsWritten,

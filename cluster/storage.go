@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/millrace-sql/millrace/cluster/internal/meta"
 	"github.com/millrace-sql/millrace/cluster/internal/objects"
@@ -16,35 +18,42 @@ import (
 	"github.com/millrace-sql/millrace/sql"
 )
 
-// leadership is this process's right to serve and change the metadata. Closing the metadata gives it up.
-type leadership struct {
-	// lost closes when another JobManager may take over. Without etcd it is nil.
-	lost <-chan struct{}
-	// leading fails once what was read may be stale, which can be before lost closes. It does no I/O.
-	leading func() error
-}
-
-// storage is the store, and the right to serve it.
-type storage struct {
-	*store.Store
-	leadership
-}
+// retryOpenAfter is the pause before a JobManager stands for election again, after it could not take over.
+const retryOpenAfter = time.Second
 
 // openStorage opens the data folder, or what Options.Etcd and Options.Store name in its place.
-// With etcd it waits as a standby until it is elected or ctx ends.
-func openStorage(ctx context.Context, options Options) (*storage, error) {
+// With etcd it waits as a standby until it is elected or ctx ends, and outlasts outages of etcd and of the bucket.
+func openStorage(ctx context.Context, options Options) (*store.Store, leadership, error) {
+	for {
+		tables, leader, err := tryStorage(ctx, options)
+		if err == nil || len(options.Etcd) == 0 || ctx.Err() != nil || !isOutage(err) {
+			return tables, leader, err
+		}
+		options.Logger.Warn("cannot take over yet", "error", err)
+		select {
+		case <-time.After(retryOpenAfter):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func isOutage(err error) bool {
+	return slices.Contains([]sql.Code{sql.IOError, sql.DiskFull, sql.AdminShutdown}, sql.AsError(err).Code)
+}
+
+func tryStorage(ctx context.Context, options Options) (*store.Store, leadership, error) {
 	s, err := openSeams(ctx, options, standBy)
 	if err != nil {
-		return nil, err
+		return nil, leadership{}, err
 	}
 	tables, err := store.Open(ctx, s.metadata, s.objects, store.Options{Logger: options.Logger})
 	if err != nil {
 		if len(options.Etcd) == 0 {
 			err = fmt.Errorf("data folder %q: %w", options.DataDir, err)
 		}
-		return nil, errors.Join(err, s.metadata.Close())
+		return nil, leadership{}, s.abandon(err)
 	}
-	return &storage{tables, s.leadership}, nil
+	return tables, s.leadership, nil
 }
 
 // seams are metadata that this process leads, and the objects that belong to it.
@@ -75,13 +84,18 @@ func openSeams(ctx context.Context, options Options, led ifLed) (*seams, error) 
 	default:
 		err = s.openFolder(ctx, options.DataDir)
 	}
-	if err != nil && s.metadata != nil {
-		err = errors.Join(err, s.metadata.Close())
-	}
 	if err != nil {
-		return nil, err
+		return nil, s.abandon(err)
 	}
 	return s, nil
+}
+
+// abandon closes what is open. What a deposed leader found proves nothing, since its successor was changing it.
+func (s *seams) abandon(cause error) error {
+	if s.metadata == nil {
+		return cause
+	}
+	return errors.Join(cmp.Or(s.leading(), cause), s.metadata.Close())
 }
 
 func (s *seams) openBolt(dir string) error {

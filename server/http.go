@@ -14,11 +14,27 @@ import (
 // httpTimeout keeps a client that sends nothing from holding a connection.
 const httpTimeout = 30 * time.Second
 
-// serveHTTP answers in the background until stop is called.
-func (s *Server) serveHTTP(listener net.Listener, logger *slog.Logger) (stop func() error) {
+// routes are what a leader serves.
+func (s *Server) routes() http.Handler {
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	routes.HandleFunc("GET /readyz", serveOK)
 	routes.HandleFunc("GET /{$}", s.serveHome)
+	return routes
+}
+
+func serveOK(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+
+// serveHTTP answers in the background until stop is called. While leading fails, only /healthz is served.
+func serveHTTP(listener net.Listener, leading func() error, leader http.Handler, logger *slog.Logger) (stop func() error) {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /healthz", serveOK)
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if err := leading(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		} else {
+			leader.ServeHTTP(w, r)
+		}
+	})
 	web := &http.Server{
 		Handler: routes, ReadHeaderTimeout: httpTimeout, IdleTimeout: httpTimeout,
 		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),

@@ -41,6 +41,10 @@ type Config struct {
 	RPC string
 	// HeartbeatTimeout and CheckpointTimeout are those of cluster.Options.
 	HeartbeatTimeout, CheckpointTimeout time.Duration
+	// Etcd, Store and Provider are those of cluster.Options.
+	Etcd     []string
+	Store    string
+	Provider cluster.ProviderOptions
 	// Insecure allows addresses beyond loopback.
 	Insecure bool
 	// Slots fixes the number of task slots. With zero they come on demand.
@@ -58,11 +62,15 @@ type Config struct {
 // A Server is safe for concurrent use.
 type Server struct {
 	addr, httpAddr, rpcAddr string
-	close                   func() error
+	options                 cluster.Options
+	defaults                planner.Defaults
+
+	ended chan struct{}
+	close func() error
 }
 
 // Start resumes every query in the data folder and returns once clients can connect.
-// It fails if another process has the folder open.
+// It fails if another process has the folder open. With Etcd it returns at once, as a standby: see Ended.
 func Start(config Config) (*Server, error) {
 	defaults, err := config.queryDefaults()
 	if err != nil {
@@ -73,25 +81,35 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	logger := cmp.Or(config.Logger, slog.Default())
-	jobs, err := cluster.Start(context.Background(), cluster.Options{
-		DataDir: config.DataDir, Slots: config.Slots, Memory: config.Memory, Logger: logger,
+	s := &Server{addr: reachable(open.sql), httpAddr: reachable(open.http), defaults: defaults, options: cluster.Options{
+		DataDir: config.DataDir, Slots: config.Slots, Memory: config.Memory, Logger: cmp.Or(config.Logger, slog.Default()),
 		RemoteWorkers: open.rpc != nil, HeartbeatTimeout: config.HeartbeatTimeout, CheckpointTimeout: config.CheckpointTimeout,
-	})
+		Etcd: config.Etcd, Store: config.Store, Provider: config.Provider,
+	}}
+	if open.rpc != nil {
+		s.rpcAddr = reachable(open.rpc)
+	}
+	if len(config.Etcd) > 0 {
+		s.startStandby(open)
+		return s, nil
+	}
+	jobs, err := cluster.Start(context.Background(), s.options)
 	if err != nil {
 		return nil, errors.Join(err, open.close())
 	}
+	s.close = s.serve(jobs, open)
+	return s, nil
+}
 
-	s := &Server{addr: reachable(open.sql), httpAddr: reachable(open.http)}
+// serve puts a cluster behind the ports. Stop closes it and them, and may be repeated.
+func (s *Server) serve(jobs *cluster.Cluster, open ports) (stop func() error) {
 	if open.rpc != nil {
-		s.rpcAddr = reachable(open.rpc)
 		jobs.ServeWorkers(open.rpc)
 	}
-	engine := &session.Engine{Cluster: jobs, Defaults: defaults, Version: Version()}
-	wire := pgwire.Serve(open.sql, pgwire.Config{Handler: engine.Open, Logger: logger})
-	closeHTTP := s.serveHTTP(open.http, logger)
-	s.close = sync.OnceValue(func() error { return errors.Join(closeHTTP(), wire.Close(), jobs.Close()) })
-	return s, nil
+	engine := &session.Engine{Cluster: jobs, Defaults: s.defaults, Version: Version()}
+	wire := pgwire.Serve(open.sql, pgwire.Config{Handler: engine.Open, Logger: s.options.Logger})
+	closeHTTP := serveHTTP(open.http, jobs.Leading, s.routes(), s.options.Logger)
+	return sync.OnceValue(func() error { return errors.Join(closeHTTP(), wire.Close(), jobs.Close()) })
 }
 
 // ports are the listeners of a Server. rpc is nil if its TaskManager is in the same process.
@@ -142,6 +160,9 @@ func (s *Server) HTTPAddr() string { return s.httpAddr }
 
 // RPCAddr is Addr for TaskManagers. It is empty without Config.RPC.
 func (s *Server) RPCAddr() string { return s.rpcAddr }
+
+// Ended closes when a server with Etcd gives up, as on storage that is not its own. Close then returns why.
+func (s *Server) Ended() <-chan struct{} { return s.ended }
 
 // Close ends every session, takes a last checkpoint of each query and releases the data folder. It may be repeated.
 func (s *Server) Close() error { return s.close() }

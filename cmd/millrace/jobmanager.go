@@ -26,6 +26,8 @@ func newJobManagerCommand() *cobra.Command {
 	}
 	addServerFlags(cmd.Flags(), &config)
 	addJobManagerFlags(cmd.Flags(), &config, server.DefaultRPC)
+	addAvailabilityFlags(cmd.Flags(), &config)
+	addProviderFlags(cmd.Flags(), &config.Provider)
 	return cmd
 }
 

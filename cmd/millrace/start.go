@@ -45,8 +45,15 @@ func start(ctx context.Context, config server.Config, demo bool, out io.Writer) 
 		}
 	}
 	host, port, _ := net.SplitHostPort(running.Addr())
-	fmt.Fprintf(out, "millrace is ready. Ctrl-C stops it.\n\n  SQL   psql -h %s -p %s\n  Web   http://%s\n  Data  %s\n",
-		host, port, running.HTTPAddr(), config.DataDir)
+	state, data := "is ready", config.DataDir
+	if len(config.Etcd) > 0 {
+		state, data = "is up, and serves whenever it leads", "etcd"
+	}
+	if config.Store != "" {
+		data += ", with objects in --store"
+	}
+	fmt.Fprintf(out, "millrace %s. Ctrl-C stops it.\n\n  SQL   psql -h %s -p %s\n  Web   http://%s\n  Data  %s\n",
+		state, host, port, running.HTTPAddr(), data)
 	if address := running.RPCAddr(); address != "" {
 		fmt.Fprintf(out, "  Work  millrace taskmanager --jobmanager %s\n", address)
 	}
@@ -54,7 +61,10 @@ func start(ctx context.Context, config server.Config, demo bool, out io.Writer) 
 	if demo {
 		fmt.Fprintf(out, "%s\n", demoGuide)
 	}
-	<-ctx.Done()
-	config.Logger.Info("shutting down")
+	select {
+	case <-ctx.Done():
+		config.Logger.Info("shutting down")
+	case <-running.Ended():
+	}
 	return nil
 }

@@ -26,7 +26,7 @@ func fromService(t *testing.T, variable string) string {
 	t.Helper()
 	value := os.Getenv(variable)
 	if value == "" {
-		t.Fatalf("%s is not set: run .ci/services/etcd", variable)
+		t.Skipf("%s is not set: run .ci/services/etcd", variable)
 	}
 	return value
 }

@@ -71,6 +71,10 @@ func (p prepared) Describe(declared []types.Type) (pgwire.Description, error) {
 
 func (p prepared) Execute(ctx context.Context, params pgwire.Params, result pgwire.Result) (string, error) {
 	s := p.session
+	// If no other leader can exist now, this one has every write that was acknowledged before the statement came.
+	if err := s.engine.Cluster.Leading(); err != nil {
+		return "", err
+	}
 	if timeout := s.settings.StatementTimeout(); timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
@@ -84,6 +88,11 @@ func (p prepared) Execute(ctx context.Context, params pgwire.Params, result pgwi
 	tag, err := s.run(ctx, bound.Statement, result)
 	if ctx.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
 		err = sql.Errorf(sql.QueryCanceled, "canceling statement due to statement timeout")
+	}
+	if err != nil {
+		if deposed := s.engine.Cluster.Leading(); deposed != nil {
+			err = sql.AsError(deposed).WithDetail("The statement may or may not have taken effect.")
+		}
 	}
 	return tag, err
 }
