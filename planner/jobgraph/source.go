@@ -23,6 +23,8 @@ type Source struct {
 	AllWatermarks bool `json:"all_watermarks,omitempty"`
 	// Key, if set, holds the one value of each column of Table.Key that the query wants.
 	Key []scalar.Expr `json:"key,omitempty"`
+	// Bridge is set for a job that began from a savepoint, if this stored or sink table had changed since then.
+	Bridge *Bridge `json:"bridge,omitempty"`
 
 	// The connector of an external table fills in the rest before the job is submitted.
 

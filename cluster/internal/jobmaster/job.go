@@ -67,6 +67,8 @@ type Status struct {
 	Lack      *resourcemanager.Lack
 	Placement resourcemanager.Placement
 	Restarts  int
+	// Reshapes counts the Shapes that the job has taken since NewJob. Placement is for the last.
+	Reshapes int
 
 	Checkpoint Checkpoint
 	// Recent holds the last few checkpoints, oldest first.
@@ -109,7 +111,9 @@ type Job struct {
 	// failures counts failures in a row with no commit between them.
 	failures int
 	retryAt  time.Time
-	waiters  []waiter
+	// held is set from a Hold to its Release.
+	held    bool
+	waiters []waiter
 	// token numbers the flushes.
 	token uint64
 	run   run

@@ -26,6 +26,10 @@ func (Start) happen(s *step) {
 
 // schedule begins an attempt. A job keeps its slots through a restart, so it is then offered them at once.
 func (s *step) schedule() {
+	if s.held {
+		s.awaitRelease()
+		return
+	}
 	s.attempt.Number++
 	s.Phase, s.Placement = Created, resourcemanager.Placement{}
 	if s.failures < patience {

@@ -123,14 +123,9 @@ func (m *JobMaster) Await(ctx context.Context, goal Goal) (Outcome, error) {
 	}
 }
 
-// pauseWait bounds the wait for a last checkpoint, since a job that is stuck is one that people want to pause.
-const pauseWait = 4 * time.Second
-
 // Pause halts the job after a checkpoint. If that takes too long, the work since the one before is left for Resume.
 func (m *JobMaster) Pause(ctx context.Context) error {
-	saving, cancel := context.WithTimeout(ctx, pauseWait)
-	defer cancel()
-	if _, err := m.Await(saving, Goal{Purpose: Halt}); err != nil && (ctx.Err() != nil || saving.Err() == nil) {
+	if err := m.SaveWork(ctx); err != nil {
 		return err
 	}
 	return m.call(Pause{})
@@ -224,6 +219,10 @@ func (m *JobMaster) read(l letter) {
 		m.answers[what.Waiter] = l.answer
 	case Abandon:
 		delete(m.answers, what.Waiter)
+	case Release:
+		if what.Shape != nil {
+			m.config.JobGraph = what.Shape.JobGraph
+		}
 	}
 	err := m.step(l.attempt, l.what)
 	if l.handled != nil {
