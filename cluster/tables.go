@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/statement"
 )
@@ -30,6 +31,8 @@ type Dropped struct {
 	// Missing lists the names that IF EXISTS skipped. Cascaded has the kind and name of each object
 	// that CASCADE added, as in "view v".
 	Missing, Cascaded []string
+	// Warnings say what was left undone in systems outside.
+	Warnings []*sql.Error
 }
 
 // Drop removes tables, views, or queries in any state with the sink tables that they own, in one commit.

@@ -67,6 +67,11 @@ func Streaming(query *statement.CreateQuery, defaults Defaults) (*Job, error) {
 	} else if err := checkInto(query, result); err != nil {
 		return nil, err
 	}
+	if sink.Kind == jobgraph.ExternalSink {
+		if sink.Table, err = externalTable(query, result); err != nil {
+			return nil, err
+		}
+	}
 	if opts.retention != 0 {
 		if err := retain(job.Table, query, result, opts.retention); err != nil {
 			return nil, err

@@ -42,3 +42,23 @@ func checkInto(query *statement.CreateQuery, result physical.Stream) error {
 	}
 	return nil
 }
+
+// externalTable returns a query's view of the external table that it writes.
+func externalTable(query *statement.CreateQuery, result physical.Stream) (*catalog.Table, error) {
+	written := *query.Into
+	if written.AppendOnly && !result.AppendOnly {
+		return nil, sql.Errorf(sql.FeatureNotSupported, "table %q accepts only inserts, but this query updates its rows", written.Name).
+			At(query.IntoPos).
+			WithDetail("A row that has been sent there cannot be taken back.").
+			WithHint("Group by a window such as TUMBLE over an append-only table, or write to a table that takes updates: " +
+				"connector upsert-kafka or postgres with a PRIMARY KEY, or connector kafka with format debezium-json.")
+	}
+	if len(written.Columns) == 0 {
+		own := sinkTable(query, result)
+		if written.Columns = own.Columns; !written.AppendOnly {
+			written.Key = own.Key
+		}
+	}
+	written.AppendOnly = result.AppendOnly
+	return &written, nil
+}

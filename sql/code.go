@@ -6,6 +6,7 @@ type Code string
 // The codes in use, in the order of their values.
 const (
 	SuccessfulCompletion          Code = "00000"
+	Warning                       Code = "01000"
 	ConnectionException           Code = "08000"
 	UnableToConnect               Code = "08001"
 	ConnectionFailure             Code = "08006"

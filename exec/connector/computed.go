@@ -17,25 +17,6 @@ import (
 
 func isComputed(c catalog.Column) bool { return c.Computed != nil }
 
-// suppliedTable returns the table as its connector knows it, without the computed columns.
-func suppliedTable(t *catalog.Table) *catalog.Table {
-	supplied := *t
-	supplied.Columns, supplied.Key, supplied.Watermark = nil, nil, nil
-	for position, c := range t.Columns {
-		if isComputed(c) {
-			continue
-		}
-		if slices.Contains(t.Key, position) {
-			supplied.Key = append(supplied.Key, len(supplied.Columns))
-		}
-		if t.Watermark != nil && t.Watermark.Column == position {
-			supplied.Watermark = &catalog.Watermark{Column: len(supplied.Columns), Delay: t.Watermark.Delay}
-		}
-		supplied.Columns = append(supplied.Columns, c)
-	}
-	return &supplied
-}
-
 // definitions returns an expression for each column of a source, and the positions in the table that they read.
 func definitions(source *jobgraph.Source) (exprs []scalar.Expr, needed []int) {
 	for _, position := range source.Columns {
@@ -51,7 +32,7 @@ func withoutComputed(source *jobgraph.Source) *jobgraph.Source {
 		return source
 	}
 	asked := *source
-	asked.Table, asked.Columns = suppliedTable(source.Table), nil
+	asked.Table, asked.Columns = source.Table.Supplied(), nil
 	_, needed := definitions(source)
 	for _, position := range needed {
 		asked.Columns = append(asked.Columns, asked.Table.ColumnIndex(source.Table.Columns[position].Name))

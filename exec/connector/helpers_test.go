@@ -22,7 +22,7 @@ import (
 
 // newTable takes columns such as "id bigint!, amount numeric(10,2)", where ! means NOT NULL, and options such as "seed=1".
 func newTable(t testing.TB, columns string, options ...string) *catalog.Table {
-	table := &catalog.Table{Name: "t", Kind: catalog.External, Options: map[string]string{}}
+	table := &catalog.Table{Name: "t", Kind: catalog.External, AppendOnly: true, Options: map[string]string{}}
 	for declaration := range strings.SplitSeq(columns, ", ") {
 		name, typeName, ok := strings.Cut(declaration, " ")
 		if !ok {

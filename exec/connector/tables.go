@@ -62,7 +62,7 @@ func configure(t *catalog.Table, written []statement.Option) (c driver.Connector
 		times.check(t, o)
 	}
 	if newConnector := connectors[name]; newConnector != nil {
-		c = newConnector(suppliedTable(t), o)
+		c = newConnector(t.Supplied(), o)
 	}
 	if err := checkColumns(t, c); err != nil {
 		return nil, times, err.At(o.Positions["connector"])

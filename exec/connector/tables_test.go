@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -15,7 +16,6 @@ func TestCheckNamesTheFault(t *testing.T) {
 	// The last option is the one at fault.
 	for options, want := range map[string]string{
 		"connector=fiel":                              `22023 invalid value for option "connector": "fiel" |  | Perhaps you meant "file".`,
-		"topic=t connector=kafka":                     "0A000 connector kafka is not supported",
 		"connector=file":                              `needs the option "path"`,
 		"connector=file pth=x":                        `unknown option "pth" for connector file |  | Perhaps you meant "path".`,
 		"connector=file path=missing":                 `58P01 file or folder "missing"`,
@@ -32,7 +32,6 @@ func TestCheckNamesTheFault(t *testing.T) {
 		file + "header=maybe":                         "type boolean",
 		file + "format=json header=false":             "applies only to format csv",
 		file + "thousands_separator=.":                "differ from decimal_separator",
-		"retention=1d":                                "0A000 option retention",
 		"path=x":                                      `unknown option "path" for a table with no connector`,
 		"max_future=soon":                             "type interval",
 		"max_future=5":                                "Give it a unit",
@@ -66,8 +65,8 @@ func TestSourcesAndSinks(t *testing.T) {
 	if kind := must(SinkKind(sink))(t); kind != jobgraph.BlackholeSink {
 		t.Errorf("got %q", kind)
 	}
-	_, err := SinkKind(source)
-	wantError(t, err, "0A000")
+	_, err := SinkKind(newTable(t, "n int", "connector=datagen"))
+	wantError(t, err, "42809", "only reads")
 }
 
 func TestMaxFuture(t *testing.T) {
@@ -77,7 +76,7 @@ func TestMaxFuture(t *testing.T) {
 		stored:               90 * time.Minute,
 		{Kind: catalog.Sink}: 7 * 24 * time.Hour,
 		newTable(t, "n int", "connector=datagen"):                          7 * 24 * time.Hour,
-		newTable(t, "n int", "connector=datagen", "max_future=1000 years"): longestDays * 24 * time.Hour,
+		newTable(t, "n int", "connector=datagen", "max_future=1000 years"): option.LongestDays * 24 * time.Hour,
 	} {
 		if got := prepare(t, table, 1).MaxFuture; got != want {
 			t.Errorf("%v: got %v, want %v", table.Options, got, want)

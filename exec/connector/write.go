@@ -38,3 +38,27 @@ func configureSink(t *catalog.Table) (driver.Sink, error) {
 	}
 	return sink, err
 }
+
+// A Writer delivers a query's committed rows exactly once.
+type Writer = driver.Writer
+
+// OpenWriter fences the earlier writers of that id.
+func OpenWriter(ctx context.Context, t *catalog.Table, id string) (Writer, error) {
+	sink, err := configureSink(t)
+	if err != nil {
+		return nil, err
+	}
+	return sink.OpenWriter(ctx, id)
+}
+
+// Forget removes what the writers of a dropped query kept outside, but not its rows.
+func Forget(ctx context.Context, t *catalog.Table, id string) error {
+	sink, err := configureSink(t)
+	if err != nil {
+		return err
+	}
+	return sink.Forget(ctx, id)
+}
+
+// Passing reports whether a connector's error may go away by itself.
+func Passing(err error) bool { return driver.Passing(err) }

@@ -16,6 +16,11 @@ type mailbox struct {
 	mu       sync.Mutex
 	granted  table.Seq
 	barriers []Barrier
+	// catchUps have not been passed on yet.
+	catchUps []func()
+	// lastBarrier is the checkpoint of the last barrier taken out, and committed reports that it has since completed.
+	lastBarrier uint64
+	committed   bool
 }
 
 // Grant lets a source subtask read stored and sink tables up to a commit. It never blocks.
@@ -33,6 +38,41 @@ func (s *Subtask) Trigger(barrier Barrier) {
 	defer s.mail.mu.Unlock()
 	s.mail.barriers = append(s.mail.barriers, barrier)
 	s.mail.notify()
+}
+
+// CatchUp has a source subtask call done once it has emitted all that its external table holds now. It never blocks.
+func (s *Subtask) CatchUp(done func()) {
+	s.mail.mu.Lock()
+	defer s.mail.mu.Unlock()
+	s.mail.catchUps = append(s.mail.catchUps, done)
+	s.mail.notify()
+}
+
+// Committed tells a source subtask that a checkpoint is complete. It never blocks.
+func (s *Subtask) Committed(checkpoint uint64) {
+	s.mail.mu.Lock()
+	defer s.mail.mu.Unlock()
+	s.mail.committed = checkpoint == s.mail.lastBarrier
+	s.mail.notify()
+}
+
+// passOn tells src of commits and flushes.
+func (m *mailbox) passOn(src source.Source) {
+	m.mu.Lock()
+	catchUps, committed := m.catchUps, m.committed
+	m.catchUps, m.committed = nil, false
+	m.mu.Unlock()
+	endless, external := src.(source.Endless)
+	if external && committed {
+		endless.Committed()
+	}
+	for _, done := range catchUps {
+		if external {
+			endless.CatchUp(done)
+		} else {
+			done()
+		}
+	}
 }
 
 func (m *mailbox) notify() {
@@ -53,7 +93,7 @@ func (m *mailbox) next(src source.Source) (table.Seq, *Barrier) {
 	if !src.Reached(barrier.Seq) {
 		return barrier.Seq, nil
 	}
-	m.barriers = m.barriers[1:]
+	m.barriers, m.lastBarrier, m.committed = m.barriers[1:], barrier.Checkpoint, false
 	return barrier.Seq, &barrier
 }
 
@@ -68,6 +108,7 @@ func (s *Subtask) runSource(ctx context.Context) error {
 			ended = true
 			s.config.OnSourceEnd()
 		}
+		s.mail.passOn(s.source)
 		granted, barrier := s.mail.next(s.source)
 		if barrier != nil {
 			if err := s.checkpoint(*barrier); err != nil {

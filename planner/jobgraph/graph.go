@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
 // Version is the format of an encoded Graph.
@@ -73,6 +75,16 @@ func (g *Graph) Parallelism() int {
 		greatest = max(greatest, task.Parallelism)
 	}
 	return greatest
+}
+
+// ExternalTable returns what the job's ExternalSink writes, or nil if it has another kind.
+func (g *Graph) ExternalTable() *catalog.Table {
+	for _, task := range g.Tasks {
+		if sink := task.Operators[len(task.Operators)-1].Sink; sink != nil && sink.Kind == ExternalSink {
+			return sink.Table
+		}
+	}
+	return nil
 }
 
 // Sources returns the job's source operators. Each is the first of its task.

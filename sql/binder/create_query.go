@@ -3,6 +3,7 @@ package binder
 import (
 	"slices"
 
+	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/statement"
@@ -23,7 +24,9 @@ func (b *binder) createQuery(s *ast.CreateQuery) (statement.Statement, error) {
 		if err := checkOwnedByUser(create.Into, "write into", s.Into.Pos); err != nil {
 			return nil, err
 		}
-		create.IntoPos = s.Into.Pos
+		if create.IntoPos = s.Into.Pos; create.Into.Kind == catalog.External {
+			create.Into = create.Into.Written()
+		}
 	}
 	b.streaming, b.into = true, create.Into
 	if create.Into == nil || len(create.Into.Columns) == 0 {

@@ -29,7 +29,7 @@ func (b *binder) createTable(s *ast.CreateTable) (statement.Statement, error) {
 	if err := cmp.Or(err, checkTableWidth(len(s.Columns), s.Name.Pos)); err != nil {
 		return nil, err
 	}
-	table := &catalog.Table{Name: name.Text, Kind: catalog.Stored, Options: optionMap(s.Options), Definition: s.Text}
+	table := &catalog.Table{Name: name.Text, Kind: catalog.Stored, Options: optionMap(s.Options), Definition: withoutSecrets(s)}
 	if _, external := table.Options[connectorOption]; external {
 		table.Kind = catalog.External
 	} else if len(s.Columns) == 0 {
@@ -51,18 +51,48 @@ func (b *binder) createTable(s *ast.CreateTable) (statement.Statement, error) {
 	if table.Watermark, err = b.watermark(table, s.Watermark); err != nil {
 		return nil, err
 	}
-	table.AppendOnly = appendOnly(table)
+	if table.PartitionedBy, err = partitionColumns(table, s.PartitionedBy); err != nil {
+		return nil, err
+	}
+	table.AppendOnly = appendOnly(table, table.Options)
 	return &statement.CreateTable{Name: name, Table: table, Options: slices.Clone(s.Options), IfNotExists: s.IfNotExists},
 		checkProctime(table, s.Name.Pos)
 }
 
-// appendOnly reports whether those who read a table only ever see rows arrive.
-// Of the connectors, only change data capture updates and deletes.
-func appendOnly(table *catalog.Table) bool {
-	if table.Kind == catalog.External {
-		return !strings.HasSuffix(table.Options[connectorOption], "-cdc")
+// withoutSecrets returns the statement's text, which anyone may be shown.
+func withoutSecrets(s *ast.CreateTable) string {
+	text := s.Text
+	for _, option := range slices.Backward(s.Options) {
+		if catalog.Redact(option.Key, option.Value) != option.Value {
+			text = text[:option.Pos-s.Pos] + option.Shown() + text[option.End-s.Pos:]
+		}
 	}
-	return table.Watermark != nil && len(table.Key) == 0
+	return text
+}
+
+// appendOnly reports whether rows only ever arrive in a table that has these options.
+func appendOnly(table *catalog.Table, options map[string]string) bool {
+	if table.Kind != catalog.External {
+		return table.Watermark != nil && len(table.Key) == 0
+	}
+	connector, format := strings.ToLower(options[connectorOption]), strings.ToLower(cmp.Or(options["value.format"], options["format"]))
+	return !slices.Contains([]string{"postgres", "postgres-cdc", "upsert-kafka"}, connector) && !strings.HasPrefix(format, "debezium")
+}
+
+func partitionColumns(table *catalog.Table, names []ast.Ident) (positions []int, _ error) {
+	for _, name := range names {
+		position, err := columnPosition(table, name)
+		switch {
+		case err != nil:
+			return nil, err
+		case slices.Contains(positions, position):
+			return nil, duplicateColumn(name.Name, name.Pos)
+		case table.Columns[position].Computed != nil:
+			return nil, refuse("partitioning by a computed column", name.Pos).WithHint("Give the column a type, and compute it in the query.")
+		}
+		positions = append(positions, position)
+	}
+	return positions, nil
 }
 
 func optionMap(options []statement.Option) map[string]string {
@@ -77,7 +107,7 @@ func optionMap(options []statement.Option) map[string]string {
 }
 
 func (b *binder) columnDefinition(definition ast.ColumnDef) (column catalog.Column, err error) {
-	column = catalog.Column{Name: definition.Name.Name, NotNull: definition.NotNull}
+	column = catalog.Column{Name: definition.Name.Name, NotNull: definition.NotNull, Metadata: definition.Metadata, Virtual: definition.Virtual}
 	if definition.Type == nil {
 		return column, nil // Its expression gives the type.
 	}
@@ -152,10 +182,17 @@ func (b *binder) alterTable(s *ast.AlterTable) (statement.Statement, error) {
 	if err := checkOwnedByUser(table, "alter", s.Name.Pos); err != nil {
 		return nil, err
 	}
+	altered := optionMap(s.Options)
+	for key, value := range table.Options {
+		altered[key] = cmp.Or(altered[key], value)
+	}
 	for _, option := range s.Options {
 		if option.Key == connectorOption && (table.Kind == catalog.Stored || option.Value != table.Options[connectorOption]) {
 			return nil, refuse("changing a table's connector", option.Pos).WithHint("Drop the table and create it again.")
 		}
+	}
+	if appendOnly(table, altered) != table.AppendOnly {
+		return nil, refuse("changing between a format of rows and a format of changes", s.Name.Pos).WithHint("Drop the table and create it again.")
 	}
 	return &statement.AlterTable{Table: table, Options: slices.Clone(s.Options)}, nil
 }

@@ -96,6 +96,34 @@ func (t *Table) Types() []types.Type {
 	return columnTypes
 }
 
+// Supplied returns an external table as its connector reads it, without the computed columns.
+func (t *Table) Supplied() *Table { return t.without(func(c Column) bool { return c.Computed != nil }) }
+
+// Written returns an external table as its connector writes it, without the computed and the virtual columns.
+func (t *Table) Written() *Table {
+	return t.without(func(c Column) bool { return c.Computed != nil || c.Virtual })
+}
+
+// without leaves out some columns, and any key or watermark that needs one of them.
+func (t *Table) without(omit func(Column) bool) *Table {
+	rest := *t
+	rest.Columns, rest.Watermark = slices.DeleteFunc(slices.Clone(t.Columns), omit), nil
+	moved := func(positions []int) (now []int) {
+		for _, position := range positions {
+			now = append(now, rest.ColumnIndex(t.Columns[position].Name))
+		}
+		if slices.Contains(now, -1) {
+			return nil
+		}
+		return now
+	}
+	rest.Key, rest.PartitionedBy = moved(t.Key), moved(t.PartitionedBy)
+	if t.Watermark != nil && !omit(t.Columns[t.Watermark.Column]) {
+		rest.Watermark = &Watermark{Column: moved([]int{t.Watermark.Column})[0], Delay: t.Watermark.Delay}
+	}
+	return &rest
+}
+
 // A Catalog resolves table names for the binder.
 type Catalog interface {
 	// Table returns the table, or nil. The schema is "public" for users' tables and "millrace" for system tables.

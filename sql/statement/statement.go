@@ -3,6 +3,8 @@
 package statement
 
 import (
+	"strings"
+
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/logical"
 )
@@ -19,7 +21,14 @@ type Name struct {
 // An Option is one entry of a WITH list, in the order written. Keys are in lower case and do not repeat.
 type Option struct {
 	Key, Value string
-	Pos        int
+	// Pos is where the option starts in the text, and End is just past it.
+	Pos, End int
+}
+
+// Shown returns the option as SQL, with any secret hidden.
+func (o Option) Shown() string {
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+	return quote(o.Key) + " = " + quote(catalog.Redact(o.Key, o.Value))
 }
 
 // Select is an ad-hoc query. The plan's columns are the result's, and none has the Unknown kind.

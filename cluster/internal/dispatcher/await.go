@@ -173,7 +173,11 @@ func (w *wait) conclude(j *job, outcome jobmaster.Outcome) (arrival, error) {
 	if trouble := j.info(outcome.Status).Trouble(); trouble != nil && !outcome.Met && w.purpose == jobmaster.Flush {
 		return arrival{}, explain(j.Name, outcome.Phase, *trouble)
 	}
-	return arrival{at: outcome.CommittedAt, partial: !outcome.Met}, nil
+	output := arrival{at: outcome.CommittedAt, partial: !outcome.Met}
+	if outcome.Met && w.purpose == jobmaster.Flush {
+		return output, j.awaitDelivery(w.ctx)
+	}
+	return output, nil
 }
 
 // explain keeps the SQLSTATE of the cause, and says which query it stopped.

@@ -55,6 +55,10 @@ func (d *Dispatcher) Submit(ctx context.Context, submission Submission) (seq tab
 	if err := submission.validate(); err != nil {
 		return 0, err
 	}
+	identity := newIdentity(submission.Name)
+	if err := introduce(ctx, submission.Graph, identity); err != nil {
+		return 0, err
+	}
 	encodedGraph, err := submission.Graph.Encode()
 	if err != nil {
 		return 0, err
@@ -67,7 +71,7 @@ func (d *Dispatcher) Submit(ctx context.Context, submission Submission) (seq tab
 	if err != nil {
 		return 0, err
 	}
-	if spec.Exclusive {
+	if spec.Identity = identity; spec.Exclusive {
 		if err := d.takeTable(submission.Into, spec.Name); err != nil {
 			return 0, err
 		}
@@ -210,6 +214,10 @@ func (d *Dispatcher) storeJob(ctx context.Context, spec *Spec, sink *catalog.Tab
 		spec.Output = tx.CreateTable(&owned).ID
 	}
 	spec.Rejected = tx.CreateRejected().ID
+	if external := spec.Graph.ExternalTable(); external != nil {
+		spec.Outbox = tx.CreateQueue(external).ID
+		tx.AddReader(spec.outboxReader(), spec.Outbox)
+	}
 	for _, id := range spec.Logs {
 		tx.AddReader(spec.key(), id)
 	}

@@ -115,6 +115,10 @@ func (d *Dispatcher) Close(ctx context.Context) {
 				d.logger.Warn("gave up on a last checkpoint; the query will resume from the one before", "query", j.Name)
 			}
 			j.master.Stop()
+			if j.deliverer.Trouble().Cause == nil {
+				_ = j.awaitDelivery(ctx) // What is left goes out after the next start.
+			}
+			j.deliverer.Stop()
 		})
 	}
 	saving.Wait()
@@ -134,15 +138,16 @@ func (d *Dispatcher) lockDDL() error {
 
 // Pause halts the named job after a checkpoint.
 func (d *Dispatcher) Pause(ctx context.Context, name string) error {
-	return d.alter(name, func(master *jobmaster.JobMaster) error { return master.Pause(ctx) })
+	return d.alter(name, func(j *job) error { return j.master.Pause(ctx) })
 }
 
 // Resume starts the named job if it is paused or has failed, and returns the present commit.
 func (d *Dispatcher) Resume(name string) (table.Seq, error) {
-	return d.store.Seq(), d.alter(name, (*jobmaster.JobMaster).Resume)
+	seq := d.store.Seq()
+	return seq, d.alter(name, func(j *job) error { return j.resume(seq) })
 }
 
-func (d *Dispatcher) alter(name string, change func(*jobmaster.JobMaster) error) error {
+func (d *Dispatcher) alter(name string, change func(*job) error) error {
 	j, err := d.find(name)
 	if err != nil {
 		return err
@@ -152,7 +157,7 @@ func (d *Dispatcher) alter(name string, change func(*jobmaster.JobMaster) error)
 			WithDetail("It has read all of its sources to their end.").
 			WithHint("To run it again, drop it and create it anew.")
 	}
-	if err := change(j.master); err != nil {
+	if err := change(j); err != nil {
 		return err
 	}
 	if d.closed.Load() && j.master.Status().Phase == jobmaster.Stopped {

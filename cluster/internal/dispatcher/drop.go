@@ -17,6 +17,7 @@ import (
 type Dropped struct {
 	Seq               table.Seq
 	Missing, Cascaded []string
+	Warnings          []*sql.Error
 }
 
 // Drop removes tables, views or jobs in one commit. It does not wait for subtasks, so backpressure cannot hold it up.
@@ -37,6 +38,7 @@ func (d *Dispatcher) Drop(ctx context.Context, drop *statement.Drop) (Dropped, e
 
 // drop removes what choose adds to the victims. choose returns the names that it skipped.
 func (d *Dispatcher) drop(ctx context.Context, cascade bool, choose func(*doomed) ([]string, error)) (result Dropped, err error) {
+	var gone []*job
 	err = d.withObjects(func(all *objects) error {
 		victims := &doomed{objects: all}
 		if result.Missing, err = choose(victims); err != nil || len(victims.labels) == 0 {
@@ -51,8 +53,16 @@ func (d *Dispatcher) drop(ctx context.Context, cascade bool, choose func(*doomed
 		}
 		result.Cascaded = append(result.Cascaded, victims.labels[len(named):]...)
 		d.stop(all.jobs, victims.deadJobs)
+		gone = victims.deadJobs
+		for _, j := range gone {
+			result.Warnings = append(result.Warnings, j.undelivered(all.view)...)
+		}
 		return nil
 	})
+	// Systems outside may be slow to answer, so other statements are not held up for them.
+	for _, j := range gone {
+		result.Warnings = append(result.Warnings, j.forgetOutside(ctx)...)
+	}
 	return result, err
 }
 
@@ -61,6 +71,7 @@ func (d *Dispatcher) stop(jobs *topology, dropped []*job) {
 	for _, j := range slices.Backward(jobs.jobs) {
 		if slices.Contains(dropped, j) {
 			j.master.Stop()
+			j.deliverer.Stop()
 			if j.Exclusive {
 				d.claims.disown(j.Output)
 			}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/millrace-sql/millrace/cluster/internal/delivery"
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
@@ -31,6 +32,10 @@ type Spec struct {
 	// Exclusive reports that the job has its stored table to itself.
 	Exclusive bool            `json:"exclusive,omitempty"`
 	Rejected  catalog.TableID `json:"rejected"`
+	// Outbox, if set, is the queue where checkpoints put the rows for an external table, until they are delivered.
+	Outbox catalog.TableID `json:"outbox,omitempty"`
+	// Identity is the name by which systems outside know the job.
+	Identity string `json:"identity,omitempty"`
 }
 
 // id is that of the table of rejected rows, which every job has, since the store never reuses one.
@@ -49,6 +54,8 @@ type job struct {
 	execution *executiongraph.Graph
 	storage   *storage
 	master    *jobmaster.JobMaster
+	// deliverer is nil unless the job has an outbox.
+	deliverer *delivery.Deliverer
 	// created is the commit that created the job, or zero if that was before the last restart.
 	created table.Seq
 	// reflected remembers a wait that was met. Without it, every read at the end of a busy chain would
@@ -70,6 +77,7 @@ func (d *Dispatcher) newJob(spec *Spec, encodedGraph []byte, saved jobmaster.Sav
 			Logger: d.logger.With("query", spec.Name), CheckpointTimeout: d.checkpointTimeout,
 		},
 		jobmaster.NewJob(j.execution, spec.Graph.CheckpointInterval, last, saved, at))
+	j.startDelivery()
 	return j
 }
 
@@ -80,7 +88,9 @@ type Info struct {
 	Execution *executiongraph.Graph
 }
 
-func (j *job) info(status *jobmaster.Status) Info { return Info{j.Spec, status, j.execution} }
+func (j *job) info(status *jobmaster.Status) Info {
+	return Info{j.Spec, j.withDelivery(status), j.execution}
+}
 
 // Stopped reports that the job is being dropped, or the Dispatcher closed.
 func (i Info) Stopped() bool { return i.Phase == jobmaster.Stopped }

@@ -170,6 +170,8 @@ func (s *storage) appendRows(tx *store.Tx, c jobmaster.Commit) {
 	switch {
 	case s.OutputKind == catalog.Sink && (len(c.Rows) > 0 || c.Next.Watermark != c.Previous.Watermark):
 		tx.Append(s.Output, c.Rows, table.Progress{Watermark: c.Next.Watermark})
+	case s.Outbox != 0 && len(c.Rows) > 0:
+		tx.Append(s.Outbox, c.Rows, none)
 	case s.OutputKind == catalog.Stored && len(c.Rows) > 0:
 		tx.Append(s.Output, c.Rows, none)
 	}
@@ -210,6 +212,10 @@ func (s *storage) Reserve(attempt executiongraph.Attempt) (prefix string, releas
 // erase removes from the store all that belongs to the job, but for its tables.
 func (s *storage) erase(tx *store.Tx, view *store.View) {
 	tx.RemoveReader(s.key())
+	if s.Outbox != 0 {
+		tx.RemoveReader(s.outboxReader())
+		tx.DropTable(s.Outbox)
+	}
 	tx.DeleteRecord(s.specKey())
 	for _, record := range view.Records(s.recordPrefix()) {
 		tx.DeleteRecord(record.Key)

@@ -134,9 +134,7 @@ func (a *attempt) obey(command *rpc.Command) {
 		a.catchUp(body.CatchUp.Token)
 	case *rpc.Command_Completed:
 		for _, source := range a.sources {
-			if endless, ok := any(source).(interface{ Committed(uint64) }); ok {
-				endless.Committed(body.Completed.Checkpoint)
-			}
+			source.Committed(body.Completed.Checkpoint)
 		}
 	}
 }
@@ -164,11 +162,7 @@ func (a *attempt) catchUp(token uint64) {
 		done := func() {
 			a.report(&rpc.Report{Body: &rpc.Report_CaughtUp{CaughtUp: &rpc.CaughtUp{Subtask: uint32(position), Token: token}}})
 		}
-		if endless, ok := any(source).(interface{ CatchUp(uint64, func()) }); ok {
-			endless.CatchUp(token, done)
-		} else {
-			done()
-		}
+		source.CatchUp(done)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/statement"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -64,7 +65,8 @@ func (o *Set) Fail(key string, err *sql.Error) {
 
 // Invalid notes that the option's value is wrong.
 func (o *Set) Invalid(key, hint string, args ...any) {
-	o.Fail(key, sql.Errorf(sql.InvalidParameterValue, `invalid value for option "%s": "%s"`, key, o.Values[key]).WithHint(hint, args...))
+	o.Fail(key, sql.Errorf(sql.InvalidParameterValue, `invalid value for option "%s": "%s"`, key, catalog.Redact(key, o.Values[key])).
+		WithHint(hint, args...))
 }
 
 // Refuse fails if the option has one of the values, which mean something that cannot be done.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
 // A Secret is a password, or where to find one. It is looked up at each use, so it can be changed while a query runs.
@@ -14,6 +15,9 @@ type Secret struct{ key, text, file, variable string }
 func (o *Set) Secret(key string) Secret {
 	s := Secret{key: key, text: o.Text(key, ""), file: o.Text(key+"_file", ""), variable: o.Text(key+"_env", "")}
 	o.Spelled(key, key+"_file", key+"_env")
+	if s.text == catalog.Hidden {
+		o.Invalid(key, "That is how a secret is shown. Put the secret back, or use %s_file.", key)
+	}
 	return s
 }
 
@@ -21,7 +25,7 @@ func (o *Set) Secret(key string) Secret {
 func (s Secret) Given() bool { return s.text+s.file+s.variable != "" }
 
 // String keeps the secret out of messages and logs.
-func (Secret) String() string { return "[hidden]" }
+func (Secret) String() string { return catalog.Hidden }
 
 // Reveal returns the secret, or "" if none is given.
 func (s Secret) Reveal() (string, error) {

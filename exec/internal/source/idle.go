@@ -39,6 +39,11 @@ func (c *clock) moveQuiet(standing *Standing, greatest, quietSince, now, lead in
 		}
 		return greatest
 	}
+	return c.follow(standing, greatest, lead)
+}
+
+// follow adds an idle split to standing, and returns the greatest time that gives it the lead as its watermark.
+func (c *clock) follow(standing *Standing, greatest, lead int64) int64 {
 	if lead != batch.NoWatermark {
 		greatest = max(greatest, lead+c.spec.Table.Watermark.Delay)
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
+// changesKeyGroup has all splits and rows of an external table that changes, since any split may change any key.
+const changesKeyGroup = 0
+
 // latest remembers the present rows of an external table that changes. An upsert names no old row and a delete only
 // a key, but operators need whole rows to retract. It also makes a change that is sent twice harmless.
 type latest struct {
@@ -39,34 +42,31 @@ func newLatest(env operator.Env) *latest {
 	return l
 }
 
-// apply takes what a reader returned, and returns the changes that it makes. Their rows are saved under keyGroup.
-func (l *latest) apply(b *batch.Batch, keyGroup uint8) *batch.Batch {
+// apply takes what a reader returned, and returns the changes that it makes.
+func (l *latest) apply(b *batch.Batch) *batch.Batch {
 	l.changes.Reset()
 	l.changes.Source, l.changes.Split = b.Source, b.Split
 	l.keys.Encode(b, l.key)
 	for row := range b.Len {
 		l.encoded = rowcode.AppendExact(l.encoded[:0], b.Cols[:l.width], row)
 		if len(l.key) > 0 {
-			l.replace(b, row, keyGroup)
+			l.replace(b, row)
 		} else {
-			l.count(b, row, keyGroup)
+			l.count(b, row)
 		}
 	}
 	return l.changes
 }
 
-// scoped puts the key group before a key, so that which splits share a subtask changes no answer.
-func scoped(key []byte, keyGroup uint8) []byte { return append(slices.Clip(key), keyGroup) }
-
-func (l *latest) replace(b *batch.Batch, row int, keyGroup uint8) {
-	key := scoped(l.keys.At(row), keyGroup)
+func (l *latest) replace(b *batch.Batch, row int) {
+	key := l.keys.At(row)
 	id, found := l.rows.Find(key, rowcode.Hash(key))
 	if found {
 		l.change(l.rows.Value(id), -1, b, row)
 	}
 	switch {
 	case b.Weight(row) > 0:
-		id = l.rows.Upsert(key, keyGroup)
+		id = l.rows.Upsert(key, changesKeyGroup)
 		l.rows.SetValue(id, l.encoded)
 		l.rows.WordsOf(id)[0] = 1
 		l.change(l.encoded, 1, b, row)
@@ -76,12 +76,12 @@ func (l *latest) replace(b *batch.Batch, row int, keyGroup uint8) {
 }
 
 // count drops the retraction of a row that it has not seen, which was written before the reading began.
-func (l *latest) count(b *batch.Batch, row int, keyGroup uint8) {
-	key, weight := scoped(l.encoded, keyGroup), b.Weight(row)
+func (l *latest) count(b *batch.Batch, row int) {
+	key, weight := l.encoded, b.Weight(row)
 	if _, found := l.rows.Find(key, rowcode.Hash(key)); !found && weight < 0 {
 		return
 	}
-	id := l.rows.Upsert(key, keyGroup)
+	id := l.rows.Upsert(key, changesKeyGroup)
 	count := &l.rows.WordsOf(id)[0]
 	if *count += uint64(weight); *count == 0 {
 		l.rows.Delete(id)
@@ -99,7 +99,7 @@ func (l *latest) change(encoded []byte, weight int64, cause *batch.Batch, row in
 }
 
 func (l *latest) absorb(b *batch.Batch) error {
-	l.apply(b, 0)
+	l.apply(b)
 	return nil
 }
 

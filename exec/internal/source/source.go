@@ -27,6 +27,14 @@ type Source interface {
 	Close() error
 }
 
+// An Endless is a Source of an external table, which may be one that grows.
+type Endless interface {
+	// CatchUp calls done, from a later Step, once all that the table holds now has been emitted.
+	CatchUp(done func())
+	// Committed says that the checkpoint of the last Tick is complete.
+	Committed()
+}
+
 // A Config says which share to read.
 type Config struct {
 	operator.Env

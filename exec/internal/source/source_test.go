@@ -64,7 +64,7 @@ func (c *commits) Close() error { return nil }
 
 func newSpec(t *testing.T, options map[string]string) *jobgraph.Source {
 	spec := &jobgraph.Source{Columns: []int{0}, EventTime: true, JudgesTime: true, Table: &catalog.Table{
-		Name: "t", Kind: catalog.Stored, Options: options,
+		Name: "t", Kind: catalog.Stored, AppendOnly: true, Options: options,
 		Columns: []catalog.Column{{Name: "ts", Type: timestamp}}, Watermark: &catalog.Watermark{Delay: delay},
 	}}
 	if options["connector"] != "" {

@@ -1,19 +1,20 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/connector"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/internal/state"
-	"github.com/millrace-sql/millrace/exec/rowcode"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
@@ -27,7 +28,7 @@ type splits struct {
 	Config
 	clock   *clock
 	session driver.Session
-	// saved maps a split's number to its greatest time, whether it has ended, and its position.
+	// saved is laid out in saved.go.
 	saved *state.Table
 	// pending holds the splits that have not ended, the next to read last.
 	pending []*split
@@ -36,14 +37,11 @@ type splits struct {
 	// ended is the greatest time of the splits that have ended.
 	ended int64
 	view  batch.Batch
+	// latest is nil if the table is append-only.
+	latest *latest
+	// following is what a table that grows needs besides.
+	following
 }
-
-// The words of a saved split.
-const (
-	greatestWord = iota
-	endedWord
-	splitStride
-)
 
 type split struct {
 	jobgraph.Split
@@ -51,6 +49,7 @@ type split struct {
 	keyGroup uint8
 	position []byte
 	greatest int64
+	status   uint64
 	// turn orders the splits: the least is read next.
 	turn   int64
 	reader driver.Reader
@@ -58,41 +57,23 @@ type split struct {
 	// A restore clears both, because the source may no longer be reachable.
 	dry        bool
 	quietSince int64
+
+	// The rest serves a table that grows.
+
+	// found reports that a survey found the split, and not the plan.
+	found bool
+	// woken reports that a read is worth a try. end is from the last survey, and reached from the last read since it moved.
+	woken        atomic.Bool
+	end, reached int64
 }
 
 func newSplits(config Config) *splits {
-	return &splits{Config: config, saved: config.NewTable(splitStride), clock: newClock(config.Env), ended: batch.NoWatermark}
-}
-
-// Restored spreads the splits over the key groups by size, so they move with their state when parallelism changes.
-func (s *splits) Restored() {
-	all := s.Spec.Source.Splits
-	total, before := 0.0, 0.0
-	for _, spec := range all {
-		total += float64(max(spec.Size, 1))
+	s := &splits{Config: config, saved: config.NewTable(splitStride), clock: newClock(config.Env), ended: batch.NoWatermark}
+	if !config.Spec.Source.Table.AppendOnly {
+		s.latest = newLatest(config.Env)
 	}
-	for number, spec := range all {
-		size := float64(max(spec.Size, 1))
-		keyGroup := uint8(min((before+size/2)/total*jobgraph.KeyGroups, jobgraph.KeyGroups-1))
-		before += size
-		if state.Owner(keyGroup, s.Parallelism) != s.Index {
-			continue
-		}
-		sp := &split{Split: spec, key: binary.AppendUvarint(nil, uint64(number)), keyGroup: keyGroup, greatest: batch.NoWatermark}
-		if id, found := s.saved.Find(sp.key, rowcode.Hash(sp.key)); found {
-			words := s.saved.WordsOf(id)
-			if words[endedWord] != 0 {
-				s.ended = max(s.ended, int64(words[greatestWord]))
-				continue
-			}
-			sp.greatest = int64(words[greatestWord])
-			sp.position = append(sp.position, s.saved.Value(id)...) // Still nil if only its watermark has moved.
-		}
-		sp.turn = sp.greatest
-		s.pending = append(s.pending, sp)
-	}
-	slices.Reverse(s.pending)
-	slices.SortStableFunc(s.pending, laterFirst)
+	s.known, s.planned, s.floor = map[string]*split{}, map[string]uint8{}, batch.NoWatermark
+	return s
 }
 
 func laterFirst(a, b *split) int { return cmp.Compare(b.turn, a.turn) }
@@ -100,19 +81,52 @@ func laterFirst(a, b *split) int { return cmp.Compare(b.turn, a.turn) }
 func (s *splits) Reached(table.Seq) bool { return true }
 
 func (s *splits) Watermark() int64 {
-	if len(s.pending) == 0 {
+	if len(s.pending) == 0 && !s.mayGrow() {
 		return batch.EndOfTime
 	}
-	return s.clock.watermark(s.pending[len(s.pending)-1].greatest)
+	s.raiseFloor()
+	return s.clock.watermark(s.floor)
 }
 
-func (s *splits) Step(ctx context.Context, _ table.Seq) (_ bool, err error) {
+func (s *splits) start(ctx context.Context) (err error) {
+	reading := driver.Reading{Source: s.Spec.Source, BatchRows: s.BatchRows}
+	if s.latest != nil {
+		reading.Source = s.latest.source
+	}
+	if s.session, err = connector.Start(ctx, reading); err != nil {
+		s.session = nil
+	}
+	if follower, grows := s.session.(driver.Follower); grows {
+		s.follower, s.surveyor = follower, startSurveyor(ctx, follower, s.Wake)
+	}
+	return err
+}
+
+func (s *splits) Step(ctx context.Context, _ table.Seq) (bool, error) {
 	if s.session == nil {
-		if s.session, err = connector.Start(ctx, driver.Reading{Source: s.Spec.Source, BatchRows: s.BatchRows}); err != nil {
+		if err := s.start(ctx); err != nil {
 			return false, err
 		}
 	}
-	for i := range slices.Backward(s.pending) {
+	if err := s.takeSurvey(); err != nil {
+		return false, err
+	}
+	defer s.answerGoals()
+	// A busy split that is behind in time must not keep a FLUSH from the others.
+	if len(s.goals) > 0 {
+		if moved, err := s.visitFirst(s.goals[0].needs); moved || err != nil {
+			return moved, err
+		}
+	}
+	return s.visitFirst(func(*split) bool { return true })
+}
+
+// visitFirst reads from the first split in turn that is wanted and has anything at hand.
+func (s *splits) visitFirst(wanted func(*split) bool) (bool, error) {
+	for i, sp := range slices.Backward(s.pending) {
+		if s.follower != nil && !sp.woken.Load() || !wanted(sp) {
+			continue
+		}
 		if moved, err := s.visit(i); moved || err != nil {
 			return moved, err
 		}
@@ -123,29 +137,55 @@ func (s *splits) Step(ctx context.Context, _ table.Seq) (_ bool, err error) {
 // visit reads from a pending split, and reports whether it had records or ended.
 func (s *splits) visit(index int) (bool, error) {
 	sp := s.pending[index]
+	sp.woken.Store(false)
 	read, err := s.read(sp)
 	switch {
 	case errors.Is(err, io.EOF):
 		s.pending, s.ended = slices.Delete(s.pending, index, index+1), max(s.ended, sp.greatest)
-		s.saved.WordsOf(s.save(sp))[endedWord] = 1
+		sp.status, sp.reached = splitEnded, math.MaxInt64
+		s.save(sp)
 		return true, s.close(sp)
 	case err != nil:
 		return false, err
 	case read:
 		sp.dry, sp.quietSince = false, 0
-		return true, s.requeue(index)
-	default:
+		sp.woken.Store(true)
+		s.notePosition(sp)
+		s.save(sp)
+		s.requeue(index)
+	case s.follower == nil:
 		sp.dry = true
 		return false, nil
+	default:
+		// A reader may have passed over records that are not rows.
+		if s.notePosition(sp) {
+			s.save(sp)
+		}
+		sp.dry = s.surveyed && sp.reached >= sp.end
 	}
+	if s.open > openReaders {
+		err = s.close(sp)
+	}
+	return read, err
+}
+
+// notePosition takes how far a split's reader has come, and reports whether it has moved.
+func (s *splits) notePosition(sp *split) bool {
+	if tail, follows := sp.reader.(driver.Tail); follows {
+		sp.reached = tail.Reached()
+	}
+	position := sp.reader.Position()
+	moved := !bytes.Equal(position, sp.position)
+	sp.position, s.unconfirmed = append(sp.position[:0], position...), s.unconfirmed || moved
+	return moved
 }
 
 func (s *splits) Tick(now, lead int64) (*Standing, error) {
-	if s.clock == nil {
-		return nil, nil
-	}
 	if err := s.confirmDry(); err != nil {
 		return nil, err
+	}
+	if s.notePositions(); s.clock == nil {
+		return nil, nil
 	}
 	standing := newStanding()
 	standing.Greatest = s.clock.watermark(s.ended)
@@ -161,30 +201,30 @@ func (s *splits) Tick(now, lead int64) (*Standing, error) {
 		}
 	}
 	slices.SortStableFunc(s.pending, laterFirst)
+	if s.mayGrow() {
+		s.tickVacancy(standing, now, lead)
+		s.saveFloor()
+	}
 	return standing, nil
 }
 
 // confirmDry tries the dry splits again. Step comes to one only when all that are further behind are dry too.
 func (s *splits) confirmDry() (err error) {
 	for _, sp := range slices.Clone(s.pending) {
-		if sp.dry && s.clock.mindsQuiet() && err == nil {
+		if sp.dry && s.clock.mindsQuiet() && (s.follower == nil || sp.woken.Load()) && err == nil {
 			_, err = s.visit(slices.Index(s.pending, sp))
 		}
 	}
 	return err
 }
 
-func (s *splits) save(sp *split) state.ID {
-	id := s.saved.Upsert(sp.key, sp.keyGroup)
-	s.saved.WordsOf(id)[greatestWord] = uint64(sp.greatest)
-	s.saved.SetValue(id, sp.position)
-	return id
-}
-
 // read emits the split's next batch, and reports whether it had one.
 func (s *splits) read(sp *split) (bool, error) {
 	if sp.reader == nil {
-		reader, err := s.session.Open(sp.Split, sp.position, s.Wake)
+		reader, err := s.session.Open(sp.Split, sp.position, func() {
+			sp.woken.Store(true)
+			s.Wake()
+		})
 		if err != nil {
 			return false, err
 		}
@@ -205,7 +245,9 @@ func (s *splits) read(sp *split) (bool, error) {
 	}
 	s.view = *b
 	s.view.Source, s.view.Split = s.Spec.Source.Table.Name, sp.Name
-	b = &s.view
+	if b = &s.view; s.latest != nil {
+		b = s.latest.apply(b)
+	}
 	if s.clock != nil {
 		if b, err = s.clock.stamp(b, &sp.greatest, false); err != nil {
 			return false, err
@@ -225,27 +267,20 @@ func rejectionOf(source *jobgraph.Source, split jobgraph.Split, record driver.Ba
 	}
 }
 
-// requeue saves how far a split has come and moves it to its next turn.
-func (s *splits) requeue(index int) error {
+// requeue moves a split to its next turn.
+func (s *splits) requeue(index int) {
 	sp := s.pending[index]
-	sp.position = append(sp.position[:0], sp.reader.Position()...)
-	s.save(sp)
-
 	switch s.reads++; {
 	case s.clock != nil:
 		sp.turn = sp.greatest
 	case !s.Spec.Source.Bounded:
 		sp.turn = s.reads // An endless split must not starve the others.
 	default:
-		return nil
+		return
 	}
 	place, _ := slices.BinarySearchFunc(s.pending[:index], sp, laterFirst)
 	copy(s.pending[place+1:], s.pending[place:index])
 	s.pending[place] = sp
-	if s.open > openReaders {
-		return s.close(sp)
-	}
-	return nil
 }
 
 func (s *splits) close(sp *split) error {
@@ -260,6 +295,12 @@ func (s *splits) close(sp *split) error {
 func (s *splits) Close() (err error) {
 	for _, sp := range s.pending {
 		err = errors.Join(err, s.close(sp))
+	}
+	if s.follower != nil {
+		s.surveyor.stop()
+	}
+	if s.session != nil {
+		err = errors.Join(err, s.session.Close())
 	}
 	return err
 }

@@ -82,7 +82,11 @@ func printable(text string) string {
 
 // Notice implements Client.
 func (c *conn) Notice(notice *sql.Error) {
-	c.send((*pgproto3.NoticeResponse)(report("NOTICE", notice, "")))
+	severity := "NOTICE"
+	if notice.Code == sql.Warning {
+		severity = "WARNING"
+	}
+	c.send((*pgproto3.NoticeResponse)(report(severity, notice, "")))
 }
 
 // Report implements Client.

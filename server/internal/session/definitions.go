@@ -39,5 +39,8 @@ func (s *session) dropped(kind statement.ObjectKind, dropped cluster.Dropped, er
 	for _, label := range dropped.Cascaded {
 		s.notify(noticef("drop cascades to %s", label))
 	}
+	for _, warning := range dropped.Warnings {
+		s.notify(warning)
+	}
 	return nil
 }

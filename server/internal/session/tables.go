@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/millrace-sql/millrace/exec/connector"
@@ -53,7 +54,7 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 	var assignments []string
 	for _, option := range st.Options {
 		altered.Options[option.Key] = option.Value
-		assignments = append(assignments, quoteText(option.Key)+" = "+quoteText(option.Value))
+		assignments = append(assignments, option.Shown())
 	}
 	// The definition stays a script that makes the table as it is.
 	altered.Definition += fmt.Sprintf(";\nALTER TABLE %s SET (%s)", quoteName(altered.Name), strings.Join(assignments, ", "))
@@ -64,7 +65,7 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 		return err
 	}
 	for _, q := range s.engine.Cluster.Queries() {
-		for _, input := range q.Inputs {
+		for _, input := range slices.Concat(q.Inputs, []*catalog.Table{q.Output}) {
 			if input.ID == altered.ID {
 				s.notify(noticef("streaming query %q keeps the options that table %q had when the query was created", q.Name, altered.Name).
 					WithHint("Drop the query and create it again to apply the change."))

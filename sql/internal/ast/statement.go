@@ -89,9 +89,10 @@ type CreateTable struct {
 	// Columns is nil if there is no list, and empty for ().
 	Columns []ColumnDef
 	// PrimaryKey is the only one declared, inline or as a constraint, or nil.
-	PrimaryKey *PrimaryKey
-	Watermark  *Watermark
-	Options    []statement.Option
+	PrimaryKey    *PrimaryKey
+	Watermark     *Watermark
+	PartitionedBy []Ident
+	Options       []statement.Option
 }
 
 // A ColumnDef is a column with a Type, which may be GENERATED ALWAYS AS Computed, or `name AS Computed`, which has none.
@@ -103,6 +104,9 @@ type ColumnDef struct {
 	Default  Expr
 	// ExprText is the text of Computed or of Default.
 	ExprText string
+	// Metadata is the key of METADATA [FROM key] [VIRTUAL], which defaults to the name of the column.
+	Metadata string
+	Virtual  bool
 }
 
 // A PrimaryKey is PRIMARY KEY [(Columns)] [NOT ENFORCED].

@@ -22,6 +22,7 @@ func (p parser) options() []statement.Option {
 		if p.Accept("=") {
 			option.Value = p.value()
 		}
+		option.End = option.Pos + len(p.TextSince(option.Pos))
 		options = append(options, option)
 	}
 	p.Expect(")")

@@ -269,7 +269,7 @@ func showColumn(c ast.ColumnDef) string {
 	if c.Type != nil {
 		text += " " + showType(*c.Type)
 	}
-	return text + when(c.NotNull, " NOT NULL") + optional(" DEFAULT ", c.Default) + when(c.ExprText != "", " /* "+c.ExprText+" */")
+	return text + when(c.Metadata != "", " METADATA FROM "+c.Metadata) + when(c.Virtual, " VIRTUAL") + when(c.NotNull, " NOT NULL") + optional(" DEFAULT ", c.Default) + when(c.ExprText != "", " /* "+c.ExprText+" */")
 }
 
 func showCreateTable(s *ast.CreateTable) string {
@@ -281,7 +281,8 @@ func showCreateTable(s *ast.CreateTable) string {
 		elements += ", WATERMARK FOR " + showIdent(w.Column) + " AS " + showExpr(w.Expr) + " /* " + w.ExprText + " */"
 	}
 	return "CREATE TABLE " + when(s.IfNotExists, "IF NOT EXISTS ") + showName(s.Name) +
-		when(s.Columns != nil, " ("+elements+")") + showOptions(" WITH", s.Options)
+		when(s.Columns != nil, " ("+elements+")") + when(s.PartitionedBy != nil, " PARTITIONED BY"+showIdents(s.PartitionedBy)) +
+		showOptions(" WITH", s.Options)
 }
 
 func ifSet[T any](lead string, value *T, show func(T) string) string {

@@ -18,6 +18,9 @@ func (p parser) createTable(s *ast.CreateTable) *ast.CreateTable {
 		}
 		p.Expect(")")
 	}
+	if p.Accept("partitioned", "by") {
+		s.PartitionedBy = p.Idents()
+	}
 	p.refuse(otherTableClauses, "create table", p.Pos())
 	if p.Accept("with") {
 		s.Options = p.options()
@@ -106,6 +109,8 @@ func (p parser) column(s *ast.CreateTable) ast.ColumnDef {
 				conflict("multiple generation clauses specified", pos)
 			}
 			p.generated(&column)
+		case column.Metadata == "" && p.Accept("metadata"):
+			p.metadata(&column)
 		case p.Accept("primary"):
 			p.Expect("key")
 			p.primaryKey(s, pos, []ast.Ident{column.Name})
@@ -117,10 +122,24 @@ func (p parser) column(s *ast.CreateTable) ast.ColumnDef {
 		if column.Default != nil && column.Computed != nil {
 			conflict("both default and generation expression specified", pos)
 		}
+		if column.Metadata != "" && column.Computed != nil {
+			conflict("both METADATA and generation expression specified", pos)
+		}
 		if nullable && column.NotNull {
 			conflict("conflicting NULL/NOT NULL declarations", pos)
 		}
 	}
+}
+
+func (p parser) metadata(column *ast.ColumnDef) {
+	column.Metadata = column.Name.Name
+	if p.Accept("from") {
+		key := p.ExpectKind(lexer.String)
+		if column.Metadata = key.Text; key.Text == "" {
+			p.Fail(sql.Errorf(sql.InvalidParameterValue, "a METADATA key must not be empty").At(key.Pos))
+		}
+	}
+	column.Virtual = p.Accept("virtual")
 }
 
 func (p parser) generated(column *ast.ColumnDef) {

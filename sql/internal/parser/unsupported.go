@@ -27,13 +27,12 @@ var (
 		owner to, rename, replica identity, reset, set access method, set logged, set schema, set tablespace,
 		set unlogged, set without, validate constraint`)
 	otherTableClauses = phrases(`as, comment, distributed, inherits, like, of, on commit, partition by, partition of,
-		partitioned by, tablespace, using, without oids`)
+		tablespace, using, without oids`)
 	otherConstraints   = phrases("check, foreign key, unique")
 	otherKeyClauses    = phrases("deferrable, include, initially, not deferrable, using index, with")
-	otherColumnClauses = phrases(`check, collate, comment, compression, deferrable, initially, metadata,
-		not deferrable, references, unique`)
-	otherSetForms = phrases("constraints, local, role, session authorization, session characteristics, transaction, xml option")
-	explainForms  = phrases("analyze, analyse, verbose, streaming query, execute, declare, merge, refresh")
+	otherColumnClauses = phrases(`check, collate, comment, compression, deferrable, initially, not deferrable, references, unique`)
+	otherSetForms      = phrases("constraints, local, role, session authorization, session characteristics, transaction, xml option")
+	explainForms       = phrases("analyze, analyse, verbose, streaming query, execute, declare, merge, refresh")
 
 	explainOptions = lexer.Words("analyze analyse verbose costs settings buffers wal timing summary format")
 )
