@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"net"
 	"sync"
@@ -118,6 +119,9 @@ func (s *service) Connect(stream JobManager_ConnectServer) error {
 		return nil
 	})
 	l.end()
+	if status.Code(err) == codes.Canceled {
+		err = errors.New("its connection closed")
+	}
 	handler.Lost(l.id, err)
 	return status.Errorf(codes.Aborted, "the JobManager gave this TaskManager up: %v", err)
 }
