@@ -91,6 +91,21 @@ func TestTheTextbookJobTakesItsSlots(t *testing.T) {
 	c.expect(`SELECT count(*), max(jobs) FROM (SELECT count(DISTINCT query) AS jobs FROM millrace.subtasks GROUP BY task_manager, slot) AS s`, "8|1")
 }
 
+func TestWideRowsAndTheirRetractionsCrossTheNetwork(t *testing.T) {
+	t.Parallel()
+	jobManager := startJobManager(t, server.Config{})
+	addWorker(t, jobManager, "a", 1)
+	addWorker(t, jobManager, "b", 1)
+	c := connect(t, jobManager)
+	c.run(`CREATE TABLE t (n int PRIMARY KEY, body text);
+		CREATE STREAMING QUERY q WITH (chaining = false, slot_sharing = false) AS SELECT * FROM t;
+		INSERT INTO t SELECT n, repeat(md5(n::text), CASE n WHEN 7 THEN 200000 ELSE 30 END) FROM generate_series(1, 2000) AS n;
+		DELETE FROM t WHERE n % 2 = 0; FLUSH`)
+	const digest = `SELECT count(*), md5(string_agg(md5(body), '' ORDER BY n)) FROM `
+	c.expect(digest+"q", c.run(digest+"t"))
+	c.expect(`SELECT restarts FROM millrace.queries`, "0")
+}
+
 // A relay is an address that is known before what stands behind it.
 type relay struct {
 	net.Listener

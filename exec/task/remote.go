@@ -96,10 +96,18 @@ func (c *channel) unpack(ctx context.Context, p Packet) (*batch.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(batches) != 1 || len(p.Serials) != 0 && len(p.Serials) != batches[0].Len {
-		return nil, fmt.Errorf("%d batches came with %d serials", len(batches), len(p.Serials))
+	var rows batch.Batch
+	if len(batches) == 1 {
+		rows = *batches[0]
+	} else { // A segment cuts a large batch up.
+		rows = *batch.New(c.columnTypes)
+		for _, piece := range batches {
+			rows.Append(piece)
+		}
 	}
-	rows := *batches[0]
+	if len(p.Serials) != 0 && len(p.Serials) != rows.Len {
+		return nil, fmt.Errorf("%d rows came with %d serials", rows.Len, len(p.Serials))
+	}
 	rows.Source, rows.Split, rows.Serials = p.Source, p.Split, p.Serials
 	return &rows, nil
 }
