@@ -63,8 +63,9 @@ type bank struct {
 	due map[string]map[int64]bool
 
 	// version is the last known update of accounts.
-	version             atomic.Int64
-	acknowledged, reads atomic.Int64
+	version atomic.Int64
+	// These count the transfers acknowledged, and the reads checked.
+	transfers, reads atomic.Int64
 }
 
 func newBank(t testing.TB, client *haClient) *bank {
@@ -99,7 +100,7 @@ func (b *bank) transfer(ctx context.Context, client *haClient, rng *rand.Rand, p
 		return err
 	}
 	b.owe("legs", map[int64]bool{id: true})
-	b.acknowledged.Add(1)
+	b.transfers.Add(1)
 	return nil
 }
 
@@ -110,7 +111,6 @@ func (b *bank) reorganize(ctx context.Context, client *haClient) error {
 		credit = credit + CASE WHEN id %% 2 = 0 THEN 1 ELSE -1 END WHERE version = %d`, next, next-1))
 	if err == nil {
 		b.version.Store(next)
-		b.acknowledged.Add(1)
 	}
 	return err
 }

@@ -3,11 +3,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -63,6 +63,8 @@ type blow struct {
 	// worker is the target's index, or -1 for the leader.
 	worker int
 	length time.Duration
+	// lasting makes the fault go on until the cluster works without the target.
+	lasting bool
 }
 
 // planBlows deals from a shuffled deck, so that even a short run kills, freezes and cuts off a leader and a worker.
@@ -75,20 +77,16 @@ func planBlows(rng *rand.Rand, count, workers int) (plan []blow) {
 			if worker < 0 {
 				parties, timeout = []string{toControl, toS3, toEtcd}, shortLease
 			}
-			faults := []fault{killing, freezing, cutting(toss(), toss(), parties...)}
-			if round > 0 {
-				faults = append(faults, terminating)
-				for _, party := range parties {
-					faults = append(faults, cutting(toss(), toss(), party))
-				}
+			// Some faults end before they are noticed, some just as they are, and some after the cluster has moved on.
+			length := func() time.Duration { return time.Duration(rng.Float64() * 1.5 * float64(timeout)) }
+			for _, f := range []fault{killing, freezing, cutting(toss(), toss(), parties...)} {
+				deck = append(deck, blow{f, worker, length(), round == 0 || toss()})
 			}
-			for _, f := range faults {
-				// Some faults end before they are noticed, some just as they are, and some after the cluster has moved on.
-				length := time.Duration(rng.Float64() * 1.8 * float64(timeout))
-				if round == 0 && f.name != killing.name {
-					length = timeout * 3 / 2
+			if round > 0 {
+				deck = append(deck, blow{terminating, worker, length() / 2, toss()})
+				for _, party := range parties {
+					deck = append(deck, blow{cutting(toss(), toss(), party), worker, length(), false})
 				}
-				deck = append(deck, blow{f, worker, length})
 			}
 		}
 		rng.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
@@ -102,7 +100,7 @@ func planBlows(rng *rand.Rand, count, workers int) (plan []blow) {
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	c := startHACluster(t, 3, bankSlots/2, true)
-	client := newHAClient(t, haPatience/4, c.jobManagers...)
+	client := newHAClient(t, haPatience, c.jobManagers...)
 	b := newBank(t, client)
 	b.flush(client)
 	stop := c.keepBusy(b)
@@ -118,7 +116,12 @@ func TestChaos(t *testing.T) {
 		leader := c.leader()
 		c.deal(b, leader, plan[:together])
 		plan = plan[together:]
-		c.awaitProgress(b, client)
+		for _, n := range c.nodes() {
+			if !n.running() {
+				t.Fatalf("%s has ended by itself", n.name)
+			}
+		}
+		c.awaitProgress(b, c.jobManagers...)
 		if c.leader() != leader {
 			leaders++
 		}
@@ -127,7 +130,7 @@ func TestChaos(t *testing.T) {
 		b.close(client)
 	}
 	t.Logf("seed %d: %d faults, %d changes of leader, %d writes acknowledged, %d reads checked",
-		*crashSeed, *chaosFaults, leaders, b.acknowledged.Load(), b.reads.Load())
+		*crashSeed, *chaosFaults, leaders, b.transfers.Load()+b.version.Load(), b.reads.Load())
 }
 
 // keepBusy runs the bank's writers, and a reader at each JobManager, until stop.
@@ -164,51 +167,59 @@ func (c *haCluster) keepBusy(b *bank) (stop func()) {
 	return func() { cancel(); running.Wait() }
 }
 
-// deal strikes and heals. Just before each healing, it asks the old leader what only a present one can know.
+// deal strikes and heals. As the old leader comes back, it is asked what only a present one can know.
 func (c *haCluster) deal(b *bank, leader *node, blows []blow) {
 	witness := newHAClient(c.t, haPatience, leader)
 	defer witness.close()
 	_ = witness.connect(c.t.Context()) // If this fails, the audit tries again.
 
-	began, heals := time.Now(), map[time.Duration][]func(){}
-	for _, blow := range blows {
+	slices.SortFunc(blows, func(a, b blow) int { return cmp.Compare(a.length, b.length) })
+	began, heals := time.Now(), make([]func(), len(blows))
+	for i, blow := range blows {
 		target := leader
 		if blow.worker >= 0 {
 			target = c.workers[blow.worker]
 		}
-		c.t.Logf("%s %s: %s for %v", began.Format("15:04:05.000"), target.name, blow.name, blow.length.Round(time.Millisecond))
-		heals[blow.length] = append(heals[blow.length], blow.strike(target))
+		c.t.Logf("%s %s: %s for %v (lasting %t)",
+			began.Format("15:04:05.000"), target.name, blow.name, blow.length.Round(time.Millisecond), blow.lasting)
+		heals[i] = blow.strike(target)
+	}
+	var lasting []func()
+	sound := c.jobManagers
+	for i, blow := range blows {
+		time.Sleep(time.Until(began.Add(blow.length)))
+		if !blow.lasting {
+			heals[i]()
+		} else if lasting = append(lasting, heals[i]); blow.worker < 0 {
+			sound = []*node{c.other(leader)}
+		}
+	}
+	if len(lasting) > 0 {
+		c.awaitProgress(b, sound...)
 	}
 	var asking sync.WaitGroup
 	defer asking.Wait()
-	for i, length := range slices.Sorted(maps.Keys(heals)) {
-		time.Sleep(time.Until(began.Add(length)))
-		if i == len(heals)-1 {
-			asking.Go(func() {
-				if err := b.auditAccounts(c.t.Context(), witness); !passing(err) {
-					c.t.Errorf("asking the old leader: %v", err)
-				}
-			})
+	asking.Go(func() {
+		if err := b.auditAccounts(c.t.Context(), witness); !passing(err) {
+			c.t.Errorf("asking the old leader: %v", err)
 		}
-		for _, heal := range heals[length] {
-			heal()
-		}
+	})
+	for _, heal := range lasting {
+		heal()
 	}
 }
 
-// awaitProgress returns once both kinds of write work again, and every query has caught up with them.
-func (c *haCluster) awaitProgress(b *bank, client *haClient) {
-	version, transfers := b.version.Load(), len(b.owed("legs"))
+// awaitProgress returns once both kinds of write work, and every query has caught up with them.
+func (c *haCluster) awaitProgress(b *bank, jobManagers ...*node) {
+	const some = 20
+	version, transfers := b.version.Load(), b.transfers.Load()
 	keepTrying(c.t, "waiting for writes", func() error {
-		for _, n := range c.nodes() {
-			if !n.running() {
-				c.t.Fatalf("%s has ended by itself", n.name)
-			}
-		}
-		if b.version.Load() == version || len(b.owed("legs")) == transfers {
-			return errors.New("none is acknowledged")
+		if b.version.Load() == version || b.transfers.Load() < transfers+some {
+			return errors.New("too few are acknowledged")
 		}
 		return nil
 	})
+	client := newHAClient(c.t, haPatience, jobManagers...)
+	defer client.close()
 	b.flush(client)
 }
