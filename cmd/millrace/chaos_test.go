@@ -152,7 +152,7 @@ func (c *haCluster) keepBusy(b *bank) (stop func()) {
 		client, rng := newHAClient(c.t, shortLease, c.jobManagers...), rand.New(rand.NewPCG(*crashSeed, uint64(1+i)))
 		repeat(25*time.Millisecond, func() error {
 			pairs := 1 + rng.IntN(2)
-			if rng.IntN(100) == 0 {
+			if rng.IntN(30) == 0 {
 				pairs = largeTransfer
 			}
 			return b.transfer(c.t.Context(), client, rng, pairs)

@@ -5,12 +5,15 @@ package main
 import (
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
 // A netLink is a TCP proxy that stands for the network between two processes.
 type netLink struct {
 	address string
+	// down makes it close each new connection.
+	down atomic.Bool
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -30,6 +33,10 @@ func newNetLink(t testing.TB, target string) *netLink {
 	t.Cleanup(func() { listener.Close(); l.reset() })
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if l.down.Load() {
+				client.Close()
+				continue
+			}
 			server, err := net.Dial("tcp", target)
 			if err != nil {
 				client.Close()

@@ -107,6 +107,78 @@ func TestStandbyTakesOverAndTheOldLeaderIsFenced(t *testing.T) {
 	})
 }
 
+// shutOff breaks every node's links to a service, until restore.
+func (c *haCluster) shutOff(service string) (restore func()) {
+	set := func(down bool) {
+		for _, n := range c.nodes() {
+			for _, l := range n.links[service] {
+				l.down.Store(down)
+				l.reset()
+			}
+		}
+	}
+	set(true)
+	return func() { set(false) }
+}
+
+func TestClusterOutlastsOutagesOfEtcdAndS3(t *testing.T) {
+	t.Parallel()
+	c := startHACluster(t, 1, bankSlots, true)
+	client := newHAClient(t, haPatience, c.jobManagers...)
+	b := newBank(t, client)
+	c.fill(b, client)
+
+	restore := c.shutOff(toS3)
+	keepTrying(t, "writing to S3 while it is away", func() error {
+		err := b.transfer(t.Context(), client, rand.New(rand.NewPCG(*crashSeed, 0)), largeTransfer)
+		if refusal, is := errors.AsType[*pgconn.PgError](err); !is || refusal.Code != "58030" || !strings.Contains(refusal.Message, c.store()) {
+			return fmt.Errorf("got %w, want an error that names the bucket", err)
+		}
+		return nil
+	})
+	restoreEtcd := c.shutOff(toEtcd)
+	for _, n := range c.jobManagers {
+		awaitStandby(t, n)
+	}
+	restoreEtcd()
+	keepTrying(t, "waiting for an election without S3", func() error {
+		if !strings.Contains(c.jobManagers[0].log()+c.jobManagers[1].log(), "cannot take over yet") {
+			return errors.New("no JobManager says why it does not lead")
+		}
+		return nil
+	})
+	restore()
+	c.fill(b, client)
+	b.close(client)
+	for _, n := range c.nodes() {
+		if !n.running() {
+			t.Errorf("%s has ended by itself", n.name)
+		}
+	}
+}
+
+func TestStoreWithoutEtcdKeepsItsMetadataInTheDataFolder(t *testing.T) {
+	t.Parallel()
+	c := &haCluster{t: t, haServices: newHAServices(t)}
+	n := newJobManagerNode(t, "jobmanager", "--rpc=127.0.0.1:0", "--data-dir", t.TempDir(), "--store", c.store())
+	n.env = s3Environment(c.s3)
+	n.start()
+	client := newHAClient(t, haPatience, n)
+	client.insist(t, "CREATE TABLE numbers (n BIGINT); INSERT INTO numbers SELECT * FROM generate_series(1, 10000)")
+	killing.strike(n)()
+	client.expect(t, "SELECT sum(n) FROM numbers", "50005000")
+	if stored := c.objects(); len(stored) < 2 {
+		t.Errorf("want the owner's mark and the rows in the bucket, got %v", stored)
+	}
+
+	n.stop(syscall.SIGTERM)
+	n.args = n.args[:len(n.args)-2]
+	n.start()
+	if n.stop(0); !strings.Contains(n.log(), "keeps its objects at "+c.store()) {
+		t.Error("without --store, it did not say where the objects are")
+	}
+}
+
 func TestJobManagerRefusesStorageThatDoesNotMatch(t *testing.T) {
 	t.Parallel()
 	c := startHACluster(t, 0, 0, false)

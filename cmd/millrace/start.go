@@ -47,7 +47,7 @@ func start(ctx context.Context, config server.Config, demo bool, out io.Writer) 
 	host, port, _ := net.SplitHostPort(running.Addr())
 	state, data := "is ready", config.DataDir
 	if len(config.Etcd) > 0 {
-		state, data = "is up, and serves whenever it leads", "etcd"
+		state, data = "is starting, and serves whenever it leads", "etcd"
 	}
 	if config.Store != "" {
 		data += ", with objects in --store"
