@@ -112,7 +112,9 @@ func (c *compiler) resolve(s *avro.SchemaNode) *avro.SchemaNode {
 func isRecord(s *avro.SchemaNode) bool { return kinds[s.Type] == recordKind }
 
 // isPlain reports whether s is neither a record nor null.
-func (c *compiler) isPlain(s avro.SchemaNode) bool { return s.Type != "null" && !isRecord(c.resolve(&s)) }
+func (c *compiler) isPlain(s avro.SchemaNode) bool {
+	return s.Type != "null" && !isRecord(c.resolve(&s))
+}
 
 func (c *compiler) compile(s *avro.SchemaNode, target types.Type) *node {
 	s = c.resolve(s)

@@ -18,8 +18,8 @@ type Format string
 
 // The formats. Debezium holds changes, not rows, and so has an encoder of its own.
 const (
-	JSON     = Format(codec.JSON)
-	CSV      = Format(codec.CSV)
+	JSON            = Format(codec.JSON)
+	CSV             = Format(codec.CSV)
 	Avro     Format = "avro"
 	Debezium Format = "debezium-json"
 	Raw      Format = "raw"
