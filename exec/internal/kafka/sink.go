@@ -190,5 +190,5 @@ func (c *connector) Forget(ctx context.Context, id string) error {
 	if _, missing, err := w.brokers.lookUp(ctx, []string{c.progressTopic}); err != nil || missing != "" {
 		return err
 	}
-	return w.transact(ctx, nil, func(context.Context) error { return nil })
+	return w.transact(ctx, nil, nil)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,37 +30,18 @@ type writer struct {
 	batchBytes          int
 	delivered           table.Seq
 
-	// acknowledged counts the records that the brokers have taken.
-	acknowledged atomic.Int64
-	// produce sends a record of the transaction at hand.
-	produce func(*kgo.Record)
+	// answered counts the records that have been taken or refused.
+	answered atomic.Int64
 }
 
 func (w *writer) Delivered() table.Seq { return w.delivered }
 
 func (w *writer) Write(ctx context.Context, changes table.Reader, upTo table.Seq) error {
-	return w.transact(ctx, encodeProgress(upTo), func(ctx context.Context) error {
-		for ctx.Err() == nil {
-			b, err := changes.Next(ctx)
-			if errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-			records, err := w.records.make(b)
-			if err != nil {
-				return err
-			}
-			for i := range records {
-				w.produce(&records[i])
-			}
-		}
-		return nil
-	})
+	return w.transact(ctx, changes, encodeProgress(upTo))
 }
 
-// transact commits what send produces, together with the writer's progress.
-func (w *writer) transact(ctx context.Context, progress []byte, send func(context.Context) error) error {
+// transact commits changes, if there are any, together with the writer's progress.
+func (w *writer) transact(ctx context.Context, changes table.Reader, progress []byte) error {
 	task := fmt.Sprintf("write to topic %q", w.topics[0])
 	if err := w.brokers.BeginTransaction(); err != nil {
 		return w.explain(err, task)
@@ -67,18 +49,26 @@ func (w *writer) transact(ctx context.Context, progress []byte, send func(contex
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go w.watch(ctx, stop)
-	// A record's promise runs before Flush returns, so no transaction that lacks a record is committed.
+	// Flush does not wait for a record that the client refuses at once, so the answers are counted here.
+	var unanswered sync.WaitGroup
 	promise := func(r *kgo.Record, err error) {
-		if w.acknowledged.Add(1); err != nil {
+		if w.answered.Add(1); err != nil {
 			stop(w.refusal(r, err))
 		}
+		unanswered.Done()
 	}
-	w.produce = func(r *kgo.Record) { w.brokers.Produce(ctx, r, promise) }
-	if err := send(ctx); err != nil && ctx.Err() == nil {
+	produce := func(r *kgo.Record) {
+		unanswered.Add(1)
+		w.brokers.Produce(ctx, r, promise)
+	}
+	if err := w.send(ctx, changes, produce); err != nil && ctx.Err() == nil {
 		return err
 	}
-	w.produce(&kgo.Record{Topic: w.progressTopic, Key: []byte(w.id), Value: progress})
+	produce(&kgo.Record{Topic: w.progressTopic, Key: []byte(w.id), Value: progress})
 	err := w.brokers.Flush(ctx)
+	if err == nil && ctx.Err() == nil {
+		unanswered.Wait()
+	}
 	if err == nil && ctx.Err() == nil {
 		if err = w.brokers.EndTransaction(ctx, kgo.TryCommit); err == nil {
 			w.awaitMarkers(ctx)
@@ -88,12 +78,31 @@ func (w *writer) transact(ctx context.Context, progress []byte, send func(contex
 	return w.explain(cmp.Or(context.Cause(ctx), err), task)
 }
 
+func (w *writer) send(ctx context.Context, changes table.Reader, produce func(*kgo.Record)) error {
+	for changes != nil && ctx.Err() == nil {
+		b, err := changes.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		records, err := w.records.make(b)
+		if err != nil {
+			return err
+		}
+		for i := range records {
+			produce(&records[i])
+		}
+	}
+	return nil
+}
+
 // watch ends a transaction that is not getting on, and one that is but would always take too long.
 // The client itself would wait without end for a record that it has sent once.
 func (w *writer) watch(ctx context.Context, stop context.CancelCauseFunc) {
 	deadline, stall := time.Now().Add(w.timeout*9/10), min(patience, w.timeout/3)
-	for seen := w.acknowledged.Load(); sleep(ctx, min(stall, time.Until(deadline))) == nil; {
-		switch now := w.acknowledged.Load(); {
+	for seen := w.answered.Load(); sleep(ctx, min(stall, time.Until(deadline))) == nil; {
+		switch now := w.answered.Load(); {
 		case now == seen:
 			stop(errStalled)
 		case !time.Now().Before(deadline):

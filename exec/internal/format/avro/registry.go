@@ -90,7 +90,7 @@ func (r *Registry) schema(ctx context.Context, id int) (_ *avro.SchemaNode, faul
 			return nil, sql.Errorf(sql.InvalidBinaryRepresentation, "schema %d is not valid Avro: %v", id, err), nil
 		}
 	}
-	return new(parsed.Root()), nil, nil
+	return parsed.Root(), nil, nil
 }
 
 // withReferences appends a schema's text after those of the schemas that it needs.
