@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/internal/driver"
+	"github.com/millrace-sql/millrace/exec/internal/kafka"
 	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/exec/internal/postgres"
 	"github.com/millrace-sql/millrace/sql"
@@ -24,9 +25,11 @@ const (
 )
 
 var connectors = map[string]func(*catalog.Table, *option.Set) driver.Connector{
-	"datagen":  newDatagenSource,
-	"file":     newFileSource,
-	"postgres": postgres.NewSink,
+	"datagen":      newDatagenSource,
+	"file":         newFileSource,
+	"kafka":        kafka.New,
+	"upsert-kafka": kafka.New,
+	"postgres":     postgres.NewSink,
 }
 
 // Check validates the options of a table that is being created or altered, and that its data can be reached.
