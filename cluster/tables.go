@@ -63,8 +63,16 @@ func (v *View) Tables() []*catalog.Table { return v.view.Tables() }
 // Rows counts the rows of a stored or sink table, without a scan.
 func (v *View) Rows(id catalog.TableID) int64 { return v.view.Stats(id).Rows }
 
+// Bytes is the size of the segments that a scan of a stored or sink table reads.
+func (v *View) Bytes(id catalog.TableID) int64 { return v.view.Stats(id).Bytes }
+
+// Pinned returns the bytes that are kept for a table beyond View.Bytes, and who needs them, in words for users.
+func (c *Cluster) Pinned(v *View, id catalog.TableID) (bytes int64, by []string) {
+	return c.dispatcher.Pinned(v.view, id)
+}
+
 // Scan reads a stored table, a sink table, or the Rejected table of a Query. A table that the view lacks is 42P01.
-// With scan.Key, a stored table is read through its index.
+// With scan.Key, it is read through its index.
 func (v *View) Scan(ctx context.Context, scan table.Scan) (table.Reader, error) {
 	return v.view.Scan(ctx, scan)
 }

@@ -97,7 +97,7 @@ func read(ctx context.Context, env operator.Env, scanner table.Scanner) error {
 
 func scan(ctx context.Context, env operator.Env, scanner table.Scanner) error {
 	spec := env.Spec.Source
-	request := table.Scan{Table: spec.Table, Columns: spec.Columns}
+	request := table.Scan{Table: spec.Table, Columns: spec.Columns, Ranges: rangesOf(spec.Limits, env.Now)}
 	for _, e := range spec.Key {
 		value, err := eval.Constant(e, env.Now)
 		if err != nil {

@@ -79,7 +79,7 @@ func TestSystemTables(t *testing.T) {
 	c.expect(`SELECT query, source, reason, detail FROM millrace.rejected_rows WHERE query = 'sums'`, "sums|queries|expression|division by zero")
 	c.expect(`SELECT query, count(*) FROM millrace.rejected_rows GROUP BY 1 ORDER BY 1`, "ratios|2, sums|1")
 	c.expect(`SELECT count(*) FROM millrace.rejected_rows`, "3")
-	c.expect(`SELECT * FROM millrace.tables`, "queries|stored|4, ratios|sink|2, sums|sink|3, void|external|NULL")
+	c.expect(`SELECT name, kind, rows FROM millrace.tables`, "queries|stored|4, ratios|sink|2, sums|sink|3, void|external|NULL")
 	c.expect(`SELECT name, state, parallelism, rows_read, rows_written, rows_rejected, watermark FROM millrace.queries`,
 		"ratios|RUNNING|1|4|2|2|NULL, sums|RUNNING|2|4|3|1|NULL")
 	c.expect(`SELECT * FROM millrace.task_managers`, "local|in-process|4|1|1048576")

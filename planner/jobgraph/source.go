@@ -25,6 +25,8 @@ type Source struct {
 	Key []scalar.Expr `json:"key,omitempty"`
 	// Bridge is set for a job that began from a savepoint, if this stored or sink table had changed since then.
 	Bridge *Bridge `json:"bridge,omitempty"`
+	// Limits are conditions that an ad-hoc statement goes on to test, by which storage may skip rows.
+	Limits []ColumnLimit `json:"limits,omitempty"`
 
 	// The connector of an external table fills in the rest before the job is submitted.
 
@@ -40,6 +42,14 @@ type Source struct {
 	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
 	// IdleAdvance, if not 0, is how long a split may be quiet before its watermark follows the clock.
 	IdleAdvance time.Duration `json:"idle_advance,omitempty"`
+}
+
+// A ColumnLimit compares a column of types.IntLayout, given by its position in the table, with a value that reads no column.
+type ColumnLimit struct {
+	Column int `json:"column"`
+	// Op is one of = < <= > >=.
+	Op    scalar.Op   `json:"op"`
+	Value scalar.Expr `json:"value"`
 }
 
 // A Split is a part of an external table that one subtask reads in order.

@@ -221,6 +221,7 @@ func (d *Dispatcher) storeJob(ctx context.Context, spec *Spec, sink *catalog.Tab
 	for _, id := range spec.Logs {
 		tx.AddReader(spec.key(), id)
 	}
+	d.refuseExpiredInputs(tx, spec)
 	if err := putRecord(tx, spec.specKey(), specRecord{spec, encodedGraph}, nil); err != nil {
 		return 0, err
 	}

@@ -1,16 +1,10 @@
 package store
 
 import (
-	"cmp"
 	"container/list"
-	"context"
-	"fmt"
 	"sync"
 
 	"github.com/millrace-sql/millrace/exec/batch"
-	"github.com/millrace-sql/millrace/exec/segment"
-	"github.com/millrace-sql/millrace/exec/table"
-	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
 // The cache keeps the most recently used pieces decoded. Their batches are shared, and never changed.
@@ -32,32 +26,8 @@ type decoded struct {
 
 func newCache(bytes int64) *cache { return &cache{room: bytes, elements: map[*piece]*list.Element{}} }
 
-// decode returns the rows of a piece. Unless keep is set, they push nothing out of the cache.
-func (s *Store) decode(ctx context.Context, desc *catalog.Table, p *piece, keep bool) (*decoded, error) {
-	if d := s.cache.get(p); d != nil {
-		return d, ctx.Err()
-	}
-	batches, err := segment.Read(ctx, s.objects, p.Part, desc.Types())
-	if err != nil {
-		return nil, fmt.Errorf("reading table %q: %w", cmp.Or(desc.Name, table.Rejected().Name), err)
-	}
-	// A vector's headers and padding outweigh the values of a few rows.
-	const vectorBytes = 384
-	d := &decoded{piece: p, batches: batches, inserts: make([]int64, len(batches))}
-	for i, b := range batches {
-		d.bytes += int64(b.Size() + vectorBytes*(len(b.Cols)+1))
-		if len(b.Weights) == 0 {
-			d.inserts[i] = int64(b.Len)
-		}
-		for _, weight := range b.Weights {
-			d.inserts[i] += max(weight, 0)
-		}
-	}
-	if keep {
-		s.cache.put(d)
-	}
-	return d, nil
-}
+// worthCaching is false for so many bytes that reading them would only flush the cache.
+func (s *Store) worthCaching(bytes int64) bool { return bytes <= s.options.CacheBytes/2 }
 
 func (c *cache) get(p *piece) *decoded {
 	c.mutex.Lock()

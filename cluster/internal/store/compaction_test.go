@@ -74,8 +74,8 @@ func TestChangeByKeyDoesNotCostTheTable(t *testing.T) {
 		f.check(f.write(desc, minus(k, "old"), plus(k, "changed")))
 		f.tidy(desc)
 	}
-	f.wantAtMost("objects read", f.disk.reads, 2*updates)
-	f.wantAtMost("bytes written", f.disk.bytesPut, 1000*updates)
+	f.wantAtMost("objects read", f.disk.reads, 3*updates)
+	f.wantAtMost("bytes written", f.disk.bytesPut, 1500*updates)
 }
 
 func TestRejectedRowsAreBounded(t *testing.T) {

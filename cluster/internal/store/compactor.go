@@ -99,14 +99,22 @@ func (c *compactor) step(ctx context.Context, id catalog.TableID, prepare rewrit
 	defer c.slots.Release(1)
 	state, release := c.store.keeper.pin(nil)
 	defer release()
-	if state.tables[id] == nil {
+	t := state.tables[id]
+	if t == nil {
 		return false, nil
 	}
 	out := &scratch{store: c.store}
 	defer out.release()
-	install, err := prepare(ctx, state.tables[id], out)
+	install, err := prepare(ctx, t, out)
 	if install == nil || err != nil {
 		return false, err
+	}
+	if t.retention() != nil {
+		// An exclusive transaction counts on its rows to stay.
+		if err := t.locks.table.Acquire(ctx, shared); err != nil {
+			return false, err
+		}
+		defer t.locks.table.Release(shared)
 	}
 	step := func(d *draft) error { install(d); return nil }
 	_, err = c.store.submit(ctx, &request{steps: []func(*draft) error{step}, compaction: true})

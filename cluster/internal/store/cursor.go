@@ -48,8 +48,10 @@ type cursor struct {
 	store *Store
 	desc  *catalog.Table
 	spans []span
-	// keep is false for a read so large that it would only flush the cache.
+	// keep puts what is read in the cache.
 	keep bool
+	// columns, if not nil, lets the others be nil in a run. No span may then be only a part of its piece.
+	columns []int
 
 	span    span
 	batches []*batch.Batch
@@ -60,7 +62,7 @@ func (s *Store) newCursor(desc *catalog.Table, spans []span) *cursor {
 	for _, span := range spans {
 		bytes += span.piece.Bytes
 	}
-	return &cursor{store: s, desc: desc, spans: spans, keep: bytes <= s.options.CacheBytes/2}
+	return &cursor{store: s, desc: desc, spans: spans, keep: s.worthCaching(bytes)}
 }
 
 // next returns a run that is not empty, or io.EOF.
@@ -75,12 +77,23 @@ func (c *cursor) next(ctx context.Context) (run, error) {
 		if len(c.spans) == 0 {
 			return run{}, io.EOF
 		}
-		d, err := c.store.decode(ctx, c.desc, c.spans[0].piece, c.keep)
+		batches, err := c.read(ctx, c.spans[0].piece)
 		if err != nil {
 			return run{}, err
 		}
-		c.span, c.spans, c.batches = c.spans[0], c.spans[1:], d.batches
+		c.span, c.spans, c.batches = c.spans[0], c.spans[1:], batches
 	}
+}
+
+func (c *cursor) read(ctx context.Context, p *piece) ([]*batch.Batch, error) {
+	if o := p.outline.Load(); o != nil && c.columns != nil && !c.keep {
+		return o.read(ctx, c.desc, 0, len(o.inserts), c.columns)
+	}
+	d, err := c.store.decode(ctx, c.desc, p, c.keep)
+	if err != nil {
+		return nil, err
+	}
+	return d.batches, nil
 }
 
 // each calls use for all the runs that are left.

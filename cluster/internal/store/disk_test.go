@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/millrace-sql/millrace/cluster/internal/meta"
+	"github.com/millrace-sql/millrace/exec/table"
 )
 
 // A disk is both seams in memory, with failures on demand.
@@ -26,7 +27,7 @@ type disk struct {
 	// uncertain makes commits take effect and then report meta.ErrUncertain.
 	uncertain bool
 
-	commits, reads, bytesPut, bytesCommitted int
+	commits, reads, bytesRead, bytesPut, bytesCommitted int
 }
 
 func newDisk() *disk {
@@ -144,7 +145,21 @@ func (d diskObjects) Get(_ context.Context, name string) ([]byte, error) {
 	if d.objects[name] == nil {
 		return nil, fmt.Errorf("object %q is missing", name)
 	}
+	d.bytesRead += len(d.objects[name])
 	return bytes.Clone(d.objects[name]), nil
+}
+
+func (d diskObjects) GetStretches(_ context.Context, name string, stretches []table.Stretch) (fetched [][]byte, _ error) {
+	defer d.lock()()
+	d.reads++
+	if d.objects[name] == nil {
+		return nil, fmt.Errorf("object %q is missing", name)
+	}
+	for _, s := range stretches {
+		fetched = append(fetched, bytes.Clone(d.objects[name][s.Offset:s.End()]))
+		d.bytesRead += int(s.Length)
+	}
+	return fetched, nil
 }
 
 func (d diskObjects) List(_ context.Context, prefix string) ([]string, error) {

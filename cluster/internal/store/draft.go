@@ -92,6 +92,7 @@ func (d *draft) alterTable(desc *catalog.Table) error {
 	}
 	t := d.edit(old)
 	t.Desc = desc
+	t.derive()
 	d.put(tableKey(tablePrefix, desc.ID), t.definition, nil)
 	return d.rename(desc.ID, old.Desc.Name, desc.Name)
 }
@@ -222,7 +223,7 @@ func (d *draft) appendChange(id catalog.TableID, c *change) error {
 	d.putEntry(id, e)
 	if t.Queue {
 		d.trim(t)
-	} else if t.totals.rows() < 0 && !t.Rejected {
+	} else if t.totals.rows() < 0 && !t.mayLackRetracted() {
 		return unmatchedRetraction(t.Desc)
 	}
 	return nil
@@ -241,14 +242,14 @@ func unmatchedRetraction(desc *catalog.Table) error {
 	return fmt.Errorf("table %q has a retraction that matches none of its rows", desc.Name)
 }
 
-// installBase makes a folded base the newest of a table, unless that has been dropped.
-func (d *draft) installBase(id catalog.TableID, b *base) {
-	if d.tables[id] == nil {
-		return
+// installBase makes a folded base the newest of a table. It replaces one of the same commit.
+func (d *draft) installBase(t *tableState, b *base) {
+	t = d.edit(t)
+	if t.base().Seq == b.Seq {
+		t.bases = t.bases[:len(t.bases)-1]
 	}
-	t := d.edit(d.tables[id])
 	t.bases = append(slices.Clip(t.bases), b)
-	d.putBase(id, b)
+	d.putBase(t.Desc.ID, b)
 	d.trim(t)
 	t.derive()
 }

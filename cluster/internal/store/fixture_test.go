@@ -99,6 +99,7 @@ func tiny() Options {
 	return Options{
 		segmentBytes: 8 << 10, packBytes: 4 << 10, valueBytes: 4 << 10, manual: true,
 		retryDelay: time.Millisecond, Logger: slog.New(slog.DiscardHandler),
+		now: func() time.Time { return time.UnixMicro(0) },
 	}
 }
 
@@ -178,9 +179,10 @@ func (f *fixture) inline(b *batch.Batch) table.Part {
 	f.t.Helper()
 	w := segment.NewWriter(b.Types())
 	f.check(w.Add(b))
+	bounds := w.Bounds()
 	data, inserts, retractions, err := w.Finish()
 	f.check(err)
-	return table.Part{Inline: data, Bytes: int64(len(data)), Inserts: inserts, Retractions: retractions}
+	return table.Part{Inline: data, Bytes: int64(len(data)), Inserts: inserts, Retractions: retractions, Bounds: bounds}
 }
 
 func (f *fixture) appendRows(desc *catalog.Table, b *batch.Batch) error {

@@ -7,20 +7,28 @@ import (
 	"github.com/millrace-sql/millrace/exec/batch"
 )
 
-// foldIfDue makes a base of the table's present rows, if enough of what a scan reads is dead.
-// A table that only grows is never folded.
+// foldIfDue makes a base of the table's present rows, if enough of what a scan reads is dead, or some has expired.
+// Otherwise a table that only grows is never folded.
 func (s *Store) foldIfDue(ctx context.Context, t *tableState, out *scratch) (func(*draft), error) {
-	if !s.options.foldIsDue(t) {
+	now := s.options.now()
+	expiry := t.dueExpiry(now)
+	if expiry == nil && !s.options.foldIsDue(t) {
 		return nil, nil
 	}
-	pieces, err := s.liveRows(ctx, t, out)
+	pieces, err := s.liveRows(ctx, t, expiry, out)
 	if err == nil && t.Rejected {
 		pieces, err = s.newestRows(ctx, t, pieces, out)
 	}
 	if err != nil {
 		return nil, err
 	}
-	folded := &base{Seq: t.changed, Pieces: pieces, Watermark: t.watermark, index: newKeyIndex()}
+	folded := &base{
+		Seq: t.changed, Pieces: pieces, Watermark: t.watermark, index: newKeyIndex(),
+		Expired: t.base().Expired, expiredAt: t.base().expiredAt,
+	}
+	if expiry != nil {
+		folded.Expired, folded.expiredAt = true, now
+	}
 	if t.base().index.used.Load() {
 		// Build the next index here, or else a statement would have to.
 		alone := &tableState{definition: t.definition, bases: []*base{folded}}
@@ -29,7 +37,11 @@ func (s *Store) foldIfDue(ctx context.Context, t *tableState, out *scratch) (fun
 			return nil, err
 		}
 	}
-	return func(d *draft) { d.installBase(t.Desc.ID, folded) }, nil
+	return func(d *draft) {
+		if present := d.tables[t.Desc.ID]; present != nil && (expiry == nil || expiry.allowed(present, folded.Seq)) {
+			d.installBase(present, folded)
+		}
+	}, nil
 }
 
 func (o Options) foldIsDue(t *tableState) bool {
@@ -37,7 +49,7 @@ func (o Options) foldIsDue(t *tableState) bool {
 	switch {
 	case t.logCost == 0 || t.Queue:
 		return false
-	case t.Rejected && totals.inserts > o.RejectedRows+o.RejectedRows/rowsPerRetraction:
+	case t.Rejected && o.rejectedOverflow(totals):
 		return true
 	case totals.retractions == 0 || t.logCost < o.packBytes:
 		return false
@@ -48,22 +60,23 @@ func (o Options) foldIsDue(t *tableState) bool {
 		totals.retractionBytes >= maxRetractionBytes
 }
 
-// A folder copies the rows that survive retraction.
+// A folder copies the rows that survive retraction, and the expiry if there is one.
 type folder struct {
 	store     *Store
 	table     *tableState
 	canceller *canceller
+	expiry    *expiry
 	writer    *pieceWriter
 }
 
 // liveRows returns pieces that hold the table's rows and no retraction.
-func (s *Store) liveRows(ctx context.Context, t *tableState, out *scratch) ([]*piece, error) {
+func (s *Store) liveRows(ctx context.Context, t *tableState, expiry *expiry, out *scratch) ([]*piece, error) {
 	spans := t.rowsAt(t.base(), t.changed)
-	c, err := s.newCanceller(ctx, t.definition, spans)
+	c, err := s.newCanceller(ctx, t, spans, nil)
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{store: s, table: t, canceller: c, writer: out.newWriter(t.Desc)}
+	f := &folder{store: s, table: t, canceller: c, expiry: expiry, writer: out.newWriter(t.Desc)}
 	for _, whole := range spans {
 		if err := f.fold(ctx, whole); err != nil {
 			return nil, err
@@ -78,8 +91,13 @@ func (s *Store) liveRows(ctx context.Context, t *tableState, out *scratch) ([]*p
 // fold passes on the survivors of one piece. A large one that loses nothing stays as it is.
 func (f *folder) fold(ctx context.Context, whole span) error {
 	p := whole.piece
-	reusable := !p.inline() && p.Retractions == 0 && p.Bytes >= f.store.options.segmentBytes/4
+	someExpire, allExpire := f.expiry.reach(p)
+	reusable := !someExpire && !p.inline() && p.Retractions == 0 && p.Bytes >= f.store.options.segmentBytes/4
 	owed := f.canceller.owed
+	if allExpire && owed == 0 {
+		f.store.cache.forget(p)
+		return nil
+	}
 	if reusable && owed == 0 {
 		return f.writer.keep(ctx, p)
 	}
@@ -88,6 +106,9 @@ func (f *folder) fold(ctx context.Context, whole span) error {
 	err := f.store.consume(f.table, whole).each(ctx, func(r run) error {
 		runs, left = append(runs, r), append(left, survivors{})
 		f.canceller.sift(r, &left[len(left)-1])
+		if someExpire {
+			f.expiry.sift(r.Batch, &left[len(left)-1])
+		}
 		return nil
 	})
 	if err != nil {
@@ -117,34 +138,4 @@ func (left survivors) of(b *batch.Batch) *batch.Batch {
 		kept.Weights = left.weights
 	}
 	return kept
-}
-
-// newestRows drops all but the newest Options.RejectedRows from pieces that hold no retraction.
-func (s *Store) newestRows(ctx context.Context, t *tableState, pieces []*piece, out *scratch) ([]*piece, error) {
-	excess := -s.options.RejectedRows
-	for _, p := range pieces {
-		excess += p.Inserts
-	}
-	for excess > 0 && pieces[0].Inserts <= excess {
-		excess, pieces = excess-pieces[0].Inserts, pieces[1:]
-	}
-	if excess <= 0 {
-		return pieces, nil
-	}
-	w := out.newWriter(t.Desc)
-	err := s.consume(t, span{piece: pieces[0]}).each(ctx, func(r run) error {
-		var left survivors
-		for row := range r.Len {
-			dropped := min(r.Weight(row), excess)
-			if excess -= dropped; dropped < r.Weight(row) {
-				left.rows, left.weights = append(left.rows, int32(row)), append(left.weights, r.Weight(row)-dropped)
-			}
-		}
-		return w.add(ctx, left.of(r.Batch))
-	})
-	if err != nil {
-		return nil, err
-	}
-	oldest, err := w.finish(ctx)
-	return append(oldest, pieces[1:]...), err
 }

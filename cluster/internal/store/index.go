@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"hash/maphash"
+	"math"
 	"slices"
 	"sort"
 	"sync/atomic"
@@ -50,21 +51,22 @@ type location struct {
 type netter struct {
 	*hasher
 	key []int
+	// most caps the weight of a row.
+	most int64
 	// ordinal is that of the next insert.
 	ordinal int64
 	// net holds the changes of a commit that retracts. Those of any other go straight to added.
 	net map[fingerprint]tally
 
 	// After settle, these are the commit's net inserts, in order, and its net retractions.
-	// A weight above 2 counts as 2, which is enough to break a primary key.
 	added   []location
 	removed []fingerprint
 }
 
 type tally struct{ weight, ordinal int64 }
 
-func (s *Store) newNetter(desc *catalog.Table, ordinal int64) *netter {
-	return &netter{hasher: s.newHasher(), key: desc.Key, ordinal: ordinal}
+func (s *Store) newNetter(desc *catalog.Table, ordinal, most int64) *netter {
+	return &netter{hasher: s.newHasher(), key: desc.Key, ordinal: ordinal, most: most}
 }
 
 // add takes the rows [from, to) of r.
@@ -90,7 +92,7 @@ func (n *netter) add(r run, from, to int) {
 }
 
 func (n *netter) insert(hash uint64, t tally) {
-	for range min(t.weight, 2) {
+	for range min(t.weight, n.most) {
 		n.added = append(n.added, location{hash, t.ordinal})
 	}
 }
@@ -101,7 +103,7 @@ func (n *netter) settle() {
 	}
 	for id, t := range n.net {
 		n.insert(id.key, t)
-		for range min(-t.weight, 2) {
+		for range min(-t.weight, n.most) {
 			n.removed = append(n.removed, id)
 		}
 	}
@@ -186,7 +188,7 @@ func (x *keyIndex) advance(ctx context.Context, s *Store, t *tableState) error {
 	default:
 		return nil
 	}
-	n := s.newNetter(t.Desc, x.inserts)
+	n := s.newNetter(t.Desc, x.inserts, math.MaxInt64)
 	err := s.newCursor(t.Desc, spans).each(ctx, func(r run) error {
 		for from := 0; from < r.Len; {
 			to := from + sort.Search(r.Len-from, func(i int) bool { return r.seq(from+i) > r.seq(from) })
@@ -229,26 +231,35 @@ func (x *keyIndex) apply(ctx context.Context, s *Store, t *tableState, n *netter
 
 func (x *keyIndex) remove(ctx context.Context, s *Store, t *tableState, id fingerprint) error {
 	ordinal, live := x.live[id.key]
-	if !live {
-		return unmatchedRetraction(t.Desc)
-	}
-	if others := x.collisions[id.key]; len(others) == 0 {
-		delete(x.live, id.key)
-	} else {
-		all, h := append(slices.Clone(others), ordinal), s.newHasher()
-		slices.Sort(all)
-		which := -1
-		err := s.fetch(ctx, t, all, func(i int, b *batch.Batch, row int) {
+	others := x.collisions[id.key]
+	if live && (len(others) > 0 || t.mayLackRetracted()) {
+		// The hash alone does not tell which row is meant, if any.
+		others = append(slices.Clone(others), ordinal)
+		slices.Sort(others)
+		which, h := -1, s.newHasher()
+		err := s.fetch(ctx, t, others, func(i int, b *batch.Batch, row int) {
 			if h.row(b, row) == id.row {
 				which = i
 			}
 		})
-		if which < 0 {
-			return cmp.Or(err, unmatchedRetraction(t.Desc))
+		if err != nil {
+			return err
 		}
-		ordinal = all[which]
-		all = slices.Delete(all, which, which+1)
-		x.live[id.key], x.collisions[id.key] = all[0], all[1:]
+		if live = which >= 0; live {
+			ordinal = others[which]
+			others = slices.Delete(others, which, which+1)
+		}
+	}
+	switch {
+	case !live && t.mayLackRetracted():
+		return nil
+	case !live:
+		return unmatchedRetraction(t.Desc)
+	case len(others) == 0:
+		delete(x.live, id.key)
+		delete(x.collisions, id.key)
+	default:
+		x.live[id.key], x.collisions[id.key] = others[0], others[1:]
 	}
 	x.retired = append(x.retired, retirement{location{id.key, ordinal}, x.seq})
 	return nil

@@ -60,8 +60,9 @@ func encodeAll(writes []write) (err error) {
 }
 
 // A stored value is a CRC-32C of its key and of the rest, then the format version, then a form, then a body.
+// Version 2 adds the bounds of segments and expired bases. Every value of version 1 is one of version 2.
 const (
-	valueVersion     = 1
+	valueVersion     = 2
 	valueHeaderBytes = 6
 
 	// The body of jsonForm is the value. That of objectForm names an object, which holds a stored value of jsonForm.
@@ -85,8 +86,8 @@ func openValue(key string, stored []byte) (form byte, body []byte, err error) {
 	if len(stored) < valueHeaderBytes || binary.LittleEndian.Uint32(stored) != valueChecksum(key, stored) {
 		return 0, nil, sql.Errorf(sql.DataCorrupted, "data is damaged: its checksum does not match")
 	}
-	if stored[4] != valueVersion {
-		return 0, nil, sql.Errorf(sql.FeatureNotSupported, "it has format version %d, but this release reads version %d", stored[4], valueVersion)
+	if stored[4] > valueVersion {
+		return 0, nil, sql.Errorf(sql.FeatureNotSupported, "it has format version %d, but this release reads up to version %d", stored[4], valueVersion)
 	}
 	return stored[5], stored[valueHeaderBytes:], nil
 }

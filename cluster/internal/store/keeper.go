@@ -31,6 +31,7 @@ type object struct {
 }
 
 type pin struct {
+	state *state
 	count int
 	// parked are doomed objects that wait for this pin.
 	parked []string
@@ -104,7 +105,7 @@ func (k *keeper) pin(s *state) (pinned *state, release func()) {
 	version := s.version
 	p := k.pins[version]
 	if p == nil {
-		p = &pin{}
+		p = &pin{state: s}
 		k.pins[version] = p
 	}
 	p.count++
@@ -114,6 +115,18 @@ func (k *keeper) pin(s *state) (pinned *state, release func()) {
 			k.doom(p.parked...)
 		}
 	})
+}
+
+// pinnedBefore returns the states older than s that are pinned. Their objects must not be read.
+func (k *keeper) pinnedBefore(s *state) (older []*state) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	for version, p := range k.pins {
+		if version < s.version {
+			older = append(older, p.state)
+		}
+	}
+	return older
 }
 
 func (k *keeper) hold(prefix string) (release func()) {

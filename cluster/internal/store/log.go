@@ -2,12 +2,18 @@ package store
 
 import (
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/millrace-sql/millrace/exec/table"
 )
 
 // A piece is one segment of a table. Its address is its identity in the cache.
-type piece struct{ table.Part }
+type piece struct {
+	table.Part
+	// outline is set once the piece has been read whole, if its object can also be read in stretches.
+	outline atomic.Pointer[outline]
+}
 
 func (p *piece) inline() bool { return p.Object == "" }
 
@@ -26,6 +32,9 @@ type base struct {
 	Seq       table.Seq `json:"seq"`
 	Pieces    []*piece  `json:"pieces,omitempty"`
 	Watermark int64     `json:"watermark"`
+	// Expired reports that retention has dropped rows, from this base or an earlier one.
+	Expired   bool `json:"expired,omitempty"`
+	expiredAt time.Time
 	// index serves every state of the table in which this base is the newest.
 	index *keyIndex
 }

@@ -358,6 +358,7 @@ func (m *model) checkView(v *View, t *modelTable) {
 	if stats := v.Stats(t.desc.ID); stats.Changed != want.seq || stats.Rows != int64(len(want.rows)) || stats.Progress.Watermark != want.watermark {
 		m.t.Fatalf("%s: got %+v, want commit %d, %d rows, watermark %d", t.desc.Name, stats, want.seq, len(want.rows), want.watermark)
 	}
+	m.checkHints(v, t, want.rows)
 	if !t.keyed() {
 		return
 	}
@@ -375,9 +376,28 @@ func (m *model) checkView(v *View, t *modelTable) {
 	}
 	m.wantEqual("rows looked up", fromBatch(existing), nil, wantFound)
 	m.wantEqual("rows matched", gotMatched, nil, wantMatched)
+}
+
+// checkHints reads by key, which in the model's sink table may repeat, and by a range.
+func (m *model) checkHints(v *View, t *modelTable, rows []delta) {
+	within := func(rows []delta, first, last int64) []delta {
+		return slices.DeleteFunc(slices.Clone(rows), func(r delta) bool { return r.k < first || r.k > last })
+	}
 	k := m.random.Int64N(40)
-	got, err = scanView(v, t.desc, types.Value{Int: k})
-	m.wantEqual("scan by key", got, err, slices.DeleteFunc(slices.Clone(want.rows), func(r delta) bool { return r.k != k }))
+	if len(t.desc.Key) > 0 {
+		byValue := func(a, b delta) int { return cmp.Compare(a.v, b.v) }
+		got, err := scanView(v, t.desc, types.Value{Int: k})
+		want := within(rows, k, k)
+		slices.SortFunc(got, byValue)
+		slices.SortFunc(want, byValue)
+		m.wantEqual("scan by key", got, err, want)
+	}
+	last := k + m.random.Int64N(1<<m.random.IntN(21))
+	got, err := drain(v.Scan(m.t.Context(), table.Scan{Table: t.desc, Columns: bothColumns, Ranges: []table.Range{{Min: k, Max: last}}}))
+	m.wantEqual("scan by range", within(got, k, last), err, within(rows, k, last))
+	if i := slices.IndexFunc(got, func(r delta) bool { return !slices.Contains(rows, r) }); i >= 0 {
+		m.t.Fatalf("a scan by range gave %v, which is not in the table", got[i])
+	}
 }
 
 func (m *model) checkReader(t *modelTable, r Reader) {

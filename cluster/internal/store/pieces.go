@@ -73,11 +73,12 @@ func (w *pieceWriter) cut(ctx context.Context, inlineBytes int) error {
 	if w.segment.Size() == 0 {
 		return nil
 	}
+	bounds := w.segment.Bounds()
 	data, inserts, retractions, err := w.segment.Finish()
 	if err != nil {
 		return err
 	}
-	p := &piece{table.Part{Bytes: int64(len(data)), Inserts: inserts, Retractions: retractions}}
+	p := &piece{Part: table.Part{Bytes: int64(len(data)), Inserts: inserts, Retractions: retractions, Bounds: bounds}}
 	if len(data) <= inlineBytes {
 		p.Inline = data
 	} else {

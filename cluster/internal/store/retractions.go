@@ -21,8 +21,10 @@ import (
 // commit may hold +b, +a and -a for one key in that order, and the oldest insert with that key is the survivor.
 // The key only narrows down which rows are worth encoding.
 type canceller struct {
-	table            definition
+	table            *tableState
 	identity, sketch []int
+	// Rows outside wanted are left out, with their retractions.
+	wanted ranges
 
 	// debts holds a queue for each identity, oldest commit first. queues finds it by the identity's exact form.
 	queues map[string]int
@@ -48,9 +50,9 @@ type debt struct {
 
 const endOfQueue = -1
 
-func (s *Store) newCanceller(ctx context.Context, def definition, spans []span) (*canceller, error) {
-	c := &canceller{table: def, identity: allColumns(len(def.Desc.Columns)), sketch: def.Desc.Key, queues: map[string]int{}}
-	if def.Rejected {
+func (s *Store) newCanceller(ctx context.Context, t *tableState, spans []span, wanted ranges) (*canceller, error) {
+	c := &canceller{table: t, identity: allColumns(len(t.Desc.Columns)), sketch: t.Desc.Key, wanted: wanted, queues: map[string]int{}}
+	if t.Rejected {
 		c.identity = table.RejectedIdentity()
 	}
 	if len(c.sketch) == 0 {
@@ -58,11 +60,11 @@ func (s *Store) newCanceller(ctx context.Context, def definition, spans []span) 
 	}
 	var sketches []uint64
 	retracting := slices.DeleteFunc(slices.Clone(spans), func(s span) bool { return s.piece.Retractions == 0 })
-	err := s.newCursor(def.Desc, retracting).each(ctx, func(r run) error {
+	err := s.newCursor(t.Desc, retracting).each(ctx, func(r run) error {
 		cols := r.Select(c.identity).Cols
 		c.hashes = sketchRows(c.hashes, r.Select(c.sketch))
 		for row, weight := range r.Weights {
-			if weight < 0 {
+			if weight < 0 && wanted.contain(r.Batch, row) {
 				c.encoded = rowcode.AppendExact(c.encoded[:0], cols, row)
 				c.owe(r.seq(row), -weight)
 				sketches = append(sketches, c.hashes[row])
@@ -127,8 +129,30 @@ type survivors struct {
 	weights []int64
 }
 
-// sift replaces left with the survivors of the next run.
+// narrow keeps only some of the survivors of a run of so many rows.
+func (left *survivors) narrow(rows int, keep func(row int) bool) {
+	if left.whole {
+		left.rows, left.weights = batch.AllRows(left.rows, rows), repeat(&left.weights, 1, rows)
+	}
+	kept := 0
+	for i, row := range left.rows {
+		if keep(int(row)) {
+			left.rows[kept], left.weights[kept] = row, left.weights[i]
+			kept++
+		}
+	}
+	*left = survivors{whole: left.whole && kept == rows, rows: left.rows[:kept], weights: left.weights[:kept]}
+}
+
+// sift replaces left with the survivors of the next run. Once nothing is owed, it reads only the columns of c.wanted.
 func (c *canceller) sift(r run, left *survivors) {
+	c.cancel(r, left)
+	if len(c.wanted) > 0 {
+		left.narrow(r.Len, func(row int) bool { return c.wanted.contain(r.Batch, row) })
+	}
+}
+
+func (c *canceller) cancel(r run, left *survivors) {
 	*left = survivors{whole: len(r.Weights) == 0, rows: left.rows[:0], weights: left.weights[:0]}
 	owing := c.owed > 0
 	if !owing && left.whole {
@@ -156,9 +180,9 @@ func (c *canceller) mayOwe(hash uint64) bool {
 	return c.filter[bit/64]&(1<<(bit%64)) != 0
 }
 
-// finish reports a retraction that the inserts did not meet. A rejected row may have been dropped before its own.
+// finish reports a retraction that the inserts did not meet.
 func (c *canceller) finish() error {
-	if c.owed > 0 && !c.table.Rejected {
+	if c.owed > 0 && !c.table.mayLackRetracted() {
 		return unmatchedRetraction(c.table.Desc)
 	}
 	return nil

@@ -4,18 +4,23 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/table"
 )
 
 // A scanner is the table.Reader of live rows. It gathers the retractions, then streams the inserts past them.
 type scanner struct {
-	table   definition
+	table   *tableState
 	cursor  *cursor
 	columns []int
 	// position is given to every row, unless it is batch.NoPosition.
 	position int64
 	release  func()
+	// wanted is for the canceller. projection, if not nil, is all the columns that must be read once nothing is owed.
+	wanted     ranges
+	projection []int
 
 	canceller *canceller
 	// source is the wanted columns of the run in hand. left.rows[next:] have yet to be returned.
@@ -29,7 +34,26 @@ type scanner struct {
 }
 
 func (s *Store) newScanner(t *tableState, spans []span, columns []int, position int64, release func()) *scanner {
-	return &scanner{table: t.definition, cursor: s.newCursor(t.Desc, spans), columns: columns, position: position, release: release}
+	return &scanner{table: t, cursor: s.newCursor(t.Desc, spans), columns: columns, position: position, release: release}
+}
+
+// scanPresent reads the table's present rows from the pieces that may have wanted ones, and only the columns asked for.
+func (s *Store) scanPresent(t *tableState, scan table.Scan, release func()) *scanner {
+	wanted := ranges(scan.Ranges)
+	if t.Rejected {
+		wanted = nil // A withdrawal is unlike its row in some columns.
+	}
+	spans := slices.DeleteFunc(t.rowsAt(t.base(), t.changed), wanted.exclude)
+	reader := s.newScanner(t, spans, scan.Columns, batch.NoPosition, release)
+	reader.projection = append([]int{}, scan.Columns...)
+	if t.totals.retractions > 0 {
+		// An unwanted row may be in a piece that is read while its retraction is not, or the other way round.
+		reader.wanted = wanted
+		for _, r := range wanted {
+			reader.projection = append(reader.projection, r.Column)
+		}
+	}
+	return reader
 }
 
 func (s *scanner) Next(ctx context.Context) (*batch.Batch, error) {
@@ -42,13 +66,16 @@ func (s *scanner) Next(ctx context.Context) (*batch.Batch, error) {
 
 func (s *scanner) read(ctx context.Context) (*batch.Batch, error) {
 	if s.canceller == nil {
-		c, err := s.cursor.store.newCanceller(ctx, s.table, s.cursor.spans)
+		c, err := s.cursor.store.newCanceller(ctx, s.table, s.cursor.spans, s.wanted)
 		if err != nil {
 			return nil, err
 		}
 		s.canceller = c
 	}
 	for s.next == len(s.left.rows) {
+		if s.canceller.owed == 0 {
+			s.cursor.columns = s.projection
+		}
 		r, err := s.cursor.next(ctx)
 		if errors.Is(err, io.EOF) && s.canceller.finish() != nil {
 			return nil, s.canceller.finish()

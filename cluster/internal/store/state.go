@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -76,7 +77,7 @@ func (d definition) holdsRows() bool {
 	return d.Desc.Kind == catalog.Stored || d.Desc.Kind == catalog.Sink
 }
 
-// keyed reports whether the store enforces and indexes the table's key.
+// keyed reports whether the store enforces the table's key. That of a sink table is only indexed.
 func (d definition) keyed() bool { return d.Desc.Kind == catalog.Stored && len(d.Desc.Key) > 0 }
 
 // A tableState is one table. Its rows are those of the newest base, changed by the entries after it.
@@ -89,7 +90,7 @@ type tableState struct {
 	readers map[string]Reader
 	locks   *tableLocks
 
-	// The rest follows from bases and log.
+	// The rest follows from those.
 
 	changed   table.Seq
 	watermark int64
@@ -111,6 +112,8 @@ type totals struct {
 	inserts, retractions, bytes int64
 	// retractionBytes estimates how much of bytes the retractions take.
 	retractionBytes float64
+	// oldest is the least time by which any of the rows expires.
+	oldest int64
 }
 
 func (t totals) rows() int64 { return t.inserts - t.retractions }
@@ -156,10 +159,10 @@ func (t *tableState) progressAt(seq table.Seq) table.Progress {
 	return table.Progress{Watermark: t.watermark}
 }
 
-// derive works out the fields that follow from bases and log.
+// derive works out the fields that follow from the definition, bases and log.
 func (t *tableState) derive() {
 	b := t.base()
-	t.changed, t.watermark, t.layout, t.totals, t.logCost = b.Seq, b.Watermark, nil, totals{}, 0
+	t.changed, t.watermark, t.layout, t.totals, t.logCost = b.Seq, b.Watermark, nil, totals{oldest: math.MaxInt64}, 0
 	t.place(b.Pieces)
 	for _, e := range t.log[t.after(b.Seq):] {
 		t.account(e)
@@ -179,6 +182,7 @@ func (t *tableState) place(pieces []*piece) {
 		t.totals.inserts += p.Inserts
 		t.totals.retractions += p.Retractions
 		t.totals.bytes += p.Bytes
+		t.totals.oldest = min(t.totals.oldest, t.oldestIn(p))
 		if p.Retractions > 0 {
 			t.totals.retractionBytes += float64(p.Bytes) * float64(p.Retractions) / float64(p.Inserts+p.Retractions)
 		}

@@ -5,8 +5,9 @@
 // which is the whole store at one Seq, or through the Store as a table.Log.
 //
 // A table is a base, which holds its rows as of some commit, and a log of the weighted changes since.
-// In the background the store packs small commits into objects, folds logs into bases, and deletes objects that
-// nothing needs. What records mean, NOT NULL and defaults are left to the caller. See docs/storage.md.
+// In the background the store packs small commits into objects, folds logs into bases, drops rows past their
+// retention, and deletes objects that nothing needs.
+// What records mean, NOT NULL and defaults are left to the caller. See docs/storage.md.
 package store
 
 import (
@@ -36,7 +37,11 @@ type Options struct {
 	// CacheBytes bounds the cache of decoded segments. The default is 64 MiB.
 	CacheBytes int64
 
-	// segmentBytes is where the store cuts the segments that it writes. A read by key decodes a whole one.
+	// rejectedBytes limits a table of rejected rows too.
+	rejectedBytes int64
+	// now is the clock by which rows expire.
+	now func() time.Time
+	// segmentBytes is where the store cuts the segments that it writes.
 	segmentBytes int64
 	// packBytes is how much small commits must cost before they are worth an object and its syncs.
 	packBytes int64
@@ -53,11 +58,15 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.RejectedRows = cmp.Or(o.RejectedRows, 1_000_000)
+	o.rejectedBytes = cmp.Or(o.rejectedBytes, 256<<20)
 	o.CacheBytes = cmp.Or(o.CacheBytes, 64<<20)
 	o.segmentBytes = cmp.Or(o.segmentBytes, 2<<20)
 	o.packBytes = cmp.Or(o.packBytes, 256<<10)
 	o.valueBytes = cmp.Or(o.valueBytes, 256<<10)
 	o.retryDelay = cmp.Or(o.retryDelay, time.Second)
+	if o.now == nil {
+		o.now = time.Now
+	}
 	return o
 }
 
@@ -127,6 +136,7 @@ func Open(ctx context.Context, metadata meta.Store, objectStore objects.Store, o
 	s.background.Go(s.runCommitter)
 	if !s.options.manual {
 		s.background.Go(s.runCollector)
+		s.background.Go(s.watchClock)
 	}
 	for id := range loaded.tables {
 		s.compactor.wake(id)

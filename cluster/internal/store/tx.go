@@ -74,7 +74,7 @@ func (s *Store) BeginExclusive(ctx context.Context, tables ...catalog.TableID) (
 func (tx *Tx) CreateTable(desc *catalog.Table) *catalog.Table { return tx.create(*desc, definition{}) }
 
 // CreateRejected adds an unnamed table.Rejected for one query. Retractions match on table.RejectedIdentity.
-// It keeps at least the newest Options.RejectedRows, and the withdrawal of a row that it has dropped does nothing.
+// It is limited in rows, bytes and age, and the withdrawal of a row that it has dropped does nothing.
 func (tx *Tx) CreateRejected() *catalog.Table {
 	desc := *table.Rejected()
 	desc.Name = ""
@@ -141,7 +141,7 @@ func (tx *Tx) Append(id catalog.TableID, parts []table.Part, progress table.Prog
 	c := tx.change(id)
 	c.watermark = max(c.watermark, progress.Watermark)
 	for _, part := range parts {
-		c.pieces = append(c.pieces, &piece{part})
+		c.pieces = append(c.pieces, &piece{Part: part})
 	}
 }
 
@@ -205,6 +205,7 @@ func (tx *Tx) Commit(ctx context.Context) (table.Seq, error) {
 	case len(tx.steps) == 0 && len(tx.changes) == 0:
 		return tx.store.Seq(), nil
 	}
+	tx.takeRider(ctx)
 	// Locks are taken in the order of the tables' IDs, which rules out deadlock.
 	ids := slices.Sorted(maps.Keys(tx.changes))
 	for _, id := range ids {

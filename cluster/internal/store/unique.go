@@ -45,12 +45,15 @@ type keyCheck struct {
 	store   *Store
 	table   *tableState
 	changes []span
+	// expired are the retractions whose rows retention has dropped, and which therefore free no key.
+	expired map[fingerprint]struct{}
 }
 
 func (tx *Tx) enforceKey(ctx context.Context, desc *catalog.Table) error {
 	s := tx.store
 	check := keyCheck{store: s, changes: spansOf(tx.changes[desc.ID].pieces, 0)}
-	n := s.newNetter(desc, 0)
+	// A weight of 2 is enough to break a primary key.
+	n := s.newNetter(desc, 0, 2)
 	if err := s.newCursor(desc, check.changes).each(ctx, func(r run) error { n.add(r, 0, r.Len); return nil }); err != nil {
 		return err
 	}
@@ -70,14 +73,18 @@ func (tx *Tx) enforceKey(ctx context.Context, desc *catalog.Table) error {
 	if check.table, err = tx.claimedTable(ctx, desc, counts); err != nil {
 		return err
 	}
-	if err := check.retractions(ctx, n.removed); err != nil {
+	if check.expired, err = check.retractions(ctx, n.removed); err != nil {
 		return err
+	}
+	unfreed := map[uint64]int32{}
+	for id := range check.expired {
+		unfreed[id.key]++
 	}
 	if err := s.candidates(ctx, check.table, hashes, func(i int, _ int64) { sharing[i]++ }); err != nil {
 		return err
 	}
 	for i, rows := range sharing {
-		if rows > 1 {
+		if rows+unfreed[hashes[i]] > 1 {
 			if err := check.sharedHash(ctx, hashes[i]); err != nil {
 				return err
 			}
@@ -103,10 +110,10 @@ func (tx *Tx) claimedTable(ctx context.Context, desc *catalog.Table, hashes map[
 	return state.table(desc.ID)
 }
 
-// retractions checks that each net retraction has a row of its own in the table.
-func (c keyCheck) retractions(ctx context.Context, removed []fingerprint) error {
+// retractions checks that each net retraction has a row of its own in the table, and returns those whose row has expired.
+func (c keyCheck) retractions(ctx context.Context, removed []fingerprint) (map[fingerprint]struct{}, error) {
 	if len(removed) == 0 {
-		return nil
+		return nil, nil
 	}
 	missing, keys := make(map[fingerprint]struct{}, len(removed)), make(map[uint64]struct{}, len(removed))
 	for _, id := range removed {
@@ -117,10 +124,10 @@ func (c keyCheck) retractions(ctx context.Context, removed []fingerprint) error 
 	err := c.store.withHashes(ctx, c.table, hashes, func(i int, b *batch.Batch, row int) {
 		delete(missing, fingerprint{hashes[i], h.row(b, row)})
 	})
-	if err == nil && (twice || len(missing) > 0) {
-		return unmatchedRetraction(c.table.Desc)
+	if err == nil && (twice || len(missing) > 0 && !c.table.mayLackRetracted()) {
+		return nil, unmatchedRetraction(c.table.Desc)
 	}
-	return err
+	return missing, err
 }
 
 // sharedHash compares the keys themselves, of all rows that have one hash.
@@ -134,15 +141,21 @@ func (c keyCheck) sharedHash(ctx context.Context, hash uint64) error {
 	if err != nil {
 		return err
 	}
-	texts := map[string]string{}
+	texts, expired := map[string]string{}, maps.Clone(c.expired)
 	err = c.store.newCursor(desc, c.changes).each(ctx, func(r run) error {
 		keyCols := r.Select(desc.Key).Cols
 		for row := range r.Len {
 			if h.key(keyCols, row) != hash {
 				continue
 			}
-			if weights[string(h.encoded)] += r.Weight(row); r.Weight(row) > 0 {
-				texts[string(h.encoded)] = keyText(keyCols, row)
+			key := string(h.encoded)
+			if weights[key] += r.Weight(row); r.Weight(row) > 0 {
+				texts[key] = keyText(keyCols, row)
+			}
+			id := fingerprint{hash, h.row(r.Batch, row)}
+			if _, gone := expired[id]; gone {
+				delete(expired, id)
+				weights[key]++
 			}
 		}
 		return nil

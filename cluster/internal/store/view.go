@@ -43,7 +43,7 @@ type Reader struct {
 type Stats struct {
 	// Changed is the last commit that changed its rows or watermark, or else the one that created it.
 	Changed table.Seq
-	// Rows counts the live rows. For rejected rows it may fall short by withdrawals of rows that were dropped.
+	// Rows counts the live rows. Until the next fold it falls short by retractions of rows that were dropped.
 	Rows int64
 	// Bytes is the size of the segments that a scan reads.
 	Bytes    int64
@@ -123,7 +123,7 @@ func (v *View) Records(prefix string) []Record {
 }
 
 // Scan returns the rows of a stored or sink table in the order of their insertion.
-// With scan.Key, a stored table is read through its index.
+// With scan.Key, it is read through its index.
 func (v *View) Scan(ctx context.Context, scan table.Scan) (table.Reader, error) {
 	t, err := v.state.rowTable(scan.Table.ID)
 	if err == nil && t.Queue {
@@ -132,11 +132,11 @@ func (v *View) Scan(ctx context.Context, scan table.Scan) (table.Reader, error) 
 	if err != nil {
 		return nil, err
 	}
-	if len(scan.Key) > 0 && t.keyed() {
+	if len(scan.Key) > 0 {
 		return v.store.scanKey(ctx, t, scan)
 	}
 	_, release := v.store.keeper.pin(v.state)
-	return v.store.newScanner(t, t.rowsAt(t.base(), t.changed), scan.Columns, batch.NoPosition, release), nil
+	return v.store.scanPresent(t, scan, release), nil
 }
 
 // Lookup finds the rows of a stored table that have the primary keys of rows in proposed, without a scan.

@@ -39,7 +39,7 @@ func (b *Builder) scan(n *logical.Scan, conditions []scalar.Expr) Stream {
 		out.Key = columnIDs(n, table.Key)
 	}
 	if !b.Streaming {
-		source := &jobgraph.Source{Table: table, Columns: n.Positions, Key: wantedKey(out.Key, conditions)}
+		source := &jobgraph.Source{Table: table, Columns: n.Positions, Key: wantedKey(out.Key, conditions), Limits: scanLimits(n, conditions)}
 		return b.add(jobgraph.Operator{Source: source}, out)
 	}
 	source := b.sources[table.ID]
