@@ -18,6 +18,11 @@ func (d *Dispatcher) Pinned(view *store.View, id catalog.TableID) (bytes int64, 
 			by = append(by, fmt.Sprintf("%s query %s", strings.ToLower(string(j.master.Status().Phase)), j.Name))
 		}
 	}
+	for _, j := range jobs.writers[id] {
+		if waiting := view.Stats(j.Outbox).Bytes; waiting > 0 {
+			usage.Pinned, by = usage.Pinned+waiting, append(by, "undelivered output of query "+j.Name)
+		}
+	}
 	if usage.OpenReads > 0 {
 		by = append(by, "an open read")
 	}

@@ -17,16 +17,14 @@ type Usage struct {
 	OpenReads int64
 }
 
-// Usage returns the zero value if there is no such table. All that a queue holds is pinned by its readers.
+// Usage returns the zero value if there is no such table.
 func (v *View) Usage(id catalog.TableID) Usage {
 	t := v.state.tables[id]
 	if t == nil {
 		return Usage{}
 	}
 	scanned := pieceSet{}
-	if !t.Queue {
-		scanned.add(t.rowsAt(t.base(), t.changed))
-	}
+	scanned.add(t.rowsAt(t.base(), t.changed))
 	usage, kept := Usage{Readers: map[string]int64{}}, maps.Clone(scanned)
 	usage.Pinned = kept.add(t.allSpans())
 	for name, r := range t.readers {
