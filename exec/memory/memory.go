@@ -22,18 +22,9 @@ func Open(bytes int64, dir string) (*Budget, error) {
 	return (*Budget)(state.NewBudget(bytes, dir)), nil
 }
 
-// Limit returns a budget with nowhere to spill. Work that passes it fails with SQLSTATE 53200.
-func Limit(bytes int64) *Budget { return (*Budget)(state.NewBudget(bytes, "")) }
-
 // Share returns the budget of one of n slots. It is counted apart from b, and spills to the same folder.
 func (b *Budget) Share(n int) *Budget { return (*Budget)((*state.Budget)(b).Share(n)) }
 
 // SoftLimit returns the value for debug.SetMemoryLimit in a process whose slots share the given bytes.
 // It leaves the collector as much room as the state has, and the rest of the process a constant.
 func SoftLimit(bytes int64) int64 { return 2*bytes + 128<<20 }
-
-// Usage is what one operator of one subtask holds, in bytes.
-type Usage struct {
-	Operator          int
-	InMemory, Spilled int64
-}

@@ -65,3 +65,17 @@ func (k *Keys) encodeInts(rows int) {
 
 // At returns a row's key.
 func (k *Keys) At(row int) []byte { return k.data[k.ends[row]:k.ends[row+1]] }
+
+// KeyOfExact returns a function that gives the key of some columns of the exact row that starts its argument.
+// Each result lasts until the next call.
+func KeyOfExact(columnTypes []types.Type, columns []int) func(exact []byte) []byte {
+	row := batch.New(columnTypes)
+	keyCols := row.Select(columns).Cols
+	var key []byte
+	return func(exact []byte) []byte {
+		row.Reset()
+		Decode(exact, row.Cols)
+		key = AppendKey(key[:0], keyCols, 0)
+		return key
+	}
+}

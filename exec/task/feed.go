@@ -155,7 +155,8 @@ func (s *Subtask) pause(ctx context.Context) error {
 	}
 	select {
 	case <-s.mail.wake:
+		return s.chain.Relieve()
 	case <-ctx.Done():
+		return nil
 	}
-	return nil
 }

@@ -4,6 +4,8 @@
 package task
 
 import (
+	"log/slog"
+
 	"github.com/millrace-sql/millrace/exec/memory"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -18,6 +20,8 @@ type Config struct {
 	Network *Network
 	// Memory is the budget of the subtask's slot, or nil for no limit.
 	Memory *memory.Budget
+	// Logger is told when state moves to disk and back. The default is slog's.
+	Logger *slog.Logger
 
 	// Seq is the commit up to which stored and sink tables have been read. For a job with no checkpoint yet,
 	// Restored is false, and their rows as of that commit are read first.

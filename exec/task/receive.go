@@ -45,16 +45,22 @@ func (s *Subtask) runReceiver(ctx context.Context) error {
 }
 
 func (s *Subtask) receive(ctx context.Context, in *inbox) (message, error) {
-	if len(in.messages) == 0 {
-		if err := s.sendAll(nil); err != nil {
-			return message{}, err
+	for {
+		if len(in.messages) == 0 {
+			if err := s.sendAll(nil); err != nil {
+				return message{}, err
+			}
 		}
-	}
-	select {
-	case m := <-in.messages:
-		return m, nil
-	case <-ctx.Done():
-		return message{}, context.Cause(ctx)
+		select {
+		case m := <-in.messages:
+			return m, nil
+		case <-s.mail.wake:
+			if err := s.chain.Relieve(); err != nil {
+				return message{}, err
+			}
+		case <-ctx.Done():
+			return message{}, context.Cause(ctx)
+		}
 	}
 }
 

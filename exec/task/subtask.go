@@ -1,8 +1,10 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
@@ -40,6 +42,8 @@ func New(config Config) *Subtask {
 // Run restores the subtask and runs it until it fails or ctx is cancelled, and returns the cause.
 func (s *Subtask) Run(ctx context.Context) (err error) {
 	ctx, fail := context.WithCancelCause(ctx)
+	s.state.Limit(ctx, (*state.Budget)(s.config.Memory), state.Host{Wake: s.mail.notify, Logger: cmp.Or(s.config.Logger, slog.Default())})
+	defer func() { err = errors.Join(err, s.state.Close()) }()
 	s.uploads = startUploader(ctx, s.config, fail)
 	defer s.uploads.wait()
 	defer fail(nil)
@@ -137,5 +141,8 @@ func (s *Subtask) checkpoint(barrier Barrier) error {
 		ack.Watermark, ack.RowsWritten, s.sink.rows = s.sink.watermark, s.sink.rows, 0
 	}
 	ack.RowsRead, s.rowsRead, s.unsaved = s.rowsRead, 0, false
-	return s.uploads.acknowledge(ack, s.state.Snapshot())
+	if err := s.uploads.acknowledge(ack, &s.state); err != nil {
+		return err
+	}
+	return s.state.SettlePaged()
 }

@@ -81,18 +81,49 @@ func (u *uploader) nextName(kind string) string {
 	return fmt.Sprintf("%s%d-%d-%d.%s", u.config.ObjectPrefix, u.config.Task, u.config.Index, u.objects, kind)
 }
 
-func (u *uploader) acknowledge(ack Ack, snapshot state.Snapshot) error {
-	return u.enqueue(func() (err error) {
-		if u.state, err = u.state.Extend(u.ctx, u.config.Objects, u.nextName("state"), snapshot); err != nil {
+// acknowledge saves a store, and then sends the Ack. As far as the budget can lend the memory, it copies all parts of the
+// snapshot and returns. Past that it waits for the uploads, so that state of any size is saved through a few parts.
+func (u *uploader) acknowledge(ack Ack, store *state.Store) error {
+	var parts []state.Snapshot
+	borrowed := 0
+	send := func() error {
+		sent, owed := parts, borrowed
+		parts, borrowed = nil, 0
+		return u.enqueue(func() error {
+			defer store.Repay(owed)
+			return u.extend(sent)
+		})
+	}
+	err := store.Save(func(part state.Snapshot) error {
+		ack.StateBytes, ack.Changed = ack.StateBytes+int64(len(part.Data)), true
+		if parts = append(parts, part); !store.Borrow(len(part.Data)) {
+			return send()
+		}
+		borrowed += len(part.Data)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return u.enqueue(func() error {
+		err := u.extend(parts)
+		if store.Repay(borrowed); err != nil {
 			return err
 		}
-		ack.State, ack.StateBytes = u.state, int64(len(snapshot.Data))
+		ack.State = u.state
 		ack.Rows, ack.Rejected, u.rows, u.rejected = u.rows, u.rejected, nil, nil
-		ack.Changed = ack.Changed || snapshot.Base || ack.StateBytes+ack.RowsRead+ack.RowsWritten > 0 ||
-			len(ack.Rows)+len(ack.Rejected) > 0
+		ack.Changed = ack.Changed || ack.RowsRead+ack.RowsWritten > 0 || len(ack.Rows)+len(ack.Rejected) > 0
 		u.config.OnAck(ack)
 		return nil
 	})
+}
+
+func (u *uploader) extend(parts []state.Snapshot) (err error) {
+	for i := 0; i < len(parts) && err == nil; i++ {
+		u.state, err = u.state.Extend(u.ctx, u.config.Objects, u.nextName("state"), parts[i])
+		parts[i] = state.Snapshot{} // The collector may have it.
+	}
+	return err
 }
 
 // A stager turns batches into the segments of one list in the next Ack.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
-	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/internal/spill/spilltest"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -24,14 +24,13 @@ type rig struct {
 	ttl    int64
 	models []model
 
-	ops   []operator.Operator
-	store *state.Store
-	saved []byte
-	out   map[string]int64
+	ops  []operator.Operator
+	host *spilltest.Host
+	out  map[string]int64
 }
 
-func newRig(t *testing.T, spec jobgraph.Aggregate, split bool, ttl int64, calls ...model) *rig {
-	r := &rig{T: t, spec: spec, ttl: ttl, models: calls, out: map[string]int64{}}
+func newRig(t *testing.T, seed uint64, spec jobgraph.Aggregate, split bool, ttl int64, calls ...model) *rig {
+	r := &rig{T: t, spec: spec, ttl: ttl, models: calls, out: map[string]int64{}, host: spilltest.Varied(t, seed)}
 	r.spec.Phase, r.spec.Keys = jobgraph.Complete, []int{keyColumn}
 	for _, m := range calls {
 		r.spec.Calls, r.spec.ArgTypes = append(r.spec.Calls, m.Aggregate), append(r.spec.ArgTypes, columnTypes[m.Args[0]])
@@ -50,15 +49,11 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) restore() {
-	r.store = &state.Store{}
 	spec := &jobgraph.Operator{Aggregate: &r.spec, StateTTL: r.ttl, Columns: []jobgraph.Column{{Type: bigint}}}
 	for _, m := range r.models {
 		spec.Columns = append(spec.Columns, jobgraph.Column{Type: m.Type})
 	}
-	last, err := New(operator.Env{Spec: spec, State: r.store, BatchRows: 3, Emit: r.receive})
-	r.must(err)
-	r.must(r.store.Restore(r.saved))
-	last.(operator.Restorer).Restored()
+	last := r.host.Start(operator.Env{Spec: spec, Inputs: [][]jobgraph.Column{{keyColumn: {Type: bigint}}}, BatchRows: 3, Emit: r.receive}, New)
 	if r.ops = []operator.Operator{last}; r.spec.Phase == jobgraph.Final {
 		partial := r.spec
 		partial.Phase = jobgraph.Partial
@@ -121,11 +116,7 @@ func (r *rig) checkpoint(now int64) {
 		}
 		r.must(op.Flush())
 	}
-	snapshot := r.store.Snapshot()
-	if snapshot.Base {
-		r.saved = nil
-	}
-	r.saved = append(r.saved, snapshot.Data...)
+	r.host.Save()
 }
 
 func (r *rig) line(key int64, rows []row) string {
@@ -143,10 +134,14 @@ func (r *rig) expect(want map[string]int64) {
 }
 
 func (r *rig) expectNoState() {
-	last := r.ops[len(r.ops)-1].(*results)
 	r.checkpoint(0)
-	if r.Helper(); last.table.Len() > 0 || len(r.saved) > 0 {
-		r.Fatalf("%+v leaves %d groups and %d bytes", r.spec, last.table.Len(), len(r.saved))
+	if r.host.Limited() {
+		r.host.Lift()
+		r.restore()
+	}
+	last := r.ops[len(r.ops)-1].(*results)
+	if r.Helper(); last.table.Len() > 0 || len(r.host.Saved) > 0 {
+		r.Fatalf("%+v leaves %d groups and %d bytes", r.spec, last.table.Len(), len(r.host.Saved))
 	}
 }
 
@@ -190,7 +185,7 @@ func TestAggregatesEqualRecompute(t *testing.T) {
 		if rng.IntN(2) == 0 {
 			spec.Closing, spec.Once = &jobgraph.Closing{}, rng.IntN(2) == 0
 		}
-		r := newRig(t, spec, rng.IntN(3) > 0, 0, randomCalls(rng)...)
+		r := newRig(t, seed, spec, rng.IntN(3) > 0, 0, randomCalls(rng)...)
 		groups, watermark := map[int64][]row{}, int64(0)
 		for range 10 {
 			for range rng.IntN(4) {
@@ -220,7 +215,7 @@ func TestAggregatesEqualRecompute(t *testing.T) {
 func TestMoreDistinctCallsThanOneSetHolds(t *testing.T) {
 	m := modelOf("count", intColumn, bigint, func(values []types.Value) any { return len(values) })
 	m.Distinct = true
-	r, rows := newRig(t, jobgraph.Aggregate{}, true, 0, slices.Repeat([]model{m}, callsPerSet+1)...), []row{{n: 1}, {n: 2}, {n: 1}}
+	r, rows := newRig(t, 0, jobgraph.Aggregate{}, true, 0, slices.Repeat([]model{m}, callsPerSet+1)...), []row{{n: 1}, {n: 2}, {n: 1}}
 	r.push(rows)
 	r.checkpoint(0)
 	r.expect(map[string]int64{r.line(0, rows): 1})
@@ -230,7 +225,7 @@ func TestStateTTLKeepsResultsAndIgnoresForgottenRows(t *testing.T) {
 	for seed := range uint64(100) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		retracts := seed%2 == 0
-		r := newRig(t, jobgraph.Aggregate{Retracts: retracts}, !retracts, 10, randomCalls(rng)...)
+		r := newRig(t, seed, jobgraph.Aggregate{Retracts: retracts}, !retracts, 10, randomCalls(rng)...)
 		old, kept, fresh := randomRow(rng, 1), randomRow(rng, 2), randomRow(rng, 1)
 		old.null, fresh.null = false, true
 		r.push([]row{old, kept})
@@ -238,6 +233,7 @@ func TestStateTTLKeepsResultsAndIgnoresForgottenRows(t *testing.T) {
 		r.push([]row{kept})
 		r.checkpoint(105)
 		r.restore()
+		r.checkpoint(106)
 		if next := r.ops[len(r.ops)-1].(operator.Ticker).NextTick(); next != 110 {
 			t.Fatalf("the next tick is at %d", next)
 		}
@@ -302,7 +298,7 @@ func TestSketchIsCloseAndTheSameHoweverItIsSplit(t *testing.T) {
 	for _, distinct := range []int{1, 50, 3000, 40_000, 150_000} {
 		var estimates []string
 		for _, split := range []bool{false, true} {
-			r := newRig(t, jobgraph.Aggregate{}, split, 0, modelOf("approx_count_distinct", intColumn, bigint, nil))
+			r := newRig(t, 0, jobgraph.Aggregate{}, split, 0, modelOf("approx_count_distinct", intColumn, bigint, nil))
 			rows := make([]row, distinct)
 			for i := range rows {
 				rows[i].n = int64(i)
@@ -313,8 +309,8 @@ func TestSketchIsCloseAndTheSameHoweverItIsSplit(t *testing.T) {
 			r.push(rows[distinct/3:])
 			r.checkpoint(0)
 			estimates = slices.AppendSeq(estimates, maps.Keys(r.out))
-			if len(r.saved) > 3*registers*2 {
-				t.Errorf("%d values take %d bytes", distinct, len(r.saved))
+			if len(r.host.Saved) > 3*registers*2 {
+				t.Errorf("%d values take %d bytes", distinct, len(r.host.Saved))
 			}
 		}
 		estimate, _ := strconv.ParseFloat(estimates[0][len("0 "):], 64)

@@ -111,7 +111,7 @@ func (g *groups) newBag(newMultiset func(owners, items *state.Table) *state.Mult
 }
 
 func (g *groups) newMembers(words int) *members {
-	m := &members{owners: g.table, items: g.newTable(ownerKeyLenWord + 1 + words)}
+	m := newMembers(g.table, g.newTable(ownerKeyLenWord+1+words))
 	g.annexes = append(g.annexes, m)
 	return m
 }

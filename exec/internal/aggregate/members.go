@@ -4,18 +4,17 @@ import (
 	"iter"
 
 	"github.com/millrace-sql/millrace/exec/internal/state"
-	"github.com/millrace-sql/millrace/exec/rowcode"
 )
 
 // members keeps a set of items for each group. It is a state.Multiset without the order, and so without its cost.
 //
 // An item is keyed by its group's key and then its own. The items of a group form a list, which is not saved.
 type members struct {
+	state.Items
 	owners, items *state.Table
 	// first is indexed by owner, and links by item. Both hold an ID plus one, or 0.
 	first []uint32
 	links []links
-	key   []byte
 }
 
 type links struct{ previous, next uint32 }
@@ -23,25 +22,20 @@ type links struct{ previous, next uint32 }
 // ownerKeyLenWord is an item's first word. The rest are the caller's.
 const ownerKeyLenWord = 0
 
+func newMembers(owners, items *state.Table) *members {
+	return &members{Items: state.NewItems(owners, items, ownerKeyLenWord), owners: owners, items: items}
+}
+
 // upsert finds an item, or adds it with words of zero.
 func (m *members) upsert(owner state.ID, key []byte) state.ID {
-	ownerKey := m.owners.Key(owner)
-	m.key = append(append(m.key[:0], ownerKey...), key...)
-	hash := rowcode.Hash(m.key)
-	item, found := m.items.Find(m.key, hash)
-	if !found {
-		item = m.items.Insert(m.key, hash, m.owners.KeyGroup(owner), nil)
-		m.items.WordsOf(item)[ownerKeyLenWord] = uint64(len(ownerKey))
+	item, added := m.Ensure(owner, key, nil)
+	if added {
 		m.link(owner, item)
 	}
 	return item
 }
 
 func (m *members) words(item state.ID) []uint64 { return m.items.WordsOf(item)[ownerKeyLenWord+1:] }
-
-func (m *members) keyOf(item state.ID) []byte {
-	return m.items.Key(item)[m.items.WordsOf(item)[ownerKeyLenWord]:]
-}
 
 func (m *members) head(owner state.ID) *uint32 {
 	for len(m.first) <= int(owner) {
@@ -91,9 +85,7 @@ func (m *members) Empty(owner state.ID) {
 
 func (m *members) Reindex() {
 	for item := range m.items.All() {
-		ownerKey := m.items.Key(item)[:m.items.WordsOf(item)[ownerKeyLenWord]]
-		owner, _ := m.owners.Find(ownerKey, rowcode.Hash(ownerKey))
-		m.link(owner, item)
+		m.link(m.Owner(item), item)
 	}
 }
 

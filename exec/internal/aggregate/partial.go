@@ -88,7 +88,7 @@ func (g *groups) appendPacked(dst []byte, id state.ID) []byte {
 	dst = appendWords(dst, g.table.WordsOf(id))
 	for _, c := range g.carried {
 		for item := range c.of(id) {
-			key := c.keyOf(item)
+			key := c.Key(item)
 			dst = appendWords(append(binary.AppendUvarint(dst, uint64(len(key))), key...), c.words(item))
 		}
 		dst = append(dst, 0)

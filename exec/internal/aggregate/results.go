@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"bytes"
+	"unsafe"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
@@ -283,4 +284,16 @@ func (r *results) Held() (groups, nextClose int64) {
 		return 0, 0
 	}
 	return int64(r.table.Len()), r.windows.closes[0]
+}
+
+func (r *results) Buffered() int { return r.shown.Size() + len(r.changed)*int(unsafe.Sizeof(change{})) }
+
+func (r *results) KeyColumns(int) []int { return r.spec.Keys }
+
+func (r *results) Waits(wait state.Wait) {
+	for closesAt, ids := range r.windows.groups {
+		for _, id := range ids {
+			wait(r.table, id, state.Watermark, closesAt)
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/internal/join"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/internal/over"
+	"github.com/millrace-sql/millrace/exec/internal/spill"
 	"github.com/millrace-sql/millrace/exec/internal/topn"
 	"github.com/millrace-sql/millrace/exec/internal/wallclock"
 	"github.com/millrace-sql/millrace/exec/internal/window"
@@ -70,42 +71,48 @@ func (c *Chain) Add(spec *jobgraph.Operator, newSink func(operator.Env) operator
 		}
 	}
 	var err error
-	switch {
-	case spec.Source != nil || spec.Values != nil || spec.Union != nil:
-		n.op = relay{emit: env.Emit}
-	case spec.Calc != nil:
-		n.op, err = operator.NewCalc(env)
-	case spec.Window != nil:
-		n.op, err = window.New(env)
-	case spec.Session != nil:
-		n.op, err = window.NewSession(env)
-	case spec.DropLate != nil:
-		n.op = operator.NewDropLate(env)
-	case spec.Generate != nil:
-		n.op, err = generate.New(env)
-	case spec.Join != nil:
-		n.op, err = join.New(env)
-	case spec.TopN != nil:
-		n.op, err = topn.New(env)
-	case spec.Over != nil:
-		n.op, err = over.New(env)
-	case spec.Stamp != nil:
-		n.op, err = wallclock.NewStamp(env)
-	case spec.ClockFilter != nil:
-		n.op, err = wallclock.NewFilter(env)
-	case spec.Aggregate != nil:
-		n.op, err = aggregate.New(env)
-	case spec.Sort != nil:
-		n.op, err = operator.NewSort(env)
-	case spec.Limit != nil:
-		n.op, err = operator.NewLimit(env)
-	case spec.Sink != nil:
+	if spec.Sink != nil {
 		n.op = newSink(env)
-	default:
-		err = fmt.Errorf("operator %d is of a kind that this release does not know", spec.ID)
+	} else {
+		n.op, err = spill.Govern(env, build)
 	}
 	c.nodes = append(c.nodes, n)
 	return n, err
+}
+
+func build(env operator.Env) (operator.Operator, error) {
+	switch spec := env.Spec; {
+	case spec.Source != nil || spec.Values != nil || spec.Union != nil:
+		return relay{emit: env.Emit}, nil
+	case spec.Calc != nil:
+		return operator.NewCalc(env)
+	case spec.Window != nil:
+		return window.New(env)
+	case spec.Session != nil:
+		return window.NewSession(env)
+	case spec.DropLate != nil:
+		return operator.NewDropLate(env), nil
+	case spec.Generate != nil:
+		return generate.New(env)
+	case spec.Join != nil:
+		return join.New(env)
+	case spec.TopN != nil:
+		return topn.New(env)
+	case spec.Over != nil:
+		return over.New(env)
+	case spec.Stamp != nil:
+		return wallclock.NewStamp(env)
+	case spec.ClockFilter != nil:
+		return wallclock.NewFilter(env)
+	case spec.Aggregate != nil:
+		return aggregate.New(env)
+	case spec.Sort != nil:
+		return operator.NewSort(env)
+	case spec.Limit != nil:
+		return operator.NewLimit(env)
+	default:
+		return nil, fmt.Errorf("operator %d is of a kind that this release does not know", spec.ID)
+	}
 }
 
 // Attach feeds op, which is not in the graph and emits nothing, from a node.
@@ -150,6 +157,18 @@ func (c *Chain) Flush(now int64) error {
 		}
 	}
 	return nil
+}
+
+// Relieve charges each operator to its budget, and spills those that the budget wants to.
+func (c *Chain) Relieve() error {
+	for _, n := range c.nodes {
+		if governor, ok := n.op.(*spill.Governor); ok {
+			if err := governor.Relieve(); err != nil {
+				return err
+			}
+		}
+	}
+	return c.env.State.SettlePaged()
 }
 
 // Held adds up what the operators hold back for the watermark.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
-	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/internal/spill/spilltest"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/scalar"
@@ -63,7 +63,7 @@ type rig struct {
 	*rand.Rand
 	env        operator.Env
 	op         operator.Operator
-	saved      []byte
+	host       *spilltest.Host
 	watermarks []int64
 	// passed is the watermark that the join has passed on, and timed lists the sides whose times must not be behind it.
 	passed int64
@@ -79,6 +79,7 @@ func eachKind(t *testing.T, kinds []logical.JoinKind, test func(*rig, *jobgraph.
 		for seed := range uint64(seeds) {
 			t.Run(fmt.Sprintf("%s/%d", kind, seed), func(t *testing.T) {
 				r := &rig{T: t, Rand: rand.New(rand.NewPCG(seed, 1)), out: bag[result]{}, rejected: bag[string]{}}
+				r.host = spilltest.Varied(t, seed)
 				test(r, r.newSpec(kind))
 			})
 		}
@@ -128,12 +129,10 @@ func (r *rig) newSpec(kind logical.JoinKind) *jobgraph.Operator {
 
 // start builds the operator, from the last checkpoint if there is one.
 func (r *rig) start(spec *jobgraph.Operator) {
-	r.env.Spec, r.env.State = spec, &state.Store{}
-	var err error
-	r.op, err = New(r.env)
-	r.must(err)
-	r.must(r.env.State.Restore(r.saved))
-	r.op.(operator.Restorer).Restored()
+	if r.env.Spec = spec; r.env.AdHoc {
+		r.host.Lift()
+	}
+	r.op = r.host.Start(r.env, New)
 	earlier := r.watermarks
 	r.watermarks, r.passed = []int64{batch.NoWatermark, batch.NoWatermark}, batch.NoWatermark
 	for input, watermark := range earlier {
@@ -217,13 +216,28 @@ func (r *rig) checkpoint(now int64) {
 		r.advance(left, batch.NoWatermark)
 	}
 	r.must(r.op.Flush())
-	snapshot := r.env.State.Snapshot()
-	if snapshot.Base {
-		r.saved = nil
-	}
-	if r.saved = append(r.saved, snapshot.Data...); r.chance(3) {
+	if r.host.Save(); r.chance(3) {
 		r.start(r.env.Spec)
 	}
+}
+
+// catchUp has a join that may have spilled work off what it holds back.
+func (r *rig) catchUp() {
+	if r.host.Limited() {
+		r.must(r.op.Flush())
+		r.advance(left, batch.NoWatermark)
+	}
+}
+
+// resident returns the join with all its state in memory.
+func (r *rig) resident() operator.Operator {
+	if r.host.Limited() {
+		r.catchUp()
+		r.host.Save()
+		r.host.Lift()
+		r.start(r.env.Spec)
+	}
+	return r.op
 }
 
 // changes makes a few changes to a table: rows from next, and retractions if the side has them.
@@ -303,7 +317,7 @@ func anyRow(int, row) bool  { return true }
 
 func (r *rig) expect(want bag[result], rejections int64) {
 	r.Helper()
-	if !maps.Equal(r.out, want) {
+	if r.catchUp(); !maps.Equal(r.out, want) {
 		r.Fatalf("the output is\n%v\nbut should be\n%v", r.out, want)
 	}
 	for raw, count := range r.rejected {

@@ -25,7 +25,7 @@ type interval struct {
 func newInterval(m *matcher) *interval {
 	least, greatest := m.spec.Interval.Least, m.spec.Interval.Greatest
 	return &interval{
-		symmetric: newSymmetric(m, state.NewTable(0), timedStride, true),
+		symmetric: newSymmetric(m, m.env.NewDerivedTable(0), timedStride, true),
 		reaches:   [2][2]int64{{least, greatest}, {-greatest, -least}},
 		stretch:   max(1, plus(greatest, 1-least)), watermark: batch.NoWatermark,
 	}
@@ -154,3 +154,5 @@ func (j *interval) Held() (rows, nextClose int64) {
 	}
 	return rows, nextClose
 }
+
+func (j *interval) Waits(wait state.Wait) { j.waitPast(&j.timers, wait) }

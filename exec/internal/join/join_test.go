@@ -56,7 +56,7 @@ func TestDeletingEveryRowFreesAllState(t *testing.T) {
 			}
 		}
 		r.expect(bag[result]{}, 0)
-		r.expectEmpty(r.op.(*regular).store)
+		r.expectEmpty(r.resident().(*regular).store)
 	})
 }
 
@@ -66,7 +66,7 @@ func TestEndedInputFreesTheOtherSide(t *testing.T) {
 		r.push(left, r.changes(left, bag[row]{}, r.anyRow)...)
 		r.advance(right, batch.EndOfTime)
 		r.push(left, r.changes(left, bag[row]{}, r.anyRow)...)
-		r.expectEmpty(r.op.(*regular).store)
+		r.expectEmpty(r.resident().(*regular).store)
 	})
 }
 
@@ -163,10 +163,10 @@ func TestWindowJoinEqualsRecompute(t *testing.T) {
 		}
 		r.advance(left, 100)
 		r.advance(right, 100)
-		if once, ok := r.op.(*windowed); ok {
+		if once, ok := r.resident().(*windowed); ok {
 			r.expectEmpty(once.store)
 		} else {
-			r.expectEmpty(r.op.(*regular).store)
+			r.expectEmpty(r.resident().(*regular).store)
 		}
 	})
 }
@@ -202,7 +202,7 @@ func TestIntervalJoinEqualsRecompute(t *testing.T) {
 		r.advance(left, 1000)
 		r.advance(right, 1000)
 		r.expect(r.recompute(tables, isNear, anyRow))
-		r.expectEmpty(r.op.(*interval).store)
+		r.expectEmpty(r.resident().(*interval).store)
 	})
 }
 

@@ -15,13 +15,17 @@ import (
 // committed before it has come, or for that end. At the barrier both sides are replayed in the order of their commits.
 type lookup struct {
 	*matcher
-	// store holds the waiting left rows, whose timeWord is their own watermark, and the right's versions.
+	// store holds the right's versions, and the waiting left rows. The timeWord of those is their own watermark,
+	// and their commitWord how far their commit is before the last possible.
 	*store
 	// waiting orders the left rows by their commits. Those from elsewhere than a table's log come last.
 	waiting state.Timers
 	// later holds the right's changes until the barrier, once they are known to be no part of its snapshot.
 	later        []*batch.Batch
+	laterBytes   int
 	pastSnapshot bool
+	// stash takes the rows of later when the state spills. It is empty at every barrier.
+	stash *state.Table
 	// met is set if left rows can be retracted. Its keys are left rows, and each has, as rows of the right side,
 	// the versions that it met.
 	met    *store
@@ -38,20 +42,23 @@ type lookup struct {
 func newLookup(m *matcher) *lookup {
 	l, r := m.sides[left], m.sides[right]
 	j := &lookup{
-		matcher: m, store: newStore(m.env, state.NewTable(0), timedStride, [2]bool{l.Retracts, r.Retracts}),
-		watermark: batch.NoWatermark, lefts: newBatch(l.columns),
+		matcher: m, store: newStore(m.env, m.env.NewDerivedTable(0), timedStride, [2]bool{l.Retracts, r.Retracts}),
+		watermark: batch.NoWatermark, lefts: newBatch(l.columns), pastSnapshot: m.env.Ticked != 0,
 	}
 	if l.Retracts {
-		j.met = newStore(m.env, state.NewTable(0), countWord+1, [2]bool{})
+		j.met = newStore(m.env, m.env.NewDerivedTable(0), countWord+1, [2]bool{})
+		j.keyMet()
 	}
+	j.stash = m.env.NewTable(stashStride)
 	return j
 }
 
 func (j *lookup) Restored() {
 	j.reindex()
 	for id := range j.tables[left].All() {
-		j.waiting.Set(id, math.MaxInt64)
+		j.waiting.Set(id, math.MaxInt64-j.tables[left].word(id, commitWord))
 	}
+	j.unstash()
 	if j.met != nil {
 		j.met.reindex()
 	}
@@ -61,7 +68,7 @@ func (j *lookup) Process(input int, b *batch.Batch) error {
 	if input == right {
 		j.pastSnapshot = j.pastSnapshot || slices.ContainsFunc(b.Weights, func(weight int64) bool { return weight < 0 })
 		if j.pastSnapshot && j.spec.AsOf == jobgraph.AsOfBarrier {
-			j.later = append(j.later, b.Clone())
+			j.later, j.laterBytes = append(j.later, b.Clone()), j.laterBytes+b.Size()
 			return nil
 		}
 		return j.changeVersions(b, false)
@@ -148,6 +155,7 @@ func (j *lookup) hold(b, rows *batch.Batch) error {
 			}
 			j.tables[left].setWord(id, timeWord, watermark)
 			commit, _ := commitOf(b, row)
+			j.tables[left].setWord(id, commitWord, math.MaxInt64-commit)
 			j.waiting.Set(id, commit)
 		} else if applied < 0 && j.tables[left].Len() < j.waiting.Len() {
 			j.waiting.Cancel(id)
@@ -215,7 +223,7 @@ func (j *lookup) releaseAll() error {
 			return err
 		}
 	}
-	j.later = nil
+	j.later, j.laterBytes = nil, 0
 	if err := j.release(math.MaxInt64); err != nil {
 		return err
 	}
@@ -250,7 +258,11 @@ func (j *lookup) Pace(watermarks []int64) (int64, error) {
 	return j.watermark, nil
 }
 
-func (j *lookup) Tick(int64) error {
+func (j *lookup) Tick(now int64) error {
+	if now == state.Between {
+		j.stashLater()
+		return nil
+	}
 	if j.pastSnapshot = true; j.loaded || j.spec.AsOf == jobgraph.AsOfBarrier {
 		return j.releaseAll()
 	}

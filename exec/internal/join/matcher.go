@@ -65,6 +65,9 @@ func newMatcher(env operator.Env) (*matcher, error) {
 	return m, err
 }
 
+// KeyColumns serves operator.Spiller for every kind of join.
+func (m *matcher) KeyColumns(input int) []int { return m.sides[input].Keys }
+
 // begin starts on a batch of one side's rows.
 func (m *matcher) begin(from int, probe *batch.Batch) {
 	m.from, m.probe, m.pending, m.pendingBytes = from, probe, m.pending[:0], 0

@@ -23,9 +23,12 @@ type regular struct {
 }
 
 func newRegular(m *matcher) *regular {
-	keys, ttl := state.NewTable(0), m.env.Spec.StateTTL
+	var keys *state.Table
+	ttl := m.env.Spec.StateTTL
 	if ttl != 0 {
 		keys = m.env.NewTable(1)
+	} else {
+		keys = m.env.NewDerivedTable(0)
 	}
 	byRow, stride := m.condition != nil, countWord+1
 	if byRow && (m.sides[left].followsMatches() || m.sides[right].followsMatches()) {
@@ -228,3 +231,5 @@ func (j *regular) Tick(now int64) error {
 }
 
 func (j *regular) NextTick() int64 { return j.expiry.Next() }
+
+func (j *regular) Waits(wait state.Wait) { j.closing.waits(wait) }

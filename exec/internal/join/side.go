@@ -89,6 +89,17 @@ func (s *side) hasNullKey(row int) bool {
 	return false
 }
 
+// keptKeys returns where the keys are among the kept columns, or nil if any is not.
+func (s *side) keptKeys() (positions []int) {
+	for _, key := range s.Keys {
+		if !slices.Contains(s.kept, key) {
+			return nil
+		}
+		positions = append(positions, slices.Index(s.kept, key))
+	}
+	return positions
+}
+
 // shows reports whether a row comes out alone.
 func (s *side) shows(matched bool) bool {
 	return matched && s.showsMatched || !matched && s.showsUnmatched

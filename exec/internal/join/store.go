@@ -62,6 +62,7 @@ func newStore(env operator.Env, keys *state.Table, stride int, counted [2]bool) 
 	s := &store{keys: keys}
 	for side := range s.tables {
 		s.tables[side] = rowTable{Table: env.NewTable(stride), counted: counted[side]}
+		s.tables[side].OperatorKey = groupKeyOf
 	}
 	return s
 }
@@ -85,6 +86,11 @@ func (s *store) reindex() {
 func splitEntry(entry []byte) (key, rest []byte) {
 	length, width := binary.Uvarint(entry)
 	return entry[width:][:length], entry[width:][length:]
+}
+
+func groupKeyOf(entry []byte) []byte {
+	key, _ := splitEntry(entry)
+	return key
 }
 
 // find returns the group of a key, if there is one.
@@ -236,6 +242,13 @@ func (s *store) drop(g state.ID) {
 	}
 	s.groups[g] = group{}
 	s.keys.Delete(g)
+}
+
+// waitPast names the rows that have timers, each of which waits for the watermark to be strictly past its time.
+func (s *store) waitPast(timers *[2]state.Timers, wait state.Wait) {
+	for side := range timers {
+		timers[side].Each(s.tables[side].Table, state.Watermark, 1, wait)
+	}
 }
 
 // row returns a row's exact form. The bytes stay as they are even once the row is removed.

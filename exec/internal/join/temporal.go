@@ -24,7 +24,7 @@ type temporal struct {
 }
 
 // A history is what is known of one key's versions. It is not saved: after a restore the present version
-// is replayed again, and no commit straddles a barrier.
+// is replayed again.
 type history struct {
 	present link
 	// deletion is the last one, unless it has been replayed, and commit is where it came from.
@@ -34,6 +34,12 @@ type history struct {
 
 // liveWord is a key's one word: how many rows the table has for it. An update may bring its new row before it takes the old.
 const liveWord = 0
+
+// A deletion's commitWord is its commit plus commitBias, so that it is never 0: a commit may straddle a spill.
+const (
+	commitWord = matchesWord
+	commitBias = 1 - batch.NoPosition
+)
 
 func newTemporal(m *matcher) *temporal {
 	return &temporal{
@@ -50,6 +56,13 @@ func (j *temporal) Restored() {
 	for side := range j.tables {
 		for id := range j.tables[side].All() {
 			j.timers[side].Set(id, j.tables[side].word(id, timeWord))
+		}
+	}
+	t := &j.tables[right]
+	for id := range t.All() {
+		h, commit := &j.histories[t.nodes[id].group], t.word(id, commitWord)
+		if commit != 0 && (h.deletion == 0 || t.serialOf(id) > t.serialOf(h.deletion.id())) {
+			h.deletion, h.commit = link(id+1), commit-commitBias
 		}
 	}
 }
@@ -109,6 +122,7 @@ func (j *temporal) changeVersion(g state.ID, b *batch.Batch, row int) error {
 	}
 	if weight < 0 && j.keys.WordsOf(g)[liveWord] == 0 {
 		h.deletion, h.commit = link(j.queue(right, g, nil, 1, max(watermark, j.watermarks[right]))+1), commit
+		j.tables[right].setWord(h.deletion.id(), commitWord, commit+commitBias)
 	} else if weight > 0 && h.deletion != 0 && h.commit == commit {
 		j.timers[right].Cancel(h.deletion.id())
 		j.remove(right, h.deletion.id())
@@ -231,3 +245,5 @@ func (j *temporal) Flush() error { return nil }
 func (j *temporal) Held() (rows, nextClose int64) {
 	return int64(j.timers[left].Len()), plus(j.timers[left].Next(), 1)
 }
+
+func (j *temporal) Waits(wait state.Wait) { j.waitPast(&j.timers, wait) }

@@ -103,7 +103,7 @@ func TestTemporalJoinEqualsRecompute(t *testing.T) {
 		}
 		r.advance(left, 1000)
 		r.advance(right, 1000)
-		if s := r.op.(*temporal).store; s.tables[left].Len() > 0 || s.tables[right].Len() > len(table.present) || s.keys.Len() != len(table.present) {
+		if s := r.resident().(*temporal).store; s.tables[left].Len() > 0 || s.tables[right].Len() > len(table.present) || s.keys.Len() != len(table.present) {
 			r.Fatalf("%d versions of %d keys are kept for %d rows", s.tables[right].Len(), s.keys.Len(), len(table.present))
 		}
 	})

@@ -65,6 +65,12 @@ func (c *closing) popDue(watermark int64) (state.ID, bool) {
 	return c.timers.PopDue(watermark)
 }
 
+func (c *closing) waits(wait state.Wait) {
+	if c != nil {
+		c.timers.Each(c.keys, state.Watermark, 0, wait)
+	}
+}
+
 // windowed only stores its input, and joins the rows of a key once, when the watermark closes their window.
 type windowed struct {
 	*symmetric
@@ -75,7 +81,7 @@ type windowed struct {
 }
 
 func newWindowed(m *matcher) *windowed {
-	keys := state.NewTable(0)
+	keys := m.env.NewDerivedTable(0)
 	return &windowed{
 		symmetric: newSymmetric(m, keys, matchesWord+1, m.condition != nil),
 		closing:   newClosing(m.spec.Closing, keys), lefts: newBatch(m.sides[left].columns),
@@ -163,3 +169,5 @@ func (j *windowed) Flush() error { return nil }
 func (j *windowed) Held() (groups, nextClose int64) {
 	return int64(j.closing.timers.Len()), j.closing.timers.Next()
 }
+
+func (j *windowed) Waits(wait state.Wait) { j.closing.waits(wait) }

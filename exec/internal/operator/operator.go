@@ -50,6 +50,28 @@ type Ticker interface {
 	NextTick() int64
 }
 
+// A Buffer is an Operator that holds more than its state tables until the next Flush.
+type Buffer interface {
+	// Buffered returns how many bytes.
+	Buffered() int
+}
+
+// A Spiller is an Operator whose keys have nothing to do with each other, so that its state may lie on disk and be
+// worked on some keys at a time. Between barriers it may then be given a Tick at state.Between and a Flush,
+// and be replaced by one that is restored from its tables. See package spill.
+type Spiller interface {
+	// KeyColumns returns the key of an input. With none, the state cannot spill.
+	KeyColumns(input int) []int
+	// Waits names the entries that will have something to do without more rows, other than by a state.Expiry.
+	Waits(wait state.Wait)
+}
+
+// A Gate is a Spiller and Pacer whose watermark stands still while any of its entries waits.
+type Gate interface {
+	// Reached returns where state.Watermark stands for those entries.
+	Reached(watermarks []int64) int64
+}
+
 // ErrEnough says that no more rows are wanted, because a LIMIT is reached.
 var ErrEnough = errors.New("no more rows are wanted")
 
@@ -70,6 +92,8 @@ type Env struct {
 	State     *state.Store
 	BatchRows int
 	Now       time.Time
+	// Ticked is the time of the last barrier that a Spiller's forerunners have had, or 0.
+	Ticked int64
 }
 
 // NewTable returns a table that is saved with each checkpoint.
@@ -78,6 +102,22 @@ func (e Env) NewTable(stride int) *state.Table {
 		return state.NewTable(stride)
 	}
 	return e.State.Table(e.Spec.ID, stride)
+}
+
+// NewDerivedTable returns a table that counts as state, but is rebuilt after a restore and never saved.
+func (e Env) NewDerivedTable(stride int) *state.Table {
+	if e.AdHoc {
+		return state.NewTable(stride)
+	}
+	return e.State.UnsavedTable(e.Spec.ID, stride)
+}
+
+// NewPagedTable is NewTable for an operator that is no Spiller, and only looks keys up.
+func (e Env) NewPagedTable(stride int) *state.PagedTable {
+	if e.AdHoc {
+		return state.Unpaged(state.NewTable(stride))
+	}
+	return e.State.PagedTable(e.Spec.ID, stride)
 }
 
 // Streamlined is the Advance and Flush of an operator that holds no rows back.

@@ -32,7 +32,7 @@ func newRig(t *testing.T, spec jobgraph.Over, ttl int64) *pt.Rig {
 }
 
 func engineOf(rig *pt.Rig) *engine {
-	switch op := rig.Operator.(type) {
+	switch op := rig.Resident().(type) {
 	case once:
 		return op.engine
 	case *timed:
@@ -51,23 +51,24 @@ func orNull(random *rand.Rand, n int64) int64 {
 
 func all(pt.Row) bool { return true }
 
-func eachSeed(t *testing.T, seeds uint64, looksAhead bool, test func(*testing.T, *rand.Rand, jobgraph.Over)) {
+func eachSeed(t *testing.T, seeds uint64, looksAhead bool, test func(*testing.T, uint64, *rand.Rand, jobgraph.Over)) {
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random, spec := rand.New(rand.NewPCG(seed, 1)), specOf(0)
 			for range 1 + random.IntN(4)/2*random.IntN(3) {
 				spec.Calls = append(spec.Calls, randomCall(random, looksAhead))
 			}
-			test(t, random, spec)
+			test(t, seed, random, spec)
 		})
 	}
 }
 
 func TestUpdatingAgainstRecompute(t *testing.T) {
-	eachSeed(t, 150, true, func(t *testing.T, random *rand.Rand, spec jobgraph.Over) {
+	eachSeed(t, 150, true, func(t *testing.T, seed uint64, random *rand.Rand, spec jobgraph.Over) {
 		spec.Retracts = true
 		spec.Order[0].Descending, spec.Order[0].NullsFirst = random.IntN(2) == 0, random.IntN(2) == 0
 		rig, times := newRig(t, spec, 0), 3+random.Int64N(80)
+		rig.VaryMemory(seed)
 		next := func() pt.Row {
 			return pt.Row{random.Int64N(8) / 7, orNull(random, random.Int64N(times)), orNull(random, random.Int64N(4)-1)}
 		}
@@ -89,9 +90,10 @@ func TestUpdatingAgainstRecompute(t *testing.T) {
 }
 
 func TestWindowsAgainstRecompute(t *testing.T) {
-	eachSeed(t, 30, true, func(t *testing.T, random *rand.Rand, spec jobgraph.Over) {
+	eachSeed(t, 30, true, func(t *testing.T, seed uint64, random *rand.Rand, spec jobgraph.Over) {
 		spec.Closing, spec.Once = &jobgraph.Closing{After: 1}, random.IntN(3) > 0
 		rig := newRig(t, spec, 0)
+		rig.VaryMemory(seed)
 		for window := range int64(3) {
 			for range 15 {
 				rig.Shake(random, false, func() pt.Row { return pt.Row{window, orNull(random, random.Int64N(30)), random.Int64N(9)} })
@@ -122,9 +124,10 @@ func byTimestamp(spec jobgraph.Over) jobgraph.Over {
 }
 
 func TestTimedAgainstRecompute(t *testing.T) {
-	eachSeed(t, 100, false, func(t *testing.T, random *rand.Rand, spec jobgraph.Over) {
+	eachSeed(t, 100, false, func(t *testing.T, seed uint64, random *rand.Rand, spec jobgraph.Over) {
 		spec.FinalAfter = 1
 		rig, watermark := newRig(t, byTimestamp(spec), 0), int64(0)
+		rig.VaryMemory(seed)
 		rig.Send(1, pt.Row{0, pt.Null, 1})
 		for round := range 40 {
 			rig.Shake(random, false, func() pt.Row {

@@ -180,6 +180,11 @@ func (t *timed) Held() (groups, nextClose int64) {
 	return int64(t.finals.Len()), t.finals.Next()
 }
 
+func (t *timed) Waits(wait state.Wait) {
+	t.finals.Each(t.Table, state.Watermark, 0, wait)
+	t.trims.Each(t.Table, state.Watermark, 0, wait)
+}
+
 // Tick spares a partition whose rows wait for the watermark. Its time to live starts when they are out.
 func (t *timed) Tick(now int64) error {
 	for owner := range t.Expired(now) {

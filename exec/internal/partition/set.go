@@ -114,6 +114,12 @@ func (s *Set) Expired(now int64) iter.Seq[state.ID] {
 // NextTick serves operator.Ticker.
 func (s *Set) NextTick() int64 { return s.expiry.Next() }
 
+// KeyColumns serves operator.Spiller.
+func (s *Set) KeyColumns(int) []int { return s.spec.Partition }
+
+// Waits serves operator.Spiller.
+func (s *Set) Waits(wait state.Wait) { s.closes.Each(s.Table, state.Watermark, 0, wait) }
+
 func popAll(pop func(int64) (state.ID, bool), at int64) iter.Seq[state.ID] {
 	return func(yield func(state.ID) bool) {
 		for id, due := pop(at); due && yield(id); {

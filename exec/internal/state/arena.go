@@ -3,8 +3,8 @@ package state
 // An arena holds runs of bytes in chunks, so that growing it never copies what it holds.
 type arena struct {
 	chunks [][]byte
-	// size counts the bytes added.
-	size int
+	// size counts the bytes added, and capacity those of the chunks.
+	size, capacity int
 }
 
 // A place is where a run starts: its chunk, then 32 bits of offset.
@@ -24,6 +24,7 @@ func (a *arena) add(first, second []byte) place {
 	if last < 0 || cap(a.chunks[last])-len(a.chunks[last]) < length {
 		a.chunks = append(a.chunks, make([]byte, 0, max(length, min(2*a.size+leastChunk, greatestChunk))))
 		last++
+		a.capacity += cap(a.chunks[last])
 	}
 	at := place(last)<<32 | place(len(a.chunks[last]))
 	a.chunks[last] = append(append(a.chunks[last], first...), second...)
@@ -34,6 +35,6 @@ func (a *arena) add(first, second []byte) place {
 // reset empties the arena and keeps its last chunk.
 func (a *arena) reset() {
 	if last := len(a.chunks) - 1; last >= 0 {
-		*a = arena{chunks: [][]byte{a.chunks[last][:0]}}
+		*a = arena{chunks: [][]byte{a.chunks[last][:0]}, capacity: cap(a.chunks[last])}
 	}
 }

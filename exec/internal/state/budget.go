@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // margin is how far state that cannot spill may pass its budget. It lets the smallest budget hold a batch of keys.
@@ -15,18 +17,23 @@ const margin = 8 << 20
 // spilled work in the last quarter. If what cannot spill passes the whole and the margin, its largest holder must fail.
 type Budget struct {
 	limit int64
-	// dir is where state spills to. If it is empty, none does.
-	dir string
+	// dir is where state spills to.
+	dir   string
+	files vfs.FS
 
 	// movable and fixed add up those of the accounts, and spillers counts the operators that have spilled.
 	movable, fixed, spillers atomic.Int64
+	// lent is taken by snapshots on their way to storage.
+	lent atomic.Int64
 
 	mu       sync.Mutex
 	accounts []*account
 }
 
-// NewBudget returns a budget whose state spills to folders of its own inside dir, or nowhere if that is empty.
-func NewBudget(bytes int64, dir string) *Budget { return &Budget{limit: bytes, dir: dir} }
+// NewBudget returns a budget whose state spills to folders of its own inside dir.
+func NewBudget(bytes int64, dir string) *Budget {
+	return &Budget{limit: bytes, dir: dir, files: vfs.Default}
+}
 
 // Share returns a separate budget of one nth the size.
 func (b *Budget) Share(n int) *Budget { return NewBudget(b.limit/int64(n), b.dir) }

@@ -14,7 +14,7 @@ const formatVersion = 1
 
 var fileKind = [4]byte{'S', 'T', 'A', 'T'}
 
-// unmergedParts is how long a chain grows before its deltas are worth reading back and joining.
+// unmergedParts is how many small parts a chain gathers before they are worth reading back and joining.
 const unmergedParts = 8
 
 // A Chain is the stored snapshots that restore a Store: a base, then deltas. It is never changed in place.
@@ -35,7 +35,7 @@ func (c Chain) Load(ctx context.Context, objects table.Objects, s *Store) error 
 }
 
 // Extend stores a snapshot, under name if it needs an object, and returns the chain that ends with it.
-// Small deltas are joined, so a chain's length grows with the logarithm of its size.
+// Small deltas are joined until they fill a part, so their number grows with the logarithm of their size.
 func (c Chain) Extend(ctx context.Context, objects table.Objects, name string, snapshot Snapshot) (Chain, error) {
 	if snapshot.Base {
 		c = nil
@@ -46,7 +46,9 @@ func (c Chain) Extend(ctx context.Context, objects table.Objects, name string, s
 	}
 	for len(c) > 0 {
 		last := c[len(c)-1]
-		if last.Object != "" && (len(c) <= unmergedParts || last.Bytes > 2*int64(len(framed))) {
+		// An object that is replaced before any checkpoint has named it would stay until the attempt ends.
+		full := snapshot.continues || last.Bytes > int64(snapshot.most-len(framed))
+		if last.Object != "" && (full || c.smallParts(snapshot.most) <= unmergedParts || last.Bytes > 2*int64(len(framed))) {
 			break
 		}
 		earlier, err := open(ctx, objects, last)
@@ -61,6 +63,14 @@ func (c Chain) Extend(ctx context.Context, objects table.Objects, name string, s
 		return nil, fmt.Errorf("saving state: %w", err)
 	}
 	return append(slices.Clip(c), part), nil
+}
+
+// smallParts counts those at the end of the chain that take at most half of a part's room.
+func (c Chain) smallParts(most int) (count int) {
+	for count < len(c) && c[len(c)-1-count].Bytes <= int64(most/2) {
+		count++
+	}
+	return count
 }
 
 func open(ctx context.Context, objects table.Objects, part table.Part) ([]byte, error) {

@@ -1,26 +1,19 @@
 package state
 
-import (
-	"bytes"
-
-	"github.com/millrace-sql/millrace/exec/rowcode"
-)
+import "bytes"
 
 // A Multiset keeps, for each entry of an owner table, a bag of items in the order of their keys.
 // Finding or counting an item that is present takes one lookup, and all else takes logarithmic time.
 //
-// Items are entries of a Table, keyed by the owner's key and then their own. The order is a treap over their IDs,
-// which is not saved: Reindex rebuilds it.
+// The order is a treap over the items' IDs, which is not saved: Reindex rebuilds it.
 type Multiset struct {
-	owners *Table
-	items  *Table
+	Items
 	// roots is indexed by owner and nodes by item.
 	roots []link
 	nodes []node
 	// ranked says that sums holds, for each item, the counts of its subtree.
 	ranked bool
 	sums   []int64
-	key    []byte
 }
 
 // An item's words.
@@ -32,20 +25,20 @@ const (
 )
 
 // NewMultiset returns bags for the entries of owners, kept in items. Empty a bag before deleting its owner.
-func NewMultiset(owners, items *Table) *Multiset { return &Multiset{owners: owners, items: items} }
+func NewMultiset(owners, items *Table) *Multiset {
+	return &Multiset{Items: NewItems(owners, items, ownerKeyLenWord)}
+}
 
 // NewRankedMultiset is NewMultiset for bags that also answer Total, At and Rank.
 // Changing the count of an item then takes logarithmic time.
 func NewRankedMultiset(owners, items *Table) *Multiset {
-	return &Multiset{owners: owners, items: items, ranked: true}
+	return &Multiset{Items: NewItems(owners, items, ownerKeyLenWord), ranked: true}
 }
 
 // Reindex rebuilds the order after both tables are restored.
 func (m *Multiset) Reindex() {
 	for item := range m.items.All() {
-		ownerKey := m.items.Key(item)[:m.items.WordsOf(item)[ownerKeyLenWord]]
-		owner, _ := m.owners.Find(ownerKey, rowcode.Hash(ownerKey))
-		m.index(owner, item)
+		m.index(m.Owner(item), item)
 	}
 }
 
@@ -61,21 +54,10 @@ func (m *Multiset) Add(owner ID, key, value []byte, weight int64) int64 {
 	return before
 }
 
-// Find looks an item up by its key.
-func (m *Multiset) Find(owner ID, key []byte) (ID, bool) {
-	m.key = append(append(m.key[:0], m.owners.Key(owner)...), key...)
-	return m.items.Find(m.key, rowcode.Hash(m.key))
-}
-
 // Upsert finds an item, or adds it with value and a count of zero.
 func (m *Multiset) Upsert(owner ID, key, value []byte) ID {
-	ownerKey := m.owners.Key(owner)
-	m.key = append(append(m.key[:0], ownerKey...), key...)
-	hash := rowcode.Hash(m.key)
-	item, found := m.items.Find(m.key, hash)
-	if !found {
-		item = m.items.Insert(m.key, hash, m.owners.KeyGroup(owner), value)
-		m.items.WordsOf(item)[ownerKeyLenWord] = uint64(len(ownerKey))
+	item, added := m.Ensure(owner, key, value)
+	if added {
 		m.index(owner, item)
 	}
 	return item
@@ -89,11 +71,6 @@ func (m *Multiset) SetCount(item ID, count int64) {
 	m.addToSums(link(item+1), count-m.Count(item))
 	m.items.WordsOf(item)[countWord] = uint64(count)
 	m.items.Touch(item)
-}
-
-// Key returns an item's own key.
-func (m *Multiset) Key(item ID) []byte {
-	return m.items.Key(item)[m.items.WordsOf(item)[ownerKeyLenWord]:]
 }
 
 // Value returns an item's value.

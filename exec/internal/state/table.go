@@ -1,12 +1,13 @@
 // Package state holds what operators remember. Every operator builds on Table, so saving, restoring and
-// moving state by key group are written once. Tables hold no pointers, which keeps them out of the
-// garbage collector's way. Nothing here is safe for concurrent use.
+// moving state by key group, charging it to a Budget and spilling it are written once. Tables hold no pointers,
+// which keeps them out of the garbage collector's way. Nothing here is safe for concurrent use unless it says so.
 package state
 
 import (
 	"bytes"
 	"iter"
 	"slices"
+	"unsafe"
 
 	"github.com/millrace-sql/millrace/exec/rowcode"
 )
@@ -19,6 +20,8 @@ type Table struct {
 	// Words holds Stride words for each ID. An insert may move it. Call Touch on an entry whose words you change.
 	Words  []uint64
 	Stride int
+	// OperatorKey must be set unless each entry's key starts with the key of its operator. It returns bytes that do.
+	OperatorKey func(entryKey []byte) []byte
 
 	// A slot is 0, or the high half of a key's hash followed by its ID plus one. Probing is linear.
 	slots   []uint64
@@ -28,10 +31,18 @@ type Table struct {
 	arena   arena
 	garbage int
 
-	// tracked is set for a table in a Store. The rest is what its next delta must hold.
-	tracked bool
+	origin
+	// touched and deleted are what the next delta must hold.
 	touched []ID
 	deleted []tombstone
+	expiry  *Expiry
+}
+
+// An origin is a table's place in a Store. Tracked is set if it has one, and so is saved.
+type origin struct {
+	tracked          bool
+	holding          *Holding
+	operator, number int
 }
 
 type entry struct {
@@ -66,6 +77,21 @@ func (t *Table) Len() int { return len(t.entries) - len(t.free) }
 
 // Cap returns a bound on all IDs.
 func (t *Table) Cap() int { return len(t.entries) }
+
+// derivedBytes is charged for each entry, for the lists, trees and timers that operators keep by ID.
+const derivedBytes = 40
+
+// bytes returns the memory that the table has taken, in use or not.
+func (t *Table) bytes() int {
+	return 8*(cap(t.Words)+len(t.slots)) + 4*(cap(t.free)+cap(t.touched)) + t.arena.capacity + derivedBytes*len(t.entries) +
+		int(unsafe.Sizeof(entry{}))*cap(t.entries) + int(unsafe.Sizeof(tombstone{}))*cap(t.deleted)
+}
+
+// entryBytes returns about what bytes counts for an entry, apart from its key and value.
+func (t *Table) entryBytes() int {
+	const slotsPerEntry = 3
+	return 8*(t.Stride+slotsPerEntry) + int(unsafe.Sizeof(entry{})) + derivedBytes
+}
 
 // Key returns an entry's key. Like Value, it is valid until the table next changes.
 func (t *Table) Key(id ID) []byte {
@@ -184,6 +210,11 @@ func (t *Table) Clear() {
 	clear(t.slots)
 	t.Words, t.entries, t.free, t.garbage = t.Words[:0], t.entries[:0], t.free[:0], 0
 	t.arena.reset()
+}
+
+// reset forgets the entries and their changes, and frees their memory.
+func (t *Table) reset() {
+	*t = Table{Stride: t.Stride, OperatorKey: t.OperatorKey, origin: t.origin, slots: make([]uint64, initialSlots)}
 }
 
 func (t *Table) occupy(slot uint64) {

@@ -28,6 +28,13 @@ func (t *Timers) Next() int64 {
 	return t.heap[0].at
 }
 
+// Each tells wait of every timer, for entries of table. Each waits for its time and then lag.
+func (t *Timers) Each(table *Table, clock Clock, lag int64, wait Wait) {
+	for _, item := range t.heap {
+		wait(table, item.id, clock, min(item.at, math.MaxInt64-lag)+lag)
+	}
+}
+
 // Set gives an entry its timer, or moves it.
 func (t *Timers) Set(id ID, at int64) {
 	for len(t.place) <= int(id) {
@@ -99,8 +106,13 @@ func NewExpiry(table *Table, word int, ttl int64) *Expiry {
 	if ttl == 0 {
 		return nil
 	}
-	return &Expiry{table: table, word: word, ttl: ttl}
+	table.expiry = &Expiry{table: table, word: word, ttl: ttl}
+	return table.expiry
 }
+
+// Between is the time of a tick that is no barrier's, which an operator is given before it spills. Nothing expires at it,
+// and a time to live that it starts is started again by the next real tick.
+const Between = math.MinInt64
 
 // Restored sets the timers of a table that has been loaded.
 func (e *Expiry) Restored() {
@@ -113,11 +125,15 @@ func (e *Expiry) Restored() {
 
 // Changed starts an entry's time to live again.
 func (e *Expiry) Changed(id ID, now int64) {
-	if e != nil {
-		e.table.WordsOf(id)[e.word] = uint64(now + e.ttl)
-		e.table.Touch(id)
-		e.timers.Set(id, now+e.ttl)
+	if e == nil {
+		return
 	}
+	if now != Between {
+		now += e.ttl
+	}
+	e.table.WordsOf(id)[e.word] = uint64(now)
+	e.table.Touch(id)
+	e.timers.Set(id, now)
 }
 
 // Cancel must be called before an entry is deleted for any other reason than PopDue.
@@ -129,8 +145,11 @@ func (e *Expiry) Cancel(id ID) {
 
 // PopDue returns an entry whose time is up, for the caller to delete.
 func (e *Expiry) PopDue(now int64) (ID, bool) {
-	if e == nil {
+	if e == nil || now == Between {
 		return 0, false
+	}
+	for e.timers.Next() == Between {
+		e.Changed(e.timers.heap[0].id, now)
 	}
 	return e.timers.PopDue(now)
 }

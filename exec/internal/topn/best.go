@@ -114,6 +114,13 @@ func (t *best) Held() (groups, nextClose int64) {
 	return t.Set.Held()
 }
 
+func (t *best) Buffered() int { return len(t.shown) }
+
+func (t *best) Waits(wait state.Wait) {
+	t.Set.Waits(wait)
+	t.finals.Each(t.Table, state.Watermark, 0, wait)
+}
+
 // Tick spares a row that waits for the watermark. Its time to live starts when it is out.
 func (t *best) Tick(now int64) error {
 	for id := range t.Expired(now) {

@@ -35,7 +35,7 @@ func newRanking(env operator.Env, newTable func(stride int) *state.Table) *ranki
 	if rows := newTable(state.MultisetStride); r.spec.Func == "row_number" {
 		r.rows = state.NewRankedMultiset(r.Table, rows)
 	} else {
-		r.rows, r.peersTable = state.NewMultiset(r.Table, rows), state.NewTable(peerRowsWord+1)
+		r.rows, r.peersTable = state.NewMultiset(r.Table, rows), env.NewDerivedTable(peerRowsWord+1)
 		r.peers = state.NewRankedMultiset(r.Table, r.peersTable)
 	}
 	return r

@@ -17,7 +17,7 @@ import (
 func New(env operator.Env) (operator.Operator, error) {
 	switch spec := env.Spec.TopN; {
 	case spec.Partial:
-		return &sieve{ranking: newRanking(env, state.NewTable), emit: env.Emit, out: batch.New(env.Spec.Types())}, nil
+		return &sieve{ranking: newRanking(env, env.NewDerivedTable), emit: env.Emit, out: batch.New(env.Spec.Types())}, nil
 	case spec.KeepsOneRow():
 		return newBest(env), nil
 	default:

@@ -65,6 +65,7 @@ func TestAgainstRecompute(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			spec, watermark, times := randomSpec(random), int64(0), 2+random.Int64N(20)
 			rig := newRig(t, spec, 0)
+			rig.VaryMemory(seed)
 			var closed []pt.Row
 			for round := range 40 {
 				rig.Shake(random, spec.Retracts, func() pt.Row {
@@ -99,17 +100,24 @@ func TestAgainstRecompute(t *testing.T) {
 }
 
 func partitions(rig *pt.Rig) int {
-	if r, ok := rig.Operator.(*ranking); ok {
+	if r, ok := rig.Resident().(*ranking); ok {
 		return r.Table.Len()
 	}
 	return rig.Operator.(*best).Table.Len()
 }
 
 func TestFirstByEventTimeComesOutOnce(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { testFirstByEventTime(t, seed) })
+	}
+}
+
+func testFirstByEventTime(t *testing.T, seed uint64) {
+	random := rand.New(rand.NewPCG(seed, 2))
 	spec := jobgraph.TopN{Func: "row_number", Last: 1}
 	spec.Order, spec.FinalAfter = []scalar.SortKey{{Column: pt.Time}}, 1
 	rig := newRig(t, spec, 0)
+	rig.VaryMemory(seed)
 	rig.Send(1, pt.Row{-1, pt.Null, 0})
 	for watermark := range int64(200) {
 		rig.Shake(random, false, func() pt.Row {

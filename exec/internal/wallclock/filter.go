@@ -41,7 +41,9 @@ const entered = 0
 
 // NewFilter returns the operator for a jobgraph.ClockFilter.
 func NewFilter(env operator.Env) (operator.Operator, error) {
-	f := &filter{env: env, now: env.Now.UnixMicro(), rows: newRowTable(env, filterStride), out: batch.New(env.Spec.Types())}
+	rows := newRowTable(env, state.Unpaged(env.NewTable(filterStride)))
+	rows.OperatorKey = rowcode.KeyOfExact(env.Spec.Types(), rows.keyedBy)
+	f := &filter{env: env, now: max(env.Now.UnixMicro(), env.Ticked), rows: rows, out: batch.New(env.Spec.Types())}
 	var err error
 	if f.enter, err = newCrossings(env.Spec.ClockFilter.Enter, true); err != nil {
 		return nil, err
@@ -184,3 +186,9 @@ func (f *filter) Pace(watermarks []int64) (int64, error) {
 	}
 	return batch.NoWatermark, nil
 }
+
+func (f *filter) KeyColumns(int) []int { return f.rows.keyedBy }
+
+func (f *filter) Waits(wait state.Wait) { f.timers.Each(f.rows.Table, state.Ticks, 0, wait) }
+
+func (f *filter) Reached(watermarks []int64) int64 { return watermarks[0] }

@@ -1,6 +1,7 @@
 package wallclock
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/millrace-sql/millrace/exec/batch"
@@ -14,7 +15,7 @@ type memory struct {
 	// An entry of rows holds the values of a row's first copy. Those of the others are in repeats,
 	// under the row followed by the copy's number.
 	rows    *rowTable
-	repeats *state.Table
+	repeats *state.PagedTable
 	expiry  *state.Expiry
 
 	key, value []byte
@@ -31,8 +32,12 @@ const (
 
 func newMemory(env operator.Env) *memory {
 	columnTypes, inputs := env.Spec.Types(), len(env.Inputs[0])
+	newTable := env.NewPagedTable
+	if env.Spec.StateTTL != 0 { // The timers need every row at hand.
+		newTable = func(stride int) *state.PagedTable { return state.Unpaged(env.NewTable(stride)) }
+	}
 	m := &memory{
-		rows: newRowTable(env, memoryStride), repeats: env.NewTable(0),
+		rows: newRowTable(env, newTable(memoryStride)), repeats: newTable(0),
 		known: batch.New(columnTypes[:inputs]), values: batch.New(columnTypes[inputs:]),
 	}
 	m.expiry = state.NewExpiry(m.rows.Table, expiryWord, env.Spec.StateTTL)
@@ -85,7 +90,9 @@ func (m *memory) pop(id state.ID, now int64) {
 		return
 	}
 	newest := m.repeat(id, left+1)
-	rowcode.Decode(m.repeats.Value(newest), m.values.Cols)
+	if value := m.repeats.Value(newest); len(value) > 0 { // Otherwise the disk has failed, and settle says so.
+		rowcode.Decode(value, m.values.Cols)
+	}
 	m.repeats.Delete(newest)
 	m.expiry.Changed(id, now)
 }
@@ -93,8 +100,15 @@ func (m *memory) pop(id state.ID, now int64) {
 // repeat finds or makes the entry of a row's second or later copy.
 func (m *memory) repeat(id state.ID, number int64) state.ID {
 	m.key = binary.AppendVarint(append(m.key[:0], m.rows.Key(id)...), number)
-	return m.repeats.Upsert(m.key, m.rows.KeyGroup(id))
+	hash := rowcode.Hash(m.key)
+	if repeat, found := m.repeats.Find(m.key, hash); found {
+		return repeat
+	}
+	return m.repeats.Insert(m.key, hash, m.rows.KeyGroup(id), nil)
 }
+
+// settle must follow reconcile, before its result is used.
+func (m *memory) settle() error { return cmp.Or(m.rows.Settle(), m.repeats.Settle()) }
 
 func (m *memory) expire(now int64) {
 	for id, due := m.expiry.PopDue(now); due; id, due = m.expiry.PopDue(now) {

@@ -93,6 +93,9 @@ func (s *stamp) stampAll(b *batch.Batch) error {
 	values := s.freshValues(b, now)
 	if s.memory != nil {
 		b, values = s.memory.reconcile(b, values, max(now, s.ticked))
+		if err := s.memory.settle(); err != nil {
+			return err
+		}
 	}
 	cols := append(append(s.out.Cols[:0], b.Cols...), values...)
 	s.out = *b

@@ -12,7 +12,7 @@ import (
 
 // A rowTable has an entry for each distinct row that is put in it. Its first word counts the row's copies.
 type rowTable struct {
-	*state.Table
+	*state.PagedTable
 	// keyedBy holds the columns that the exchange into the operator hashes.
 	keyedBy []int
 
@@ -25,8 +25,8 @@ type rowTable struct {
 
 const copiesWord = 0
 
-func newRowTable(env operator.Env, stride int) *rowTable {
-	return &rowTable{Table: env.NewTable(stride), keyedBy: env.Spec.Inputs[0].Keys}
+func newRowTable(env operator.Env, table *state.PagedTable) *rowTable {
+	return &rowTable{PagedTable: table, keyedBy: env.Spec.Inputs[0].Keys}
 }
 
 func (t *rowTable) find(b *batch.Batch, row int) (state.ID, bool) {

@@ -1,6 +1,7 @@
 package wallclock
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
-	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/internal/spill/spilltest"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -41,9 +42,9 @@ type rig struct {
 	t     *testing.T
 	spec  *jobgraph.Operator
 	op    clocked
-	store *state.Store
-	saved []byte
+	host  *spilltest.Host
 	now   int64
+	ended bool
 
 	in       map[int64]int64
 	out      map[row]int64
@@ -57,7 +58,7 @@ func newRig(t *testing.T, spec jobgraph.Operator, columns ...types.Type) *rig {
 	for _, c := range append([]types.Type{instant}, columns...) {
 		spec.Columns = append(spec.Columns, jobgraph.Column{Type: c})
 	}
-	r := &rig{t: t, spec: &spec, now: start, in: map[int64]int64{}, out: map[row]int64{}}
+	r := &rig{t: t, spec: &spec, now: start, in: map[int64]int64{}, out: map[row]int64{}, host: spilltest.New(t)}
 	r.restore()
 	return r
 }
@@ -70,23 +71,20 @@ func (r *rig) check(err error) {
 }
 
 func (r *rig) restore() {
-	r.store = &state.Store{}
 	env := operator.Env{
-		Spec: r.spec, Inputs: [][]jobgraph.Column{r.spec.Columns[:1]}, Emit: r.collect, State: r.store, BatchRows: 3, Now: time.UnixMicro(r.now),
+		Spec: r.spec, Inputs: [][]jobgraph.Column{r.spec.Columns[:1]}, Emit: r.collect, BatchRows: 3, Now: time.UnixMicro(r.now),
 		Reject: func(rejection operator.Rejection) error { r.rejected += rejection.Weight; return nil },
 	}
-	build := NewFilter
-	if r.spec.Stamp != nil {
-		build = NewStamp
-	}
-	op, err := build(env)
-	r.check(err)
-	if s, ok := op.(*stamp); ok {
-		s.clock = func() time.Time { return time.UnixMicro(r.now) }
-	}
-	r.check(r.store.Restore(r.saved))
-	r.op = op.(clocked)
-	r.op.Restored()
+	r.op = r.host.Start(env, func(env operator.Env) (operator.Operator, error) {
+		if r.spec.Stamp == nil {
+			return NewFilter(env)
+		}
+		op, err := NewStamp(env)
+		if err == nil {
+			op.(*stamp).clock = func() time.Time { return time.UnixMicro(r.now) }
+		}
+		return op, err
+	}).(clocked)
 }
 
 func (r *rig) collect(b *batch.Batch) error {
@@ -141,16 +139,14 @@ func (r *rig) changeAtRandom(random *rand.Rand) {
 func (r *rig) barrier() {
 	r.check(r.op.Tick(r.now))
 	r.check(r.op.Flush())
-	if snapshot := r.store.Snapshot(); snapshot.Base {
-		r.saved = snapshot.Data
-	} else {
-		r.saved = append(r.saved, snapshot.Data...)
-	}
+	r.host.Save()
 }
 
 // play changes the input, lets time pass and restores at random, and calls verify after each barrier.
 func (r *rig) play(seed uint64, verify func()) {
 	random := rand.New(rand.NewPCG(seed, 0))
+	r.host = spilltest.Varied(r.t, seed)
+	r.restore()
 	for range 60 {
 		for range random.IntN(3) {
 			r.changeAtRandom(random)
@@ -202,7 +198,7 @@ func TestFilterEqualsItsConditionAtEveryBarrier(t *testing.T) {
 				r.play(seed, func() { r.verifyFilter(c.holds) })
 				r.now += 1000
 				r.barrier()
-				if r.verifyFilter(c.holds); r.op.(*filter).rows.Len() > 0 {
+				if r.verifyFilter(c.holds); len(r.host.Saved) > 0 {
 					t.Error("rows that can no longer move are still kept")
 				}
 			})
@@ -225,6 +221,12 @@ func (r *rig) verifyFilter(holds func(at, now int64) bool) {
 	if !maps.Equal(r.out, want) || r.op.NextTick() != next {
 		r.t.Fatalf("at %d got %v until %d, want %v until %d", r.now, r.out, r.op.NextTick(), want, next)
 	}
+	if r.host.Limited() && r.ended {
+		return // Its watermark never goes back, although this test goes on after the end.
+	}
+	r.ended = next == batch.EndOfTime
+	_, err := r.op.Pace([]int64{batch.EndOfTime})
+	r.check(errors.Join(err, r.op.Flush())) // A filter that has spilled moves its watermark only now.
 	if watermark, _ := r.op.Pace([]int64{batch.EndOfTime}); (watermark == batch.EndOfTime) != (next == batch.EndOfTime) {
 		r.t.Fatalf("the input has ended and the next move is at %d, but the watermark is %d", next, watermark)
 	}

@@ -31,6 +31,8 @@ type sessions struct {
 	// transient is indexed by session, and changed lists those that Flush must look at.
 	transient []transient
 	changed   []state.ID
+	// unsavedBytes adds up the rows that wait for Flush.
+	unsavedBytes int
 
 	keys   rowcode.Keys
 	key    []byte
@@ -144,8 +146,21 @@ func (s *sessions) add(partition state.ID, time int64, row []byte, weight int64)
 			return err
 		}
 	}
-	s.note(id).unsaved.add(row, weight)
+	s.hold(id, row, weight)
 	return nil
+}
+
+// hold keeps a row of a session until Flush.
+func (s *sessions) hold(id state.ID, row []byte, weight int64) {
+	unsaved := &s.note(id).unsaved
+	s.unsavedBytes -= len(unsaved.encoded)
+	unsaved.add(row, weight)
+	s.unsavedBytes += len(unsaved.encoded)
+}
+
+func (s *sessions) dropUnsaved(t *transient) {
+	s.unsavedBytes -= len(t.unsaved.encoded)
+	t.unsaved.reset()
 }
 
 // grow takes in the next session if the wider bounds touch it. One row cannot reach any further.
@@ -160,7 +175,7 @@ func (s *sessions) grow(id state.ID, wider span) error {
 		wider.end = s.bounds(next).end
 		s.items.WordsOf(id)[chunksWord] += s.items.WordsOf(next)[chunksWord]
 		s.transient[id].shrunk = s.transient[id].shrunk || s.transient[next].shrunk
-		s.transient[id].unsaved.take(&s.transient[next].unsaved)
+		s.unsavedBytes += s.transient[id].unsaved.take(&s.transient[next].unsaved)
 		s.unlist(next)
 	}
 	s.setBounds(id, wider)
@@ -188,9 +203,8 @@ func (s *sessions) retract(partition state.ID, time int64, row []byte, weight in
 	if !found || s.bounds(id).start > time {
 		return nil
 	}
-	t := s.note(id)
-	t.unsaved.add(row, weight)
-	t.shrunk = true
+	s.hold(id, row, weight)
+	s.transient[id].shrunk = true
 	return s.hide(id)
 }
 
@@ -254,7 +268,7 @@ func (s *sessions) save(id state.ID) error {
 	s.chunks.Upsert(t.partition, s.key, t.unsaved.encoded)
 	words[chunksWord]++
 	s.items.Touch(id)
-	t.unsaved.reset()
+	s.dropUnsaved(t)
 	t.hidden = false
 	return nil
 }
@@ -315,6 +329,20 @@ func (s *sessions) Tick(now int64) error {
 
 func (s *sessions) NextTick() int64 { return s.expiry.Next() }
 
+func (s *sessions) Buffered() int { return s.unsavedBytes }
+
+func (s *sessions) KeyColumns(int) []int { return s.spec.Partition }
+
+func (s *sessions) Waits(wait state.Wait) {
+	if s.spec.Closes {
+		s.ends.Each(s.items, state.Watermark, 1, wait)
+		return
+	}
+	for partition := range s.partitions.All() {
+		wait(s.partitions, partition, state.Watermark, batch.EndOfTime)
+	}
+}
+
 // remove forgets a session and its rows.
 func (s *sessions) remove(id state.ID) {
 	for chunk := range s.chunksOf(id) {
@@ -326,7 +354,7 @@ func (s *sessions) remove(id state.ID) {
 // unlist forgets a session, and leaves its chunks to whichever covers their time.
 func (s *sessions) unlist(id state.ID) {
 	t := &s.transient[id]
-	t.unsaved.reset()
+	s.dropUnsaved(t)
 	t.live, t.hidden, t.shrunk = false, false, false
 	s.ends.Cancel(id)
 	s.open.Remove(t.partition, id)

@@ -40,14 +40,16 @@ func (r *runs) add(row []byte, weight int64) {
 	r.encoded = append(r.encoded, row...)
 }
 
-// take adds the rows of other, which is left with no meaning. It copies the shorter of the two.
-func (r *runs) take(other *runs) {
+// take adds the rows of other, which is left with no meaning. It copies the shorter of the two, and returns the bytes added.
+func (r *runs) take(other *runs) int {
 	if len(other.encoded) > len(r.encoded) {
 		*r, *other = *other, *r
 	}
+	before := len(r.encoded)
 	for row, weight := range eachRun(other.encoded) {
 		r.add(row, weight)
 	}
+	return len(r.encoded) - before
 }
 
 func (r *runs) reset() {

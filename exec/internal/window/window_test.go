@@ -10,7 +10,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
-	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/internal/spill/spilltest"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -177,51 +177,49 @@ func TestFixedWindowsMatchTheCalendar(t *testing.T) {
 
 type sessionRig struct {
 	*testing.T
-	*sessions
+	op       operator.Operator
 	operator jobgraph.Operator
 	adHoc    bool
-	store    *state.Store
-	saved    []byte
+	host     *spilltest.Host
 	got      tally
 }
 
 const gap = 4
 
-func newSessionRig(t *testing.T, spec jobgraph.Session, ttl int64, adHoc bool) *sessionRig {
+func newSessionRig(t *testing.T, seed uint64, spec jobgraph.Session, ttl int64, adHoc bool) *sessionRig {
 	spec.EventTime, spec.Gap, spec.Partition, spec.Columns = 2, gap, []int{0}, []int{0, 1}
 	r := &sessionRig{T: t, operator: jobgraph.Operator{Session: &spec, Columns: columns(5), StateTTL: ttl}, adHoc: adHoc, got: tally{}}
+	if r.host = spilltest.Varied(t, seed); adHoc {
+		r.host.Lift()
+	}
 	r.restore()
 	return r
 }
 
 func (r *sessionRig) restore() {
-	r.store = &state.Store{}
-	op, err := NewSession(operator.Env{Spec: &r.operator, State: r.store, AdHoc: r.adHoc, BatchRows: 3, Emit: r.got.receiver(r.T)})
-	must(r.T, err)
-	must(r.T, r.store.Restore(r.saved))
-	r.sessions = op.(*sessions)
-	r.Restored()
+	r.op = r.host.Start(operator.Env{
+		Spec: &r.operator, Inputs: [][]jobgraph.Column{columns(3)}, AdHoc: r.adHoc, BatchRows: 3, Emit: r.got.receiver(r.T),
+	}, NewSession)
 }
 
 func (r *sessionRig) push(x row, weight int64) {
 	b := batchOf(x)
 	b.Weights = []int64{weight}
-	must(r.T, r.Process(0, b))
+	must(r.T, r.op.Process(0, b))
 }
 
 func (r *sessionRig) checkpoint(now int64) {
-	must(r.T, r.Tick(now))
-	must(r.T, r.Flush())
-	snapshot := r.store.Snapshot()
-	if snapshot.Base {
-		r.saved = nil
+	must(r.T, r.op.(operator.Ticker).Tick(now))
+	must(r.T, r.op.Flush())
+	if s, ok := r.op.(*sessions); ok && s.Buffered() != 0 {
+		r.Fatalf("%d bytes are still charged after a Flush", s.Buffered())
 	}
-	r.saved = append(r.saved, snapshot.Data...)
+	r.host.Save()
 }
 
 func (r *sessionRig) expect(want tally) {
 	if r.Helper(); !maps.Equal(r.got, want) {
-		r.Fatalf("%+v\n got %v\nwant %v", r.spec, r.got, want)
+		r.Fatalf("%+v\n got %v\nwant %v", r.operator.Session, r.got, want)
 	}
 }
 
@@ -247,7 +245,7 @@ func TestSessionsEqualRecompute(t *testing.T) {
 	specs := []jobgraph.Session{{Closes: true}, {Closes: true, Updates: true}, {Updates: true}, {Updates: true, Retracts: true}, {}}
 	for seed := range uint64(200) {
 		rng, spec := rand.New(rand.NewPCG(seed, 0)), specs[seed%5]
-		r := newSessionRig(t, spec, 0, !spec.Closes && !spec.Updates)
+		r := newSessionRig(t, seed, spec, 0, !spec.Closes && !spec.Updates)
 		var rows []row
 		watermark := int64(-30)
 		for range 80 {
@@ -259,7 +257,7 @@ func TestSessionsEqualRecompute(t *testing.T) {
 				r.push(rows[len(rows)-1], 1)
 			}
 			watermark += rng.Int64N(3)
-			must(t, r.Advance(watermark))
+			must(t, r.op.Advance(watermark))
 			if r.adHoc || rng.IntN(5) > 0 {
 				continue
 			}
@@ -272,23 +270,27 @@ func TestSessionsEqualRecompute(t *testing.T) {
 				r.restore()
 			}
 		}
-		must(t, r.Advance(batch.EndOfTime))
+		must(t, r.op.Advance(batch.EndOfTime))
+		r.checkpoint(0)
 		r.expect(sessionsOf(rows, batch.EndOfTime))
-		if r.checkpoint(0); len(r.saved) > 0 || r.partitions.Len() > 0 {
+		if s, resident := r.op.(*sessions); len(r.host.Saved) > 0 || resident && s.partitions.Len() > 0 {
 			t.Fatalf("seed %d leaves state behind", seed)
 		}
 	}
 }
 
 func TestStateTTLLeavesSessionsStanding(t *testing.T) {
-	r := newSessionRig(t, jobgraph.Session{Updates: true, Retracts: true}, 10, false)
-	old, fresh := row{1, 1, 2}, row{1, 2, 1}
-	r.push(old, 1)
-	r.checkpoint(100)
-	r.restore()
-	r.checkpoint(r.NextTick())
-	r.push(fresh, 1)
-	r.push(old, -1)
-	r.checkpoint(111)
-	r.expect(tally{{1, 1, span{2, 6}}: 1, {1, 2, span{1, 5}}: 1})
+	for seed := range uint64(3) {
+		r := newSessionRig(t, seed, jobgraph.Session{Updates: true, Retracts: true}, 10, false)
+		old, fresh := row{1, 1, 2}, row{1, 2, 1}
+		r.push(old, 1)
+		r.checkpoint(100)
+		r.restore()
+		r.checkpoint(101)
+		r.checkpoint(r.op.(operator.Ticker).NextTick())
+		r.push(fresh, 1)
+		r.push(old, -1)
+		r.checkpoint(111)
+		r.expect(tally{{1, 1, span{2, 6}}: 1, {1, 2, span{1, 5}}: 1})
+	}
 }

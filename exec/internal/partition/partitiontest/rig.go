@@ -13,7 +13,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
-	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/internal/spill/spilltest"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -75,12 +75,12 @@ type Rig struct {
 	t     *testing.T
 	build func(operator.Env) (operator.Operator, error)
 	env   operator.Env
-	saved []byte
+	host  *spilltest.Host
 }
 
 // New builds an operator whose output is a Row and then columns of the given types.
 func New(t *testing.T, build func(operator.Env) (operator.Operator, error), spec jobgraph.Operator, added ...types.Type) *Rig {
-	r := &Rig{Output: map[string]int64{}, t: t, build: build}
+	r := &Rig{Output: map[string]int64{}, t: t, build: build, host: spilltest.New(t)}
 	input := slices.Repeat([]jobgraph.Column{{Type: types.Of(types.Int8)}}, len(Row{}))
 	spec.Columns = slices.Clone(input)
 	for _, columnType := range added {
@@ -125,15 +125,23 @@ func (r *Rig) collect(b *batch.Batch) error {
 }
 
 // Restore replaces the operator with one made from the last checkpoint.
-func (r *Rig) Restore() {
-	r.env.State = new(state.Store)
-	op, err := r.build(r.env)
-	r.check(err)
-	r.check(r.env.State.Restore(r.saved))
-	if restorer, ok := op.(operator.Restorer); ok {
-		restorer.Restored()
+func (r *Rig) Restore() { r.Operator = r.host.Start(r.env, r.build) }
+
+// VaryMemory must come before any input. For some seeds it makes the operator spill. See spilltest.Varied.
+func (r *Rig) VaryMemory(seed uint64) {
+	r.host = spilltest.Varied(r.t, seed)
+	r.Restore()
+}
+
+// Resident returns the operator with all its state in memory.
+func (r *Rig) Resident() operator.Operator {
+	if r.host.Limited() {
+		r.check(r.Operator.Flush())
+		r.host.Save()
+		r.host.Lift()
+		r.Restore()
 	}
-	r.Operator = op
+	return r.Operator
 }
 
 // Send gives the operator one batch, in which all rows have the same weight.
@@ -175,16 +183,15 @@ func (r *Rig) Checkpoint(now int64) {
 		r.check(ticker.Tick(now))
 	}
 	r.check(r.Operator.Flush())
-	snapshot := r.env.State.Snapshot()
-	if snapshot.Base {
-		r.saved = nil
-	}
-	r.saved = append(r.saved, snapshot.Data...)
+	r.host.Save()
 }
 
 // Expect fails the test unless the output is exactly these lines.
 func (r *Rig) Expect(lines ...string) {
 	r.t.Helper()
+	if r.host.Limited() { // It may hold rows back.
+		r.check(r.Operator.Flush())
+	}
 	extra := maps.Clone(r.Output)
 	for _, line := range lines {
 		extra[line]--
