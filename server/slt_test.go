@@ -22,10 +22,12 @@ var (
 type variant struct {
 	batchRows, parallelism int
 	extended, restart      bool
+	// spill leaves no memory for state, so that all of it lies on disk.
+	spill bool
 }
 
 func (v variant) String() string {
-	return fmt.Sprintf("batch=%d,parallelism=%d,extended=%t,restart=%t", v.batchRows, v.parallelism, v.extended, v.restart)
+	return fmt.Sprintf("batch=%d,parallelism=%d,extended=%t,restart=%t,spill=%t", v.batchRows, v.parallelism, v.extended, v.restart, v.spill)
 }
 
 func variants() []variant {
@@ -33,13 +35,19 @@ func variants() []variant {
 	case *rewriteScripts:
 		return []variant{{parallelism: 1}}
 	case !*allVariants:
-		return []variant{{0, 1, false, false}, {1, 2, true, false}, {3, 3, false, false}, {0, 2, true, true}}
+		return []variant{
+			{parallelism: 1},
+			{batchRows: 1, parallelism: 2, extended: true},
+			{batchRows: 3, parallelism: 3},
+			{parallelism: 2, extended: true, restart: true},
+			{parallelism: 1, restart: true, spill: true},
+		}
 	}
 	var all []variant
 	for _, batchRows := range []int{0, 1, 3} {
 		for parallelism := 1; parallelism <= 3; parallelism++ {
-			for bits := range 4 {
-				all = append(all, variant{batchRows, parallelism, bits&1 != 0, bits&2 != 0})
+			for bits := range 8 {
+				all = append(all, variant{batchRows, parallelism, bits&1 != 0, bits&2 != 0, bits&4 != 0})
 			}
 		}
 	}

@@ -31,7 +31,9 @@ func addSlotFlags(flags *pflag.FlagSet, config *server.Config) {
 }
 
 func addMemoryFlag(flags *pflag.FlagSet, bytes *int64) {
-	flags.Var((*byteSize)(bytes), "memory", "the memory that the slots share, such as 512MB or 4GB (default 1GB)")
+	*bytes = cmp.Or(memory.OfMachine(), cluster.DefaultMemory)
+	flags.Var((*byteSize)(bytes), "memory", "the memory that the slots share, such as 512MB or 4GB; state past it spills to disk")
+	flags.Lookup("memory").DefValue = "40% of the machine's or the container's"
 }
 
 func addInsecureFlag(flags *pflag.FlagSet, insecure *bool) {
@@ -41,7 +43,7 @@ func addInsecureFlag(flags *pflag.FlagSet, insecure *bool) {
 // limitMemory has the collector keep the process in proportion to --memory, unless GOMEMLIMIT says otherwise.
 func limitMemory(bytes int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memory.SoftLimit(cmp.Or(bytes, cluster.DefaultMemory)))
+		debug.SetMemoryLimit(memory.SoftLimit(bytes))
 	}
 }
 

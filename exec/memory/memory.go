@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/millrace-sql/millrace/exec/internal/state"
 )
 
@@ -28,3 +30,12 @@ func (b *Budget) Share(n int) *Budget { return (*Budget)((*state.Budget)(b).Shar
 // SoftLimit returns the value for debug.SetMemoryLimit in a process whose slots share the given bytes.
 // It leaves the collector as much room as the state has, and the rest of the process a constant.
 func SoftLimit(bytes int64) int64 { return 2*bytes + 128<<20 }
+
+// OfMachine returns a budget in whole MiB that suits the process's cgroup or, with none, its machine.
+// It is 0 on a system that tells the size of neither.
+func OfMachine() int64 {
+	// Twice this leaves a fifth for the rest of the process and of the system.
+	const share = 0.4
+	bytes, _ := memlimit.ApplyRatio(memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem), share)()
+	return int64(bytes) >> 20 << 20
+}

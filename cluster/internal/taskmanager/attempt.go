@@ -73,6 +73,7 @@ func (a *attempt) start(deploy *rpc.Deploy) error {
 	a.connect(graph, subtasks, deploy.Hosts)
 	shared := task.Config{
 		Graph: graph, Network: a.network, Seq: a.granted, Restored: restored, Time: deploy.Time, ObjectPrefix: deploy.ObjectPrefix,
+		Logger: a.session.tm.config.Logger.With("job", a.job),
 	}
 	shared.Tables, shared.Objects = a.storage()
 	for position, vertex := range subtasks {

@@ -22,7 +22,7 @@ type latest struct {
 	// key holds positions in source.Columns. Without one, a whole row is its own key and is counted.
 	key []int
 	// rows maps a key to its row's count and exact form.
-	rows *state.Table
+	rows *state.PagedTable
 
 	keys    rowcode.Keys
 	encoded []byte
@@ -31,7 +31,7 @@ type latest struct {
 
 func newLatest(env operator.Env) *latest {
 	source := *env.Spec.Source
-	l := &latest{source: &source, width: len(source.Columns), rows: env.NewTable(1), changes: batch.New(env.Spec.Types())}
+	l := &latest{source: &source, width: len(source.Columns), rows: env.NewPagedTable(1), changes: batch.New(env.Spec.Types())}
 	source.Columns = slices.Clone(source.Columns)
 	for _, position := range source.Table.Key {
 		if !slices.Contains(source.Columns, position) {
@@ -43,7 +43,7 @@ func newLatest(env operator.Env) *latest {
 }
 
 // apply takes what a reader returned, and returns the changes that it makes.
-func (l *latest) apply(b *batch.Batch) *batch.Batch {
+func (l *latest) apply(b *batch.Batch) (*batch.Batch, error) {
 	l.changes.Reset()
 	l.changes.Source, l.changes.Split = b.Source, b.Split
 	l.keys.Encode(b, l.key)
@@ -55,7 +55,7 @@ func (l *latest) apply(b *batch.Batch) *batch.Batch {
 			l.count(b, row)
 		}
 	}
-	return l.changes
+	return l.changes, l.rows.Settle()
 }
 
 func (l *latest) replace(b *batch.Batch, row int) {
@@ -99,8 +99,8 @@ func (l *latest) change(encoded []byte, weight int64, cause *batch.Batch, row in
 }
 
 func (l *latest) absorb(b *batch.Batch) error {
-	l.apply(b)
-	return nil
+	_, err := l.apply(b)
+	return err
 }
 
 // emitAll emits the present rows, with no weights.

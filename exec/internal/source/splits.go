@@ -246,7 +246,9 @@ func (s *splits) read(sp *split) (bool, error) {
 	s.view = *b
 	s.view.Source, s.view.Split = s.Spec.Source.Table.Name, sp.Name
 	if b = &s.view; s.latest != nil {
-		b = s.latest.apply(b)
+		if b, err = s.latest.apply(b); err != nil {
+			return false, err
+		}
 	}
 	if s.clock != nil {
 		if b, err = s.clock.stamp(b, &sp.greatest, false); err != nil {
