@@ -9,13 +9,16 @@ import (
 	"net"
 	"runtime"
 	"strings"
+	"time"
 
+	"github.com/millrace-sql/millrace/cluster/internal/resourcemanager"
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
 	"github.com/millrace-sql/millrace/cluster/internal/taskmanager"
 	"github.com/millrace-sql/millrace/exec/bucket"
 )
 
 // ServeWorkers lets Workers join by way of listener, in the background. Close closes it.
+// If queries wait for slots, it returns only when the Workers of an earlier JobManager have had time to come back.
 // It is only for a Cluster with RemoteWorkers, since the TaskManager of this process cannot exchange rows with another.
 func (c *Cluster) ServeWorkers(listener net.Listener) {
 	terms := rpc.Terms{
@@ -24,7 +27,13 @@ func (c *Cluster) ServeWorkers(listener net.Listener) {
 	if strings.HasPrefix(c.options.Store, bucket.Scheme) {
 		terms.Store = c.options.Store
 	}
+	resources := c.dispatcher.Resources()
+	resources.Handle(resourcemanager.Gathering{On: true})
+	defer resources.Handle(resourcemanager.Gathering{On: false})
 	c.dispatcher.Gateway().Serve(listener, terms)
+	if resources.Lacking() > 0 {
+		time.Sleep(2 * taskmanager.RetryDelay)
+	}
 }
 
 // WorkerOptions configure a Worker.

@@ -40,7 +40,8 @@ func BenchmarkExchange(b *testing.B) {
 			b.ResetTimer()
 			// FLUSH fails if the query needs more slots than there are workers, so rows cross exactly once.
 			if _, err := conn.Exec(b.Context(), fmt.Sprintf(`
-				CREATE TABLE made (a bigint, b bigint, c bigint, word text) WITH (connector = 'datagen', 'number-of-rows' = %d, 'fields.word.length' = 16);
+				CREATE TABLE made (a bigint, b bigint, c bigint, word text) WITH (connector = 'datagen', 'number-of-rows' = %d,
+					'fields.a.kind' = 'sequence', 'fields.b.kind' = 'sequence', 'fields.c.kind' = 'sequence', 'fields.word.values' = 'abcdefghijklmnop');
 				CREATE TABLE nowhere WITH (connector = 'blackhole');
 				CREATE STREAMING QUERY q INTO nowhere WITH (%s) AS SELECT * FROM made; FLUSH`, b.N, way.options)); err != nil {
 				b.Fatal(err)

@@ -106,6 +106,17 @@ func TestWideRowsAndTheirRetractionsCrossTheNetwork(t *testing.T) {
 	c.expect(`SELECT restarts FROM millrace.queries`, "0")
 }
 
+func TestFlushCatchesUpWithAnEndlessSourceOnAWorker(t *testing.T) {
+	t.Parallel()
+	jobManager := startJobManager(t, server.Config{})
+	addWorker(t, jobManager, "a", 1)
+	addWorker(t, jobManager, "b", 1)
+	c := connect(t, jobManager)
+	c.run(`CREATE TABLE ticks (n int) WITH (connector = 'datagen', 'rows-per-second' = 1000);
+		CREATE STREAMING QUERY q WITH (parallelism = 2, checkpoint_interval = '1 hour') AS SELECT count(*) FROM ticks`)
+	c.await(`FLUSH; SELECT count >= 50 FROM q`, "t")
+}
+
 // A relay is an address that is known before what stands behind it.
 type relay struct {
 	net.Listener

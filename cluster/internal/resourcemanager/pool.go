@@ -25,6 +25,7 @@ type TaskManager struct {
 type Pool struct {
 	taskManagers []TaskManager
 	claims       []claim
+	gathering    bool
 }
 
 type claim struct {
@@ -39,10 +40,12 @@ type claim struct {
 
 func (c claim) waiting() bool { return c.held.Slots == nil }
 
-// An Event is one of Registered, Leaving, Lost, Requested and Released.
+// An Event is one of Gathering, Registered, Leaving, Lost, Requested and Released.
 type Event interface{ event() }
 
 type (
+	// Gathering holds back offers while it is On, so that the first TaskManager of several does not get every job.
+	Gathering struct{ On bool }
 	// Registered adds a TaskManager.
 	Registered struct{ TaskManager TaskManager }
 	// Leaving asks the jobs on a TaskManager to move, and keeps others from coming.
@@ -81,6 +84,7 @@ type (
 	}
 )
 
+func (Gathering) event()  {}
 func (Registered) event() {}
 func (Leaving) event()    {}
 func (Lost) event()       {}
@@ -97,6 +101,8 @@ func Step(p Pool, event Event) (Pool, []Effect) {
 	p.taskManagers, p.claims = slices.Clone(p.taskManagers), slices.Clone(p.claims)
 	var effects []Effect
 	switch event := event.(type) {
+	case Gathering:
+		p.gathering = event.On
 	case Registered:
 		if p.find(event.TaskManager.ID) < 0 {
 			p.taskManagers = append(p.taskManagers, event.TaskManager)
@@ -118,7 +124,9 @@ func Step(p Pool, event Event) (Pool, []Effect) {
 			return c.attempt.Job == event.Attempt.Job && c.attempt.Number <= event.Attempt.Number
 		})
 	}
-	effects = append(effects, p.serve()...)
+	if !p.gathering {
+		effects = append(effects, p.serve()...)
+	}
 	return p, effects
 }
 

@@ -45,6 +45,13 @@ func TestScripts(t *testing.T) {
 			{Lost{"x"}, []Effect{Revoke{a, "x"}}},
 			{Requested{attempt(1, 2), 3}, []Effect{offer(b, "y", 0, 1), Lack{attempt(1, 2), 3, 0}}},
 		},
+		"TaskManagers that come together share the jobs that waited": {
+			{Requested{a, 2}, []Effect{Lack{a, 2, 0}}},
+			{Gathering{true}, nil},
+			{register("x", 2), nil},
+			{register("y", 2), nil},
+			{Gathering{false}, []Effect{offer(a, "xy", 0, 0)}},
+		},
 		"a TaskManager that is leaving has its jobs move, and gets no more": {
 			{register("x", 2), nil},
 			{Requested{a, 1}, []Effect{offer(a, "x", 0)}},

@@ -10,7 +10,9 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/test/bufconn"
 )
 
@@ -25,6 +27,16 @@ const (
 	// reapAfter is when a server probes a quiet connection. It only frees sockets: heartbeats find faults far sooner.
 	reapAfter = time.Minute
 )
+
+// gRPC's own pool has no size between 32 KiB and 1 MiB, where most batches fall, and clears all of a buffer that it
+// hands out. That was half the cost of an exchange.
+func init() {
+	pool, err := mem.NewBinaryTieredBufferPool(8, 12, 14, 15, 16, 17, 18, 19, 20)
+	if err != nil {
+		panic(err)
+	}
+	experimental.SetDefaultBufferPool(pool)
+}
 
 // transportCredentials secures every connection between processes, at both ends.
 func transportCredentials() credentials.TransportCredentials { return insecure.NewCredentials() }

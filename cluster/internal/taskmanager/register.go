@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// retryDelay is what a JobManager that has just come up may wait for a TaskManager.
-	retryDelay = 200 * time.Millisecond
+	// RetryDelay is what a JobManager that has just come up may wait for a TaskManager.
+	RetryDelay = 200 * time.Millisecond
 	// registerTimeout ends a try at an address that swallows packets.
 	registerTimeout = 3 * time.Second
 )
@@ -71,7 +71,7 @@ func (tm *TaskManager) keepTrying(ctx, search context.Context, address string) *
 		}
 		select {
 		case <-search.Done():
-		case <-time.After(retryDelay):
+		case <-time.After(RetryDelay):
 		}
 	}
 	return nil
