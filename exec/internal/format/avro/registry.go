@@ -42,19 +42,34 @@ func NewRegistry(o *option.Set) *Registry {
 	case err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
 		o.Invalid(key, "It must be a URL such as http://localhost:8081.")
 	}
-	user, password := o.Text("registry_user", ""), o.Secret("registry_password")
 	var err error
-	r.client, err = sr.NewClient(sr.URLs(r.url), sr.PreReq(func(request *http.Request) error {
-		revealed, err := password.Reveal()
-		if user != "" || password.Given() {
-			request.SetBasicAuth(user, revealed)
-		}
-		return err
-	}))
-	if err != nil {
+	if r.client, err = sr.NewClient(sr.URLs(r.url), sr.PreReq(readLogin(o))); err != nil {
 		o.Invalid(key, "It must be a URL such as http://localhost:8081.")
 	}
 	return r
+}
+
+// readLogin returns what gives a request its user and password.
+func readLogin(o *option.Set) func(*http.Request) error {
+	user, secret := o.Text("registry_user", ""), o.Secret("registry_password")
+	joined := false
+	for _, flink := range []string{"avro-confluent.basic-auth.", "key.avro-confluent.basic-auth.", "value.avro-confluent.basic-auth."} {
+		if _, given := o.Values[flink+"user-info"]; given {
+			o.Choice(flink+"credentials-source", "user_info")
+			secret, joined = o.Secret(flink+"user-info"), true
+		}
+	}
+	return func(request *http.Request) error {
+		name := user
+		password, err := secret.Reveal()
+		if joined {
+			name, password, _ = strings.Cut(password, ":")
+		}
+		if name+password != "" {
+			request.SetBasicAuth(name, password)
+		}
+		return err
+	}
 }
 
 // Probe reports what keeps the registry from answering.

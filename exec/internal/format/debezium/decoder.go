@@ -7,6 +7,8 @@ package debezium
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io"
 	"slices"
 
 	"github.com/go-faster/jx"
@@ -32,7 +34,7 @@ type Decoder struct {
 	bad    []format.BadRecord
 }
 
-// An event holds the parts of a message, as JSON. One that is null or missing is nil.
+// An event holds the parts of a message, as JSON. One that is missing is nil, and so is a null but for the payload.
 type event struct{ schema, payload, before, after, op []byte }
 
 // NewDecoder returns a decoder of some columns of a table.
@@ -69,10 +71,11 @@ func (d *Decoder) Decode(_ context.Context, messages [][]byte) (*batch.Batch, []
 func (d *Decoder) add(message []byte, index int64) *sql.Error {
 	var e event
 	fault := d.split(&e, message)
-	if fault == nil && e.payload != nil {
+	if fault == nil && e.op == nil && e.payload != nil {
+		if isNull(e.payload) {
+			return nil // Old releases of Kafka Connect wrap a tombstone.
+		}
 		fault = d.split(&e, e.payload)
-	} else if fault == nil && e.op == nil && bytes.Contains(message, []byte(`"payload"`)) {
-		return nil // Old releases of Kafka Connect wrap a tombstone.
 	}
 	if fault == nil {
 		fault = d.learn(e.schema, d.names, len(d.table.Columns))
@@ -102,7 +105,7 @@ func (d *Decoder) split(e *event, object []byte) *sql.Error {
 	d.parser.ResetBytes(object)
 	err := d.parser.ObjBytes(func(parser *jx.Decoder, key []byte) error {
 		raw, err := rawValue(parser)
-		if err != nil || isNull(raw) {
+		if err != nil || isNull(raw) && string(key) != "payload" {
 			return err
 		}
 		switch string(key) {
@@ -119,7 +122,7 @@ func (d *Decoder) split(e *event, object []byte) *sql.Error {
 		}
 		return nil
 	})
-	if err != nil || d.parser.Next() != jx.Invalid {
+	if err != nil || !errors.Is(d.parser.Skip(), io.EOF) {
 		return sql.Errorf(sql.InvalidTextRepresentation, "invalid JSON: the message is not one whole object")
 	}
 	return nil
