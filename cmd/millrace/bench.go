@@ -44,5 +44,6 @@ func newBenchCommand() *cobra.Command {
 	flags.IntVar(&b.Runs, "runs", 3, "the `number` of timed runs of each query; with 0, answers are only checked")
 	flags.BoolVar(&b.Check, "check", true, "check each answer before timing it")
 	flags.StringVar(&b.Expected, "expected", "", "a `file` of true answers, as testdata/nexmark/duckdb.sh prints them")
+	cmd.AddCommand(newBenchTablesCommand())
 	return cmd
 }
