@@ -60,9 +60,7 @@ func (s *Server) standBy(ctx context.Context, open ports) (*cluster.Cluster, err
 		return nil, err
 	}
 	// Closing these cannot fail in a way that matters: the ports stay open.
-	wire := pgwire.Serve(lent.sql, pgwire.Config{
-		Handler: func(pgwire.Startup, pgwire.Client) (pgwire.Session, error) { return nil, errStandby }, Logger: s.options.Logger,
-	})
+	wire := pgwire.Serve(lent.sql, pgwire.Config{Refusal: errStandby, Logger: s.options.Logger})
 	defer func() { _ = wire.Close() }()
 	closeHTTP := serveHTTP(lent.http, func() error { return errStandby }, http.NotFoundHandler(), s.options.Logger)
 	defer func() { _ = closeHTTP() }()

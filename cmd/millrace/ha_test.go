@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -179,6 +180,22 @@ func TestStoreWithoutEtcdKeepsItsMetadataInTheDataFolder(t *testing.T) {
 	}
 }
 
+func TestPsqlPassesOverAStandby(t *testing.T) {
+	t.Parallel()
+	c := startHACluster(t, 0, 0, false)
+	leader := c.leader()
+	standby := c.other(leader)
+	awaitStandby(t, standby)
+	psql := exec.CommandContext(t.Context(), "psql", "--no-psqlrc", "-At", "-c", "SELECT 1 + 1",
+		fmt.Sprintf("postgres://millrace@%s,%s/millrace", standby.sql, leader.sql))
+	if output, err := psql.CombinedOutput(); err != nil || string(output) != "2\n" {
+		t.Errorf("got %v: %s", err, output)
+	}
+	if standby.stop(syscall.SIGTERM); !standby.cmd.ProcessState.Success() {
+		t.Errorf("a standby that was told to stop ended with %v", standby.cmd.ProcessState)
+	}
+}
+
 func TestJobManagerRefusesStorageThatDoesNotMatch(t *testing.T) {
 	t.Parallel()
 	c := startHACluster(t, 0, 0, false)
@@ -198,11 +215,6 @@ func TestJobManagerRefusesStorageThatDoesNotMatch(t *testing.T) {
 		if n.stop(0); n.cmd.ProcessState.ExitCode() != 1 || !strings.Contains(n.log(), want) {
 			t.Errorf("%q: got %v, want %q", flags, n.cmd.ProcessState, want)
 		}
-	}
-	standby := c.other(c.leader())
-	awaitStandby(t, standby)
-	if standby.stop(syscall.SIGTERM); !standby.cmd.ProcessState.Success() {
-		t.Errorf("a standby that was told to stop ended with %v", standby.cmd.ProcessState)
 	}
 }
 

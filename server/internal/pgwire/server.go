@@ -29,6 +29,8 @@ type Config struct {
 	Logger          *slog.Logger
 	MaxMessageBytes int
 	StartupTimeout  time.Duration
+	// Refusal, if set, turns every client away before authentication. Only until then does libpq try its next host.
+	Refusal error
 }
 
 // A Server runs one session for each connection.

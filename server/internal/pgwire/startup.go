@@ -85,6 +85,9 @@ func (c *conn) open(packet []byte) error {
 	if err != nil {
 		return err
 	}
+	if refusal := c.server.config.Refusal; refusal != nil {
+		return refusal
+	}
 	version := min(asked, pgproto3.ProtocolVersion32)
 	if version != asked || len(extensions) > 0 {
 		// Despite its name, the field holds the whole version.
