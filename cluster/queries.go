@@ -33,7 +33,7 @@ type QuerySpec struct {
 // Append-only queries may share a stored table that has no key. A query that updates rows or writes a keyed table
 // needs it empty (55000) and to itself (55006), for as long as the query exists. A cycle is 42P17.
 func (c *Cluster) CreateQuery(ctx context.Context, spec QuerySpec) (table.Seq, error) {
-	return c.dispatcher.Submit(ctx, dispatcher.Submission(spec))
+	return c.dispatcher.Submit(ctx, dispatcher.Submission(spec), nil)
 }
 
 // PauseQuery waits a few seconds at most for a checkpoint, then stops the query and frees its slots

@@ -128,7 +128,10 @@ func TestAFolderOfFormat1GoesOn(t *testing.T) {
 	}
 	c := connect(t, startServer(t, server.Config{DataDir: dataDir}))
 	checkFormatContents(c)
+	checkFormatGoesOn(c)
+}
 
+func checkFormatGoesOn(c *client) {
 	c.refuse(`INSERT INTO bulk VALUES (15838)`, "23505")
 	c.run(`INSERT INTO events VALUES (1, '2020-01-01 00:01:06'), (4, '2020-01-01 00:01:30'), (1, '2020-01-01 00:01:50'); FLUSH;
 		DELETE FROM items WHERE id IN (2, 4); UPDATE items SET price = price + 1; INSERT INTO items VALUES (6, 'a', 2.50), (0, 'c', 3);
@@ -140,7 +143,7 @@ func TestAFolderOfFormat1GoesOn(t *testing.T) {
 		const listed = `SELECT * FROM (%s) AS result ORDER BY result::text`
 		want := c.run(`WITH events AS (SELECT * FROM events WHERE item < 9) ` + fmt.Sprintf(listed, q.query))
 		if got := c.run(fmt.Sprintf(listed, "SELECT * FROM "+q.name)); got != want || got == "" {
-			t.Errorf("query %s has the rows %q, want %q", q.name, got, want)
+			c.t.Errorf("query %s has the rows %q, want %q", q.name, got, want)
 		}
 	}
 	c.expect(`SELECT rate FROM rated ORDER BY ts`, "10, 11, 11, 11")

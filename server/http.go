@@ -9,14 +9,18 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-sql/millrace/server/internal/rest"
+	"github.com/millrace-sql/millrace/server/internal/session"
 )
 
 // httpTimeout keeps a client that sends nothing from holding a connection.
 const httpTimeout = 30 * time.Second
 
 // routes are what a leader serves.
-func (s *Server) routes() http.Handler {
+func (s *Server) routes(engine *session.Engine, listener net.Listener) http.Handler {
 	routes := http.NewServeMux()
+	rest.Register(routes, rest.Config{Engine: engine, Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback()})
 	routes.HandleFunc("GET /readyz", serveOK)
 	routes.HandleFunc("GET /{$}", s.serveHome)
 	return routes

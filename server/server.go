@@ -65,6 +65,8 @@ type Server struct {
 	options                 cluster.Options
 	defaults                planner.Defaults
 
+	// led gets the engine of the first term as leader, for Script.Run.
+	led   chan *session.Engine
 	ended chan struct{}
 	close func() error
 }
@@ -86,6 +88,7 @@ func Start(config Config) (*Server, error) {
 		RemoteWorkers: open.rpc != nil, HeartbeatTimeout: config.HeartbeatTimeout, CheckpointTimeout: config.CheckpointTimeout,
 		Etcd: config.Etcd, Store: config.Store, Provider: config.Provider,
 	}}
+	s.led = make(chan *session.Engine, 1)
 	if open.rpc != nil {
 		s.rpcAddr = reachable(open.rpc)
 	}
@@ -108,7 +111,11 @@ func (s *Server) serve(jobs *cluster.Cluster, open ports) (stop func() error) {
 	}
 	engine := &session.Engine{Cluster: jobs, Defaults: s.defaults, Version: Version()}
 	wire := pgwire.Serve(open.sql, pgwire.Config{Handler: engine.Open, Logger: s.options.Logger})
-	closeHTTP := serveHTTP(open.http, jobs.Leading, s.routes(), s.options.Logger)
+	closeHTTP := serveHTTP(open.http, jobs.Leading, s.routes(engine, open.http), s.options.Logger)
+	select {
+	case s.led <- engine:
+	default:
+	}
 	return sync.OnceValue(func() error { return errors.Join(closeHTTP(), wire.Close(), jobs.Close()) })
 }
 

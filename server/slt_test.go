@@ -24,10 +24,13 @@ type variant struct {
 	extended, restart      bool
 	// spill leaves no memory for state, so that all of it lies on disk.
 	spill bool
+	// rescale changes the parallelism of each query between statements.
+	rescale bool
 }
 
 func (v variant) String() string {
-	return fmt.Sprintf("batch=%d,parallelism=%d,extended=%t,restart=%t,spill=%t", v.batchRows, v.parallelism, v.extended, v.restart, v.spill)
+	return fmt.Sprintf("batch=%d,parallelism=%d,extended=%t,restart=%t,spill=%t,rescale=%t",
+		v.batchRows, v.parallelism, v.extended, v.restart, v.spill, v.rescale)
 }
 
 func variants() []variant {
@@ -41,13 +44,14 @@ func variants() []variant {
 			{batchRows: 3, parallelism: 3},
 			{parallelism: 2, extended: true, restart: true},
 			{parallelism: 1, restart: true, spill: true},
+			{parallelism: 2, rescale: true},
 		}
 	}
 	var all []variant
 	for _, batchRows := range []int{0, 1, 3} {
 		for parallelism := 1; parallelism <= 3; parallelism++ {
-			for bits := range 8 {
-				all = append(all, variant{batchRows, parallelism, bits&1 != 0, bits&2 != 0, bits&4 != 0})
+			for bits := range 16 {
+				all = append(all, variant{batchRows, parallelism, bits&1 != 0, bits&2 != 0, bits&4 != 0, bits&8 != 0})
 			}
 		}
 	}
@@ -59,7 +63,7 @@ func TestScripts(t *testing.T) {
 		for _, v := range variants() {
 			t.Run(name+"/"+v.String(), func(t *testing.T) {
 				t.Parallel()
-				options := slt.Options{Dir: t.TempDir(), Extended: v.extended, Restart: v.restart, Rewrite: *rewriteScripts}
+				options := slt.Options{Dir: t.TempDir(), Extended: v.extended, Restart: v.restart, Rescale: v.rescale, Rewrite: *rewriteScripts}
 				if err := script.Run(t.Context(), startRestartable(t, v.batchRows, v.parallelism), options); err != nil {
 					t.Error(err)
 				}

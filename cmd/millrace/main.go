@@ -27,6 +27,9 @@ func main() {
 		if hint := sql.AsError(err).Hint; hint != "" {
 			fmt.Fprintln(os.Stderr, hint)
 		}
+		if errors.Is(err, errInterrupted) {
+			os.Exit(interruptedStatus)
+		}
 		os.Exit(1)
 	}
 }
@@ -45,7 +48,8 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newStartCommand(), newJobManagerCommand(), newTaskManagerCommand(), newBenchCommand(), newVersionCommand())
+	root.AddCommand(newStartCommand(), newJobManagerCommand(), newTaskManagerCommand(),
+		newSubmitCommand(), newRunCommand(), newRestoreCommand(), newBenchCommand(), newVersionCommand())
 	return root
 }
 

@@ -51,16 +51,13 @@ type Submission struct {
 }
 
 // Submit stores a job, with its tables and readers, in the commit that it returns, and starts it.
-func (d *Dispatcher) Submit(ctx context.Context, submission Submission) (seq table.Seq, err error) {
+// It starts afresh if seed is nil.
+func (d *Dispatcher) Submit(ctx context.Context, submission Submission, seed *Seed) (seq table.Seq, err error) {
 	if err := submission.validate(); err != nil {
 		return 0, err
 	}
 	identity := newIdentity(submission.Name)
 	if err := introduce(ctx, submission.Graph, identity); err != nil {
-		return 0, err
-	}
-	encodedGraph, err := submission.Graph.Encode()
-	if err != nil {
 		return 0, err
 	}
 	if err := d.lockDDL(); err != nil {
@@ -81,10 +78,15 @@ func (d *Dispatcher) Submit(ctx context.Context, submission Submission) (seq tab
 			}
 		}()
 	}
-	if seq, err = d.storeJob(ctx, spec, submission.Sink, encodedGraph); err != nil {
+	encodedGraph, seq, err := d.storeJob(ctx, spec, submission.Sink, seed)
+	if err != nil {
 		return 0, err
 	}
-	j := d.newJob(spec, encodedGraph, jobmaster.Saved{Checkpoint: jobmaster.Checkpoint{Seq: seq}}, seq)
+	saved := jobmaster.Saved{Checkpoint: jobmaster.Checkpoint{Seq: seq}}
+	if seed != nil {
+		saved = seed.start
+	}
+	j := d.newJob(spec, encodedGraph, saved, seq)
 	j.created = seq
 	d.launch(j)
 	return seq, nil
@@ -205,7 +207,7 @@ func (d *Dispatcher) takeTable(into *catalog.Table, query string) error {
 	return nil
 }
 
-func (d *Dispatcher) storeJob(ctx context.Context, spec *Spec, sink *catalog.Table, encodedGraph []byte) (table.Seq, error) {
+func (d *Dispatcher) storeJob(ctx context.Context, spec *Spec, sink *catalog.Table, seed *Seed) (encodedGraph []byte, seq table.Seq, err error) {
 	tx := d.store.Begin()
 	defer tx.Abort()
 	if sink != nil {
@@ -222,8 +224,17 @@ func (d *Dispatcher) storeJob(ctx context.Context, spec *Spec, sink *catalog.Tab
 		tx.AddReader(spec.key(), id)
 	}
 	d.refuseExpiredInputs(tx, spec)
-	if err := putRecord(tx, spec.specKey(), specRecord{spec, encodedGraph}, nil); err != nil {
-		return 0, err
+	if seed != nil {
+		err = seed.plant(tx, spec)
 	}
-	return tx.Commit(ctx)
+	if err == nil {
+		encodedGraph, err = spec.Graph.Encode()
+	}
+	if err == nil {
+		err = putRecord(tx, spec.specKey(), specRecord{spec, encodedGraph}, nil)
+	}
+	if err == nil {
+		seq, err = tx.Commit(ctx)
+	}
+	return encodedGraph, seq, err
 }

@@ -81,6 +81,7 @@ func (d *Dispatcher) Recover() error {
 		jobs = append(jobs, j)
 	}
 	d.launch(jobs...)
+	d.removeReaders(seedReader)
 	return nil
 }
 

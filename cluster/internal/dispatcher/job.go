@@ -1,13 +1,16 @@
 package dispatcher
 
 import (
+	"context"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/millrace-sql/millrace/cluster/internal/delivery"
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
+	"github.com/millrace-sql/millrace/cluster/internal/resourcemanager"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -15,7 +18,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-// A Spec is what is fixed about a job when it is created.
+// A Spec is what is fixed about a job when it is created, but for the Definition and Graph that Alter replaces.
 type Spec struct {
 	Name       string          `json:"name"`
 	Definition string          `json:"definition"`
@@ -50,12 +53,18 @@ func (s *Spec) lastInputChange(view *store.View) table.Seq {
 }
 
 type job struct {
+	// Spec is as it was when the job was loaded or created, and shape has it as it is now.
 	*Spec
-	execution *executiongraph.Graph
-	storage   *storage
-	master    *jobmaster.JobMaster
+	shape    atomic.Pointer[shape]
+	altering sync.Mutex
+
+	storage *storage
+	master  *jobmaster.JobMaster
 	// deliverer is nil unless the job has an outbox.
 	deliverer *delivery.Deliverer
+	// confirmed ends once the job may write its external table. Only for one restored from a backup is that not at once.
+	confirmed context.Context
+	confirm   func()
 	// created is the commit that created the job, or zero if that was before the last restart.
 	created table.Seq
 	// reflected remembers a wait that was met. Without it, every read at the end of a busy chain would
@@ -68,7 +77,8 @@ type reflection struct{ of, at table.Seq }
 
 // newJob gives a stored job a JobMaster that has not started. Its tables show saved as of commit at.
 func (d *Dispatcher) newJob(spec *Spec, encodedGraph []byte, saved jobmaster.Saved, at table.Seq) *job {
-	j := &job{Spec: spec, execution: executiongraph.New(spec.Graph), storage: &storage{Spec: spec, dispatcher: d}}
+	j, execution := &job{Spec: spec, storage: &storage{Spec: spec, dispatcher: d}}, executiongraph.New(spec.Graph)
+	j.shape.Store(&shape{spec: spec, execution: execution})
 	// Each opening of the store has its own range of attempt numbers, so none need be stored.
 	last := executiongraph.Attempt{Job: spec.id(), Number: d.store.Epoch() << 32}
 	j.master = jobmaster.New(
@@ -76,7 +86,7 @@ func (d *Dispatcher) newJob(spec *Spec, encodedGraph []byte, saved jobmaster.Sav
 			JobGraph: encodedGraph, Storage: j.storage, Resources: d.resources, Gateway: d.gateway,
 			Logger: d.logger.With("query", spec.Name), CheckpointTimeout: d.checkpointTimeout,
 		},
-		jobmaster.NewJob(j.execution, spec.Graph.CheckpointInterval, last, saved, at))
+		jobmaster.NewJob(execution, spec.Graph.CheckpointInterval, last, saved, at))
 	j.startDelivery()
 	return j
 }
@@ -89,7 +99,12 @@ type Info struct {
 }
 
 func (j *job) info(status *jobmaster.Status) Info {
-	return Info{j.Spec, j.withDelivery(status), j.execution}
+	now := j.shape.Load()
+	if status.Reshapes != now.number { // Its placement is that of other subtasks.
+		unplaced := *status
+		unplaced.Placement, status = resourcemanager.Placement{}, &unplaced
+	}
+	return Info{now.spec, j.withDelivery(status), now.execution}
 }
 
 // Stopped reports that the job is being dropped, or the Dispatcher closed.
@@ -101,7 +116,7 @@ func (i Info) Trouble() *sql.Error {
 		return i.Cause
 	}
 	return sql.Errorf(sql.InsufficientResources, "waiting for slots: needs %d, with %d free", i.Lack.Need, i.Lack.Free).
-		WithHint("Pause or drop another query, create this one with a lower parallelism, raise --slots, or start another TaskManager.")
+		WithHint("Pause or drop another query, ALTER this one to a lower parallelism, raise --slots, or start another TaskManager.")
 }
 
 // Jobs describes every job, in the order of their names.

@@ -45,6 +45,12 @@ func introduce(ctx context.Context, graph *jobgraph.Graph, identity string) erro
 func (s *Spec) outboxReader() string { return s.key() + "/delivery" }
 
 func (j *job) startDelivery() {
+	j.confirmed, j.confirm = context.WithCancel(context.Background())
+	view := j.storage.dispatcher.store.View()
+	defer view.Release()
+	if _, restored := view.Record(j.restoredKey()); !restored {
+		j.confirm()
+	}
 	if j.Outbox == 0 {
 		return
 	}
@@ -52,6 +58,9 @@ func (j *job) startDelivery() {
 	j.deliverer = delivery.Start(d.life, delivery.Config{
 		Store: d.store, Outbox: j.Outbox, Reader: j.outboxReader(), Table: external, Logger: d.logger.With("query", j.Name),
 		Open: func(ctx context.Context) (connector.Writer, error) {
+			if err := j.awaitConfirmation(ctx); err != nil {
+				return nil, err
+			}
 			return connector.OpenWriter(ctx, external, j.Identity)
 		},
 		Advance: func(upTo table.Seq) error {
@@ -98,6 +107,9 @@ func (j *job) awaitDelivery(ctx context.Context) error {
 // resume starts a paused or failed job. A delivery that failed is tried again once the job has seen commit seq,
 // so that a row which was refused can be corrected at its source.
 func (j *job) resume(seq table.Seq) error {
+	if err := j.confirmRestore(); err != nil {
+		return err
+	}
 	if err := j.master.Resume(); err != nil {
 		return err
 	}
@@ -121,7 +133,7 @@ func (j *job) undelivered(view *store.View) []*sql.Error {
 
 // forgetOutside removes the delivery marks of a dropped job, or warns that it could not.
 func (j *job) forgetOutside(ctx context.Context) []*sql.Error {
-	if j.Outbox == 0 {
+	if j.Outbox == 0 || j.confirmed.Err() == nil { // The marks of a restored job are still the original's.
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, forgetWait)

@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,10 +22,11 @@ import (
 
 // A job is these records of the store, which checksums them. Each is recordVersion in one byte, then JSON.
 //
-//	spec/ID            specRecord        written once
+//	spec/ID            specRecord        written at creation, and by Alter
 //	job/ID/checkpoint  checkpointRecord  absent before the first checkpoint
 //	job/ID/state/N     []table.Part      the state of subtask N; absent if it never had any
 //	job/ID/halt        haltRecord        absent unless the job was ever paused or failed
+//	job/ID/restored    no JSON           see restoredKey
 const (
 	recordVersion = 1
 	specPrefix    = "spec/"
@@ -56,13 +58,20 @@ func (s *Spec) stateKey(subtask int) string {
 	return fmt.Sprintf("%sstate/%d", s.recordPrefix(), subtask)
 }
 
-func putRecord(tx *store.Tx, key string, value any, objects []string) error {
+func encodeRecord(key string, value any) (store.Record, error) {
 	encoded := bytes.NewBuffer([]byte{recordVersion})
 	if err := json.NewEncoder(encoded).Encode(value); err != nil {
-		return fmt.Errorf("encoding record %s: %w", key, err)
+		return store.Record{}, fmt.Errorf("encoding record %s: %w", key, err)
 	}
-	tx.PutRecord(store.Record{Key: key, Value: encoded.Bytes(), Objects: objects})
-	return nil
+	return store.Record{Key: key, Value: encoded.Bytes()}, nil
+}
+
+func putRecord(tx *store.Tx, key string, value any, objects []string) error {
+	record, err := encodeRecord(key, value)
+	if record.Objects = objects; err == nil {
+		tx.PutRecord(record)
+	}
+	return err
 }
 
 // getRecord leaves value as it is if there is no such record.
@@ -82,19 +91,26 @@ func getRecord(view *store.View, key string, value any) error {
 }
 
 func (d *Dispatcher) load(view *store.View, record store.Record) (*job, error) {
-	stored := specRecord{Spec: &Spec{}}
-	err := getRecord(view, record.Key, &stored)
+	stored, saved, err := readJob(view, record.Key)
 	if err != nil {
 		return nil, err
 	}
-	var saved jobmaster.Saved
+	return d.newJob(stored.Spec, stored.JobGraph, saved, view.Seq()), nil
+}
+
+// readJob decodes the job whose specRecord has the given key. The results are the caller's.
+func readJob(view *store.View, key string) (stored specRecord, saved jobmaster.Saved, err error) {
+	stored.Spec = &Spec{}
+	if err := getRecord(view, key, &stored); err != nil {
+		return stored, saved, err
+	}
 	if stored.Graph, err = jobgraph.Decode(stored.JobGraph); err == nil {
 		saved, err = loadSaved(view, stored.Spec)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("streaming query %q: %w", stored.Name, err)
+		err = fmt.Errorf("streaming query %q: %w", stored.Name, err)
 	}
-	return d.newJob(stored.Spec, stored.JobGraph, saved, view.Seq()), nil
+	return stored, saved, err
 }
 
 func loadSaved(view *store.View, spec *Spec) (jobmaster.Saved, error) {
@@ -132,6 +148,10 @@ type storage struct {
 }
 
 func (s *storage) write(fill func(*store.Tx) error) (table.Seq, error) {
+	return s.writeWithin(s.dispatcher.life, fill)
+}
+
+func (s *storage) writeWithin(ctx context.Context, fill func(*store.Tx) error) (table.Seq, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.dropped {
@@ -142,7 +162,7 @@ func (s *storage) write(fill func(*store.Tx) error) (table.Seq, error) {
 	if err := fill(tx); err != nil {
 		return 0, err
 	}
-	return tx.Commit(s.dispatcher.life)
+	return tx.Commit(ctx)
 }
 
 func (s *storage) Save(save jobmaster.Save) error {
@@ -151,17 +171,19 @@ func (s *storage) Save(save jobmaster.Save) error {
 }
 
 func (s *storage) Commit(c jobmaster.Commit) (table.Seq, error) {
-	return s.write(func(tx *store.Tx) error {
-		s.appendRows(tx, c)
-		if c.Next.Watermark == batch.EndOfTime {
-			tx.RemoveReader(s.key())
-		} else {
-			for _, id := range s.Logs {
-				tx.AdvanceReader(s.key(), id, c.Next.Seq)
-			}
+	return s.write(func(tx *store.Tx) error { return s.putCheckpoint(tx, c) })
+}
+
+func (s *storage) putCheckpoint(tx *store.Tx, c jobmaster.Commit) error {
+	s.appendRows(tx, c)
+	if c.Next.Watermark == batch.EndOfTime {
+		tx.RemoveReader(s.key())
+	} else {
+		for _, id := range s.Logs {
+			tx.AdvanceReader(s.key(), id, c.Next.Seq)
 		}
-		return errors.Join(s.putStates(tx, c), putRecord(tx, s.checkpointKey(), checkpointRecord{c.Next, c.Restarts}, nil))
-	})
+	}
+	return errors.Join(s.putStates(tx, c), putRecord(tx, s.checkpointKey(), checkpointRecord{c.Next, c.Restarts}, nil))
 }
 
 // appendRows leaves alone a table that the checkpoint does not change, so that its readers stay idle.
@@ -191,13 +213,7 @@ func (s *storage) putStates(tx *store.Tx, c jobmaster.Commit) error {
 		if slices.EqualFunc(state, previous, samePart) {
 			continue
 		}
-		var objects []string
-		for _, part := range state {
-			if part.Object != "" {
-				objects = append(objects, part.Object)
-			}
-		}
-		if err := putRecord(tx, s.stateKey(subtask), state, objects); err != nil {
+		if err := putRecord(tx, s.stateKey(subtask), state, objectsOf(state)); err != nil {
 			return err
 		}
 	}
@@ -215,6 +231,11 @@ func (s *storage) erase(tx *store.Tx, view *store.View) {
 	if s.Outbox != 0 {
 		tx.RemoveReader(s.outboxReader())
 		tx.DropTable(s.Outbox)
+	}
+	for _, source := range s.Graph.Sources() {
+		if source.Bridge != nil {
+			tx.DropTable(source.Bridge.Queue)
+		}
 	}
 	tx.DeleteRecord(s.specKey())
 	for _, record := range view.Records(s.recordPrefix()) {

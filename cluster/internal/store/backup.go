@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/cluster/internal/objects"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
 // An image is the contents of a backup: the metadata as it is stored. The objects that it names are the backup's files.
@@ -149,4 +150,36 @@ func (v *View) Changes(scan table.Scan, after table.Seq) (table.Reader, error) {
 		return nil, err
 	}
 	return &changeReader{cursor: v.store.newCursor(t.Desc, t.changesIn(after, v.Seq())), columns: scan.Columns, release: func() {}}, nil
+}
+
+// AddEarlyReader gives a queue that this transaction creates a reader at an earlier commit,
+// so that the changes which the transaction appends wait for that reader.
+func (tx *Tx) AddEarlyReader(name string, queue catalog.TableID, seq table.Seq) {
+	tx.step(func(d *draft) error {
+		r := Reader{Name: name, Seq: seq}
+		d.editReaders(d.tables[queue]).readers[name] = r
+		d.put(readerKey(queue, name), r, nil)
+		return nil
+	})
+}
+
+// Expired reports whether retention has ever dropped rows of a table.
+func (v *View) Expired(id catalog.TableID) bool {
+	t := v.state.tables[id]
+	return t != nil && t.base().Expired
+}
+
+// MarkExpired says that an empty table is to get the rows of one that was Expired, so a retraction may match none.
+func (tx *Tx) MarkExpired(id catalog.TableID) {
+	tx.step(func(d *draft) error {
+		t, err := d.rowTable(id)
+		if err != nil {
+			return err
+		}
+		marked := *t.base()
+		marked.Expired = true
+		d.edit(t).bases = append(slices.Clone(t.bases[:len(t.bases)-1]), &marked)
+		d.putBase(id, &marked)
+		return nil
+	})
 }

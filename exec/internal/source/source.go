@@ -57,6 +57,7 @@ func New(config Config) Source {
 		// A table is one split, because its changes have one order.
 		return &values{done: true}
 	case spec != nil:
+		config.Tables = bridgedLog{config.Tables, spec.Bridge}
 		return newChanges(config)
 	default:
 		return &values{env: config.Env, emitted: config.NewTable(0)}

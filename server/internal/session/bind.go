@@ -66,12 +66,16 @@ func (s *session) bind(syntax binder.Parsed, paramTypes []types.Type, params []t
 	bound, err := binder.Bind(syntax, binder.Env{
 		Catalog: tables, Functions: tables.functions, ParamTypes: paramTypes, Params: params,
 		Now: time.Now(), User: s.user, Database: s.database,
-		Version: fmt.Sprintf("PostgreSQL %s (millrace %s)", setting.ServerVersion, s.engine.Version),
+		Version: versionText(s.engine.Version),
 	})
 	if hasCode(err, sql.UndefinedTable) {
 		err = s.pointToOutput(sql.AsError(err), tables.missed)
 	}
 	return bound, cmp.Or(tables.fault, err)
+}
+
+func versionText(release string) string {
+	return fmt.Sprintf("PostgreSQL %s (millrace %s)", setting.ServerVersion, release)
 }
 
 // pointToOutput explains a missing table whose name is that of a query with INTO.

@@ -2,21 +2,20 @@ package session
 
 import (
 	"context"
+	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/exec/connector"
 	"github.com/millrace-sql/millrace/planner"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
-	"github.com/millrace-sql/millrace/sql/binder"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/statement"
-	"github.com/millrace-sql/millrace/sql/types"
 )
 
-func (s *session) createQuery(ctx context.Context, st *statement.CreateQuery) error {
+// createQuery runs the graph that a client posted, or its own plan if that is nil.
+func (s *session) createQuery(ctx context.Context, st *statement.CreateQuery, posted *jobgraph.Graph) error {
 	return s.create(st.Name, st.IfNotExists, func() error {
 		job, err := s.plan(st)
 		if err != nil {
@@ -24,6 +23,11 @@ func (s *session) createQuery(ctx context.Context, st *statement.CreateQuery) er
 		}
 		if existing, missing := s.engine.Cluster.Query(st.Name.Text); st.OrReplace && missing == nil {
 			return s.replaceQuery(existing, st, job)
+		}
+		if posted != nil {
+			if err := adopt(job, posted); err != nil {
+				return err
+			}
 		}
 		return s.submit(ctx, st, job)
 	})
@@ -58,7 +62,7 @@ func (s *session) submit(ctx context.Context, st *statement.CreateQuery, job *pl
 	spec := cluster.QuerySpec{
 		Name: st.Name.Text, Definition: st.Definition, Dependencies: st.Dependencies, Graph: job.Graph, Sink: job.Table, Into: st.Into,
 	}
-	if err := s.committed(s.engine.Cluster.CreateQuery(ctx, spec)); err != nil {
+	if err := s.start(ctx, spec, job); err != nil {
 		return err
 	}
 	for _, notice := range job.Notices {
@@ -77,7 +81,7 @@ func (s *session) notifyOfTrouble(name string) {
 
 // replaceQuery leaves a query alone if st would make the same one, however it is spelled.
 func (s *session) replaceQuery(existing cluster.Query, st *statement.CreateQuery, job *planner.Job) error {
-	original, err := s.rebind(existing.Definition)
+	original, _, err := s.rebind(existing.Definition)
 	if err != nil {
 		return err
 	}
@@ -85,38 +89,21 @@ func (s *session) replaceQuery(existing cluster.Query, st *statement.CreateQuery
 	if err != nil {
 		return err
 	}
-	sameOption := func(a, b statement.Option) bool { return a.Key == b.Key && a.Value == b.Value }
-	if slices.EqualFunc(original.Options, st.Options, sameOption) &&
+	if maps.Equal(valuesOf(original.Options), valuesOf(st.Options)) &&
 		reflect.DeepEqual(original.Into, st.Into) && reflect.DeepEqual(originalJob.Graph, job.Graph) {
 		return nil
 	}
 	return sql.Unsupported("replacing a streaming query with a different one").At(st.Name.Pos).
 		WithDetail("Streaming query %q exists with another definition.", existing.Name).
-		WithHint("Drop it and create it again, which reads its sources from the start.")
+		WithHint("Change its options with ALTER STREAMING QUERY ... SET, or drop it and create it again, which reads its sources from the start.")
 }
 
-func (s *session) rebind(definition string) (*statement.CreateQuery, error) {
-	parsed, err := binder.Parse(definition)
-	if err != nil {
-		return nil, sql.AsError(err).At(0)
+func valuesOf(options []statement.Option) map[string]string {
+	values := map[string]string{}
+	for _, option := range options {
+		values[option.Key] = option.Value
 	}
-	bound, err := s.bind(parsed[0], nil, []types.Value{})
-	if err != nil {
-		// The position would be in the stored text, which the client did not send.
-		return nil, sql.AsError(err).At(0)
-	}
-	return bound.Statement.(*statement.CreateQuery), nil
-}
-
-func (s *session) alterQuery(ctx context.Context, st *statement.AlterQuery) error {
-	if st.Action == statement.Pause {
-		return atName(st.Name, s.engine.Cluster.PauseQuery(ctx, st.Name.Text))
-	}
-	if err := s.committed(s.engine.Cluster.ResumeQuery(st.Name.Text)); err != nil {
-		return atName(st.Name, err)
-	}
-	s.notifyOfTrouble(st.Name.Text)
-	return nil
+	return values
 }
 
 func (s *session) flush(ctx context.Context, st *statement.Flush) error {

@@ -121,7 +121,7 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 	case *statement.AlterTable:
 		return "ALTER TABLE", s.alterTable(ctx, st)
 	case *statement.CreateQuery:
-		return "CREATE " + string(st.Kind), s.createQuery(ctx, st)
+		return "CREATE " + string(st.Kind), s.createQuery(ctx, st, nil)
 	case *statement.CreateView:
 		return "CREATE VIEW", s.createView(ctx, st)
 	case *statement.CreateFunction:
@@ -129,7 +129,9 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 	case *statement.DropFunction:
 		return "DROP FUNCTION", s.dropFunctions(ctx, st)
 	case *statement.AlterQuery:
-		return "ALTER STREAMING QUERY", s.alterQuery(ctx, st)
+		return "ALTER STREAMING QUERY", s.alterQuery(ctx, st, result)
+	case *statement.Backup:
+		return "BACKUP", s.backup(ctx, st, result)
 	case *statement.Drop:
 		return "DROP " + string(st.Kind), s.drop(ctx, st)
 	case *statement.Flush:

@@ -34,6 +34,13 @@ func (s *session) columns(bound statement.Statement) ([]pgwire.Column, error) {
 		return columns, nil
 	case *statement.Explain:
 		return textColumns("QUERY PLAN"), nil
+	case *statement.Backup:
+		return textColumns("backup"), nil
+	case *statement.AlterQuery:
+		if st.Action != statement.Savepoint {
+			return nil, nil
+		}
+		return textColumns("savepoint"), nil
 	case *statement.ShowCreate:
 		return textColumns("definition"), nil
 	case *statement.ShowSetting:

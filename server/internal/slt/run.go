@@ -30,6 +30,8 @@ type Options struct {
 	Extended bool
 	// Restart restarts the server after every statement that succeeds.
 	Restart bool
+	// Rescale changes the parallelism of every query after every statement that succeeds.
+	Rescale bool
 	// Postgres says that the server is PostgreSQL, so each statement goes through ForPostgres.
 	Postgres bool
 	// Rewrite saves what each query returns into the script, instead of comparing. Patterns are still checked.
@@ -46,6 +48,9 @@ type run struct {
 	changed, unflushed bool
 	// behind reports that an earlier session made unflushed writes, which this one is not promised to see.
 	behind bool
+	// stale reports a statement since the last of the rescales.
+	stale    bool
+	rescales int
 }
 
 // Run runs the script and returns every mismatch. It stops early only if it loses the server.
@@ -73,7 +78,7 @@ func (s *Script) Run(ctx context.Context, server Server, options Options) error 
 
 func (x *run) step(ctx context.Context, r *record) error {
 	switch {
-	case r.kind == oracleRecord, r.skipPostgres && x.Postgres:
+	case r.kind == oracleRecord, r.skipPostgres && x.Postgres, x.Rescale && r.kind == queryRecord && showsParallelism.MatchString(r.text):
 		return nil
 	case r.kind == restartRecord:
 		return x.restart(ctx)
@@ -86,6 +91,11 @@ func (x *run) step(ctx context.Context, r *record) error {
 			return err
 		}
 	}
+	if x.Rescale && x.stale {
+		if err := x.rescale(ctx); err != nil {
+			return err
+		}
+	}
 	if r.kind == queryRecord {
 		return x.query(ctx, r)
 	}
@@ -95,7 +105,7 @@ func (x *run) step(ctx context.Context, r *record) error {
 func (x *run) statement(ctx context.Context, r *record) error {
 	result, err := x.send(ctx, r)
 	if err == nil {
-		x.changed, x.unflushed = true, r.text != "FLUSH"
+		x.changed, x.stale, x.unflushed = true, true, r.text != "FLUSH"
 		x.behind = x.behind && x.unflushed
 	}
 	return r.checkOutcome(result, err)

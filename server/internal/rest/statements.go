@@ -1,0 +1,136 @@
+package rest
+
+import (
+	"net/http"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/server/internal/pgwire"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/binder"
+)
+
+const (
+	// resultBytes bounds the rows of one response, which is built in memory. Each value counts valueBytes besides its text.
+	resultBytes = 32 << 20
+	valueBytes  = 32
+)
+
+type sqlRequest struct {
+	// SQL is any number of statements. They run in a session of their own, up to the first that fails.
+	SQL string `json:"sql"`
+}
+
+type jobRequest struct {
+	// Definition is the CREATE STREAMING QUERY of which JobGraph is the plan.
+	Definition string          `json:"definition"`
+	JobGraph   *jobgraph.Graph `json:"job_graph"`
+}
+
+// A Response has a result for each statement that succeeded, and the error of the one that did not.
+type Response struct {
+	Results []*Result  `json:"results,omitempty"`
+	Error   *sql.Error `json:"error,omitempty"`
+}
+
+// A Result is the outcome of one statement.
+type Result struct {
+	Tag string `json:"tag"`
+	// Columns is nil unless the statement returns rows. Each value is in PostgreSQL's text form, or nil for NULL.
+	Columns []Column     `json:"columns,omitzero"`
+	Rows    [][]*string  `json:"rows,omitzero"`
+	Notices []*sql.Error `json:"notices,omitempty"`
+}
+
+// A Column is one column of a result.
+type Column struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// A collector is the pgwire.Result of one request.
+type collector struct {
+	Response
+	current *Result
+	bytes   int
+}
+
+func (c *collector) notice(notice *sql.Error) { c.current.Notices = append(c.current.Notices, notice) }
+
+func (c *collector) Columns(columns []pgwire.Column) error {
+	c.current.Columns, c.current.Rows = []Column{}, [][]*string{}
+	for _, column := range columns {
+		c.current.Columns = append(c.current.Columns, Column{column.Name, column.Type.String()})
+	}
+	return nil
+}
+
+func (c *collector) Rows(b *batch.Batch) error {
+	for row := range b.Len {
+		values := TextOf(b, row)
+		c.bytes += valueBytes * (1 + len(values))
+		for _, value := range values {
+			if value != nil {
+				c.bytes += len(*value)
+			}
+		}
+		if c.bytes > resultBytes {
+			return sql.Errorf(sql.ProgramLimitExceeded, "the result is over %d MiB, which is too large for a response", resultBytes>>20).
+				WithHint("Add a LIMIT, or use a PostgreSQL client.")
+		}
+		c.current.Rows = append(c.current.Rows, values)
+	}
+	return nil
+}
+
+// TextOf returns a row as a Result holds it.
+func TextOf(b *batch.Batch, row int) []*string {
+	values := make([]*string, len(b.Cols))
+	for i, column := range b.Cols {
+		if !column.IsNull(row) {
+			values[i] = new(string(column.AppendText(nil, row)))
+		}
+	}
+	return values
+}
+
+// collect adds the result of a statement, if run succeeds.
+func (c *collector) collect(run func() (tag string, err error)) (err error) {
+	c.current = &Result{}
+	if c.current.Tag, err = run(); err == nil {
+		c.Results = append(c.Results, c.current)
+	}
+	return err
+}
+
+func (a *api) runSQL(r *http.Request, request *sqlRequest) (*Response, error) {
+	statements, err := binder.Parse(request.SQL)
+	if err != nil {
+		return nil, err
+	}
+	if len(statements) == 0 {
+		return nil, sql.Errorf(sql.ProtocolViolation, `the request needs a statement in the field "sql"`)
+	}
+	var c collector
+	session, err := a.Engine.Direct(c.notice)
+	for i := 0; i < len(statements) && err == nil; i++ {
+		err = c.collect(func() (string, error) { return session.Run(r.Context(), statements[i], &c) })
+	}
+	return &c.Response, err
+}
+
+func (a *api) submitJob(r *http.Request, request *jobRequest) (*Response, error) {
+	statements, err := binder.Parse(request.Definition)
+	if err != nil {
+		return nil, err
+	}
+	if len(statements) != 1 || request.JobGraph == nil {
+		return nil, sql.Errorf(sql.ProtocolViolation, `the request needs one statement in the field "definition", and its plan in "job_graph"`)
+	}
+	var c collector
+	session, err := a.Engine.Direct(c.notice)
+	if err == nil {
+		err = c.collect(func() (string, error) { return session.Submit(r.Context(), statements[0], request.JobGraph) })
+	}
+	return &c.Response, err
+}

@@ -1,0 +1,49 @@
+package session
+
+import (
+	"context"
+	"io"
+
+	"github.com/millrace-sql/millrace/server/internal/pgwire"
+	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/binder"
+)
+
+// directName is the user and the database of a Direct session.
+const directName = "millrace"
+
+// A Direct is a session with no PostgreSQL client behind it, for a script or an HTTP request.
+type Direct struct{ session *session }
+
+// Direct opens a session that passes its notices to notice.
+func (e *Engine) Direct(notice func(*sql.Error)) (*Direct, error) {
+	opened, err := e.Open(pgwire.Startup{User: directName, Database: directName}, directClient(notice))
+	if err != nil {
+		return nil, err
+	}
+	return &Direct{opened.(*session)}, nil
+}
+
+// Run runs a statement that has no parameters, and returns its command tag.
+func (d *Direct) Run(ctx context.Context, syntax binder.Parsed, result pgwire.Result) (string, error) {
+	return prepared{d.session, syntax}.Execute(ctx, pgwire.Params{}, result)
+}
+
+type directClient func(*sql.Error)
+
+func (c directClient) Notice(notice *sql.Error) { c(notice) }
+func (directClient) Report(_, _ string)         {}
+func (directClient) DeallocateAll()             {}
+
+func (directClient) Deallocate(name string) error {
+	return sql.Errorf(sql.InvalidSQLStatementName, "prepared statement %q does not exist", name)
+}
+
+func (directClient) CopyIn(context.Context, bool, int) io.Reader { return noCopyData{} }
+
+type noCopyData struct{}
+
+func (noCopyData) Read([]byte) (int, error) {
+	return 0, sql.Unsupported("COPY FROM STDIN without a PostgreSQL client").
+		WithHint("Use psql, or INSERT ... SELECT from a table of connector file.")
+}

@@ -1,0 +1,40 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/millrace-sql/millrace/server/internal/rest"
+	"github.com/millrace-sql/millrace/server/internal/script"
+)
+
+// A Script is a file of SQL whose syntax is sound. Running it stops at the first statement that fails,
+// with an error that names the file and line. Rows and command tags go to results, and all else to messages.
+type Script struct{ parsed *script.Script }
+
+// ParseScript reads the content of the named file.
+func ParseScript(name string, content []byte) (Script, error) {
+	parsed, err := script.Parse(name, content)
+	return Script{parsed}, err
+}
+
+// Submit is session mode. It plans each query here and posts it to the JobManager at an HTTP address,
+// where it goes on running after Submit returns.
+func (s Script) Submit(ctx context.Context, address string, results, messages io.Writer) error {
+	return s.parsed.Submit(ctx, rest.Client{Address: address}, script.Output{Results: results, Messages: messages})
+}
+
+// Run is application mode. It runs the script in a server that is there for it alone, and returns once the queries
+// have read and delivered all there is. On data where an earlier Run stopped, it goes on from there.
+// A standby first waits to be elected.
+func (s Script) Run(ctx context.Context, in *Server, results, messages io.Writer) error {
+	select {
+	case engine := <-in.led:
+		return s.parsed.Run(ctx, engine, in.rpcAddr != "", script.Output{Results: results, Messages: messages})
+	case <-in.Ended():
+		return errors.New("the JobManager gave up before it could lead")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
