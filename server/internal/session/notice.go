@@ -53,7 +53,7 @@ func stateNotice(q cluster.Query, subject string, direct bool) *sql.Error {
 
 func shortOfSlots(q cluster.Query, subject string) *sql.Error {
 	return noticef("%s is not running, for lack of slots", subject).WithDetail("%s", describeCause(q.Error)).
-		WithHint("It starts as soon as there are enough. Pause or drop another query, lower this one's parallelism, or raise --slots.")
+		WithHint("It starts as soon as there are enough. Pause or drop another query, lower this one's parallelism, raise --slots, or start another TaskManager.")
 }
 
 func describeCause(cause *sql.Error) string {
