@@ -88,6 +88,9 @@ func startHACluster(t testing.TB, workers, slots int, hurried bool) *haCluster {
 	for i := range workers {
 		name, rpc := fmt.Sprint("worker-", i), fixedAddress()
 		n := newNode(t, name, "taskmanager", "--id", name, "--rpc", rpc, "--slots", fmt.Sprint(slots))
+		if i == 0 {
+			n.args = append(n.args, "--memory=4MB") // State spills here, and moves between this worker and others.
+		}
 		var addresses []string
 		for j, jobManager := range c.jobManagers {
 			l := n.link(toControl, rpcs[j])

@@ -71,9 +71,13 @@ func TestStandbyTakesOverAndTheOldLeaderIsFenced(t *testing.T) {
 
 	old := c.leader()
 	awaitStandby(t, c.other(old))
-	reader, writer := newHAClient(t, haPatience, old), newHAClient(t, haPatience, old)
-	if err := errors.Join(reader.connect(t.Context()), writer.connect(t.Context())); err != nil {
-		t.Fatal(err)
+	// The first statements race with the old leader's stepping down, so there are many.
+	sessions := make([]*haClient, 32)
+	for i := range sessions {
+		sessions[i] = newHAClient(t, haPatience, old)
+		if err := sessions[i].connect(t.Context()); err != nil {
+			t.Fatal(err)
+		}
 	}
 	thaw := freezing.strike(old)
 	client = newHAClient(t, haPatience, c.other(old))
@@ -83,9 +87,15 @@ func TestStandbyTakesOverAndTheOldLeaderIsFenced(t *testing.T) {
 	// The statements are in the old leader's sockets when it wakes, ahead of any news from etcd.
 	// Had the DROP worked, its collector would delete what the new leader reads.
 	release := cutting(false, false, toEtcd).strike(old)
-	read, drop := reader.conn.Exec(t.Context(), "SELECT count(*) FROM legs"), writer.conn.Exec(t.Context(), "DROP TABLE legs CASCADE")
+	drop := sessions[0].conn.Exec(t.Context(), "DROP TABLE legs CASCADE")
+	var reads []*pgconn.MultiResultReader
+	for _, session := range sessions[1:] {
+		reads = append(reads, session.conn.Exec(t.Context(), "SELECT version FROM accounts"))
+	}
 	thaw()
-	wantRefusal(t, "reading from the old leader", read.Close(), "57P01")
+	for _, read := range reads {
+		wantRefusal(t, "reading from the old leader", read.Close(), "57P01")
+	}
 	release()
 	wantRefusal(t, "writing to the old leader", drop.Close(), "57P01")
 	awaitStandby(t, old)
