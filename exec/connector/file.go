@@ -3,40 +3,46 @@ package connector
 import (
 	"context"
 	"strings"
+	"time"
 
-	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/bucket"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/file"
+	"github.com/millrace-sql/millrace/exec/internal/file/place"
 	"github.com/millrace-sql/millrace/exec/internal/format/codec"
 	"github.com/millrace-sql/millrace/exec/internal/option"
-	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-var unsupportedFormats = []string{"parquet", "avro", "avro-confluent", "debezium-json", "orc"}
+const (
+	// A local folder is cheap to list, and S3 charges for it.
+	localFollowInterval = 250 * time.Millisecond
+	s3FollowInterval    = 5 * time.Second
+)
 
-type fileSource struct {
+var unsupportedFormats = []string{"avro", "avro-confluent", "debezium-json", "orc"}
+
+type fileConnector struct {
 	file.Config
 	// pathPos is where the statement gives the path.
 	pathPos int
 }
 
-func newFileSource(t *catalog.Table, o *option.Set) driver.Connector {
+func newFileConnector(t *catalog.Table, o *option.Set) driver.Connector {
 	o.Refuse(unsupportedFormats, "format")
-	o.RefuseKeys("compression")
-	if _, given := o.Values["follow"]; given && o.Flag("follow", false) {
-		o.Fail("follow", sql.Unsupported("option follow"))
+	c := file.Config{Table: t, Path: filePath(o)}
+	c.Format = codec.Format(o.Choice("format", string(codec.JSON), string(codec.CSV), string(file.Parquet)))
+	c.Options = codec.ReadOptions(o, c.Format == codec.CSV || c.Format == "")
+	c.CSV.NoHeader = !o.Flag("header", true)
+	compressions := []string{"none", string(file.Gzip), string(file.Zstd)}
+	if c.Format == file.Parquet {
+		compressions = append(compressions, "snappy")
 	}
-	s := &fileSource{pathPos: o.Positions["path"], Config: file.Config{
-		Table:  t,
-		Path:   filePath(o),
-		Format: file.Format(o.Choice("format", string(file.JSON), string(file.CSV))),
-	}}
-	text := codec.ReadOptions(o, s.Format != file.JSON)
-	s.Encoding, s.Spelling, s.CSV = text.Encoding, text.Spelling, text.CSV
-	s.CSV.NoHeader = !o.Flag("header", true)
-	return s
+	c.Compression = file.Compression(o.Choice("compression", compressions...))
+	inS3 := strings.HasPrefix(c.Path, bucket.Scheme)
+	c.Follow, c.Reach = following(o, inS3), reach(o, c.Path, inS3)
+	return &fileConnector{Config: c, pathPos: o.Positions["path"]}
 }
 
 func filePath(o *option.Set) string {
@@ -45,74 +51,69 @@ func filePath(o *option.Set) string {
 		o.Fail("connector", sql.Errorf(sql.InvalidParameterValue, `connector file needs the option "path"`).
 			WithHint("Name a file, a folder or a pattern, as in path = 'data/*.csv'."))
 	}
-	if scheme, _, isURL := strings.Cut(path, "://"); isURL {
+	switch scheme, rest, isURL := strings.Cut(path, "://"); {
+	case scheme == "s3" || scheme == "s3a":
+		return bucket.Scheme + rest
+	case isURL:
 		o.Fail("path", sql.Unsupported("a path that starts with "+scheme+"://"))
 	}
 	return path
 }
 
-func (s *fileSource) Probe(context.Context) error {
-	_, err := s.Config.Plan(nil)
+// refuseUnless fails if any of the options is given where it does not apply.
+func refuseUnless(o *option.Set, applies bool, where string, keys ...string) {
+	for _, key := range keys {
+		if o.Has(key) && !applies {
+			o.Fail(key, sql.Errorf(sql.InvalidParameterValue, `option "%s" applies only %s`, key, where))
+		}
+	}
+}
+
+func following(o *option.Set, inS3 bool) *file.Following {
+	follows := o.Flag("follow", false)
+	if refuseUnless(o, follows, "with follow = true", "follow_interval", "last_line_after", "on_replace"); !follows {
+		return nil
+	}
+	f := &file.Following{Interval: localFollowInterval, Reread: o.Choice("on_replace", "fail", "reread") == "reread"}
+	if inS3 {
+		f.Interval = s3FollowInterval
+	}
+	for key, wait := range map[string]*time.Duration{"follow_interval": &f.Interval, "last_line_after": &f.LastLineAfter} {
+		if !o.Has(key) {
+			continue
+		}
+		if *wait = o.Duration(key); *wait < time.Millisecond {
+			o.Invalid(key, "It must be at least a millisecond.")
+		}
+	}
+	return f
+}
+
+func reach(o *option.Set, path string, inS3 bool) func() (place.Place, error) {
+	refuseUnless(o, inS3, "to a path that starts with s3://",
+		"endpoint", "region", "path_style", "role", "access_key", "secret_key", "secret_key_file", "secret_key_env")
+	secret := o.Secret("secret_key")
+	settings := bucket.Settings{
+		Endpoint: o.Text("endpoint", ""), Region: o.Text("region", ""), AccessKey: o.Text("access_key", ""),
+		PathStyle: o.Flag("path_style", false), Role: o.Flag("role", false),
+	}
+	return func() (_ place.Place, err error) {
+		settings := settings
+		if settings.SecretKey, err = secret.Reveal(); err != nil {
+			return nil, err
+		}
+		return place.Open(path, settings)
+	}
+}
+
+func (t *fileConnector) Probe(ctx context.Context) error {
+	err := t.Config.Probe(ctx)
 	if err == nil {
 		return nil
 	}
-	located := sql.AsError(err).At(s.pathPos)
+	located := sql.AsError(err).At(t.pathPos)
 	if located.Code == sql.InternalError {
 		located.Code = sql.IOError
 	}
 	return located
-}
-
-func (s *fileSource) Plan(_ context.Context, columns []int, subtasks int) ([]jobgraph.Split, bool, error) {
-	ranges, err := s.Config.Plan(columns)
-	if err == nil {
-		ranges, err = file.Cut(ranges, subtasks, file.MinRangeBytes)
-	}
-	splits := make([]jobgraph.Split, len(ranges))
-	for i := 0; i < len(ranges) && err == nil; i++ {
-		splits[i], err = driver.NewSplit(ranges[i].Name, ranges[i].Size(), ranges[i])
-	}
-	return splits, true, err
-}
-
-func (s *fileSource) Start(_ context.Context, reading driver.Reading) (driver.Session, error) {
-	return fileSession{s, reading}, nil
-}
-
-type fileSession struct {
-	source *fileSource
-	driver.Reading
-}
-
-func (fileSession) Close() error { return nil }
-
-func (s fileSession) Open(split jobgraph.Split, position []byte, _ func()) (driver.Reader, error) {
-	r := &file.Range{Name: split.Name}
-	if err := driver.DecodeSpec(split, r); err != nil {
-		return nil, err
-	}
-	reader, err := s.source.Open(r, s.Source.Columns, position, s.BatchRows)
-	if err != nil {
-		return nil, err
-	}
-	return &fileReader{Reader: reader, table: s.source.Table.Name, split: r.Name}, nil
-}
-
-type fileReader struct {
-	*file.Reader
-	table, split string
-	bad          []driver.BadRecord
-}
-
-func (r *fileReader) Read() (*batch.Batch, []driver.BadRecord, error) {
-	rows, bad, err := r.Reader.Read()
-	if err != nil {
-		return nil, nil, err
-	}
-	r.bad = r.bad[:0]
-	for _, record := range bad {
-		r.bad = append(r.bad, driver.BadRecord{Position: record.Position, Raw: record.Raw, Err: record.Err})
-	}
-	rows.Source, rows.Split = r.table, r.split
-	return rows, r.bad, nil
 }

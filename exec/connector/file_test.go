@@ -11,8 +11,10 @@ import (
 	"testing"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/bucket"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/file"
+	"github.com/millrace-sql/millrace/exec/internal/file/place"
 	"github.com/millrace-sql/millrace/exec/internal/format"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
@@ -82,7 +84,7 @@ func cutFinely(t *testing.T, source *jobgraph.Source, shares int) *jobgraph.Sour
 	succeed(t, json.Unmarshal(source.Splits[0].Spec, whole))
 	cut := *source
 	cut.Splits = nil
-	for _, r := range must(file.Cut([]*file.Range{whole}, shares, 1))(t) {
+	for _, r := range must(file.Cut(t.Context(), must(place.Open(whole.Path, bucket.Settings{}))(t), []*file.Range{whole}, shares, 1))(t) {
 		cut.Splits = append(cut.Splits, must(driver.NewSplit(r.Name, r.Size(), r))(t))
 	}
 	return &cut
@@ -107,6 +109,8 @@ func TestEveryCutAndResumePointGivesTheSame(t *testing.T) {
 			"cut.csv":     messyFile(random, "Title\nn,s\n", 40, oneLineLayouts...),
 			"quoted.csv":  messyFile(random, "n,s\n", 40, manyLineLayouts...),
 			"utf-16.csv":  encoded(t, utf16LE, messyFile(random, "n,s\n", 40, manyLineLayouts...)),
+			"gzip.csv.gz": gzipped(t, messyFile(random, "n,s\n", 40, manyLineLayouts...)),
+			"zstd.csv":    zstdPacked(t, encoded(t, utf16LE, messyFile(random, "n,s\n", 40, manyLineLayouts...))),
 			"bare cr.csv": "n,s\r" + replaced(messyFile(random, "0,a\r", 40, manyLineLayouts...), "\r\n", "\r"),
 		} {
 			t.Run(fmt.Sprint("seed ", seed, " ", name), func(t *testing.T) {
@@ -145,7 +149,7 @@ func TestRecordsAcrossBuffers(t *testing.T) {
 	}
 	lines := strings.Count(text.String(), "\n")
 	text.WriteString("x,\n")
-	for _, content := range []string{text.String(), encoded(t, utf16LE, text.String())} {
+	for _, content := range []string{text.String(), encoded(t, utf16LE, text.String()), gzipped(t, encoded(t, utf16LE, text.String())), zstdPacked(t, text.String())} {
 		source := prepare(t, fileTable(t, "f.csv", content, "n int, s text"), 1)
 		for _, reopen := range []bool{false, true} {
 			got := readAll(t, source, batch.DefaultRows, reopen)

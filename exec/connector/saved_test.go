@@ -1,8 +1,11 @@
 package connector
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -83,10 +86,32 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for name, v := range variants {
 		t.Run(name, func(t *testing.T) {
-			got := readTable(t, fileTable(t, name, v.content, orderColumns, strings.Fields(v.options)...))
-			wantLines(t, got.rows, "1|Zoë|1234.50|2026-03-04 05:06:07", "2|NULL|-2.00|NULL")
-			for _, bad := range got.bad {
-				t.Errorf("rejected %q: %s", bad.Raw, describe(bad.Err))
+			options := strings.Fields(v.options)
+			following := slices.Concat(options, []string{"follow=true", "last_line_after=1 hour"})
+			packedFollower := follow(t, fileTable(t, name+".gz", gzipped(t, v.content), orderColumns, following...))
+
+			// The file grows in pieces that end anywhere, and at last has been quiet for long.
+			growing := fileTable(t, name, "", orderColumns, following...)
+			follower := follow(t, growing)
+			for piece := range slices.Chunk([]byte(v.content), 3) {
+				appendFile(t, growing.Options["path"], string(piece))
+				succeed(t, follower.catchUp())
+			}
+			age(t, growing.Options["path"], 2*time.Hour)
+			succeed(t, errors.Join(follower.catchUp(), packedFollower.catchUp()))
+
+			for way, got := range map[string]result{
+				"plain":    readTable(t, fileTable(t, name, v.content, orderColumns, options...)),
+				"gzip":     readTable(t, fileTable(t, name+".gz", gzipped(t, v.content), orderColumns, options...)),
+				"zstd":     readTable(t, fileTable(t, name+".zst", zstdPacked(t, v.content), orderColumns, options...)),
+				"followed": follower.result, "followed gzip": packedFollower.result,
+			} {
+				if want := []string{"1|Zoë|1234.50|2026-03-04 05:06:07", "2|NULL|-2.00|NULL"}; !slices.Equal(got.rows, want) {
+					t.Errorf("%s: got %q", way, got.rows)
+				}
+				for _, bad := range got.bad {
+					t.Errorf("%s: rejected %q: %s", way, bad.Raw, describe(bad.Err))
+				}
 			}
 		})
 	}
@@ -172,19 +197,23 @@ func TestOnlyColumnsThatAreReadCanFail(t *testing.T) {
 
 func TestFilesThatAreRefusedWhole(t *testing.T) {
 	for name, c := range map[string]struct{ content, want string }{
-		"other keys.json":    {`{"x":1}`, `42703 cannot read file`},
-		"csv.json":           {orderCSV, "none of the declared columns was found"},
-		"json.csv":           {orderJSON, "none of the declared columns was found"},
-		"no header.csv":      {orderRecords, "header = false"},
-		"a value named.csv":  {orderRecords + "3,id,1,\n" + orderRecords, "header = false"},
-		"named twice.csv":    {"id,ts,id\n1,,2\n", `42702`},
-		"array.json":         {`[{"id":1},{"id":2}]`, "it is a JSON array"},
-		"long array.json":    {"[\n" + strings.Repeat(`{"id":1},`+"\n", 30_000) + `{"id":2}` + "\n]", "it is a JSON array"},
-		"pretty.json":        {"{\n  \"id\": 1\n}\n{\n  \"id\": 2\n}\n", "it is pretty-printed JSON"},
-		"utf-16 no mark.csv": {encoded(t, utf16BE, orderCSV), "needs the option encoding"},
-		"packed.csv.gz":      {"\x1f\x8b\x08\x00", "0A000 reading the gzip-compressed file"},
-		"packed.json":        {"\x28\xb5\x2f\xfd", "0A000 reading the zstd-compressed file"},
-		"unknown.txt":        {orderCSV, "does not tell its format"},
+		"other keys.json":     {`{"x":1}`, `42703 cannot read file`},
+		"csv.json":            {orderCSV, "none of the declared columns was found"},
+		"json.csv":            {orderJSON, "none of the declared columns was found"},
+		"no header.csv":       {orderRecords, "header = false"},
+		"a value named.csv":   {orderRecords + "3,id,1,\n" + orderRecords, "header = false"},
+		"named twice.csv":     {"id,ts,id\n1,,2\n", `42702`},
+		"array.json":          {`[{"id":1},{"id":2}]`, "it is a JSON array"},
+		"long array.json":     {"[\n" + strings.Repeat(`{"id":1},`+"\n", 30_000) + `{"id":2}` + "\n]", "it is a JSON array"},
+		"pretty.json":         {"{\n  \"id\": 1\n}\n{\n  \"id\": 2\n}\n", "it is pretty-printed JSON"},
+		"utf-16 no mark.csv":  {encoded(t, utf16BE, orderCSV), "needs the option encoding"},
+		"packed.csv.gz":       {"\x1f\x8b\x08\x00", "is cut short"},
+		"packed.json":         {"\x28\xb5\x2f\xfd", "is cut short"},
+		"damaged.csv.gz":      {replaced(gzipped(t, orderCSV), "\x08", "\x09"), "is damaged"},
+		"other keys.json.zst": {zstdPacked(t, `{"x":1}`), "42703"},
+		"packed.csv":          {"\xfd7zXZ\x00", "0A000 reading the xz-compressed file"},
+		"text.parquet":        {orderCSV, "not a Parquet file"},
+		"unknown.txt":         {orderCSV, "does not tell its format"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantError(t, Check(fileTable(t, name, c.content, orderColumns), nil), c.want, name)

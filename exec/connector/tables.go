@@ -26,7 +26,7 @@ const (
 
 var connectors = map[string]func(*catalog.Table, *option.Set) driver.Connector{
 	"datagen":      newDatagenSource,
-	"file":         newFileSource,
+	"file":         newFileConnector,
 	"kafka":        kafka.New,
 	"upsert-kafka": kafka.New,
 	"postgres":     postgres.NewSink,

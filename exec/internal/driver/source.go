@@ -103,6 +103,10 @@ type Extent struct {
 	End int64
 }
 
+// ErrGone is what a Tail's Read returns when its split is no more. Unlike io.EOF it frees the name at once:
+// a survey that lists it, even one begun earlier, has found a new split.
+var ErrGone = errors.New("the split is gone")
+
 // A Tail is a Reader that knows whether it has caught up.
 type Tail interface {
 	Reader

@@ -1,103 +1,167 @@
-// Package file reads local JSON Lines and CSV files.
-//
-// Plan fixes which bytes of which files a job reads, and learns all that the start of each file says.
-// A Reader can then begin at any record, and gives the same rows and bad records wherever it began.
-// Options are parsed by package connector, and records by package format.
 package file
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
-	"io"
-	"os"
 	"slices"
+	"strings"
+	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-sql/millrace/exec/bucket"
+	"github.com/millrace-sql/millrace/exec/internal/driver"
+	"github.com/millrace-sql/millrace/exec/internal/file/place"
 	"github.com/millrace-sql/millrace/exec/internal/format"
-	"github.com/millrace-sql/millrace/exec/internal/format/csv"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
-	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-// A Format is how a file writes its records.
-type Format string
-
-// The values of the option format.
 const (
-	JSON Format = "json"
-	CSV  Format = "csv"
+	// minRangeBytes and minRangeRows are the least part of a file that is worth a subtask of its own.
+	minRangeBytes = 1 << 20
+	minRangeRows  = 16 << 10
+	// inspectors is how many files are opened at once, which hides the delay of S3.
+	inspectors = 16
 )
 
-// MinRangeBytes is the least part of a file that is worth a subtask of its own.
-const MinRangeBytes = 1 << 20
-
-const rangeVersion = 1
-
-// A Config is a table of the file connector.
-type Config struct {
-	Table *catalog.Table
-	Path  string
-	// Format is empty if the files' names are to tell it.
-	Format Format
-	// Encoding is a name from the WHATWG Encoding Standard, or empty for UTF-8.
-	Encoding string
-	Spelling format.Spelling
-	CSV      csv.Options
-}
-
-// A Range is a run of whole records in one file. It is stored with the job.
-type Range struct {
-	Version int `json:"version"`
-	// Name is the path as the user would write it, and Path is absolute.
-	Name  string `json:"-"`
-	Path  string `json:"path"`
-	Start int64  `json:"start"`
-	End   int64  `json:"end"`
-	// FileSize and Fingerprint show whether the file is still the one that was planned.
-	FileSize    int64  `json:"file_size"`
-	Fingerprint uint64 `json:"fingerprint"`
-
-	Format   Format      `json:"format"`
-	Encoding string      `json:"encoding,omitempty"`
-	BareCR   bool        `json:"bare_cr,omitempty"`
-	CSV      *csv.Layout `json:"csv,omitempty"`
-}
-
-// Size returns the length of the range.
-func (r *Range) Size() int64 { return r.End - r.Start }
-
-// Plan returns a range for each file that has records, in name order. read holds the columns that will be read.
-func (c *Config) Plan(read []int) ([]*Range, error) {
-	names, err := list(c.Path)
+// Probe implements driver.Connector.
+func (c *Config) Probe(ctx context.Context) error {
+	files, err := c.Reach()
 	if err != nil {
+		return err
+	}
+	entries, err := c.list(ctx, files)
+	switch {
+	case place.Missing(err) && c.checkSinkPath() == nil:
+		return nil // A query that writes the table makes its folder.
+	case err != nil || len(c.Table.Columns) == 0:
+		return err
+	}
+	_, err = c.inspectAll(ctx, files, entries, nil)
+	return err
+}
+
+// list lets a followed pattern or prefix match nothing yet. A local path that names nothing is more likely mistyped.
+func (c *Config) list(ctx context.Context, files place.Place) ([]place.Entry, error) {
+	return files.List(ctx, c.Follow != nil && (place.Fixed(c.Path) != c.Path || c.inS3()))
+}
+
+func (c *Config) inS3() bool { return strings.HasPrefix(c.Path, bucket.Scheme) }
+
+// Plan implements driver.Source.
+func (c *Config) Plan(ctx context.Context, read []int, subtasks int) (splits []jobgraph.Split, bounded bool, _ error) {
+	files, err := c.Reach()
+	if err != nil {
+		return nil, false, err
+	}
+	entries, err := c.list(ctx, files)
+	if err != nil {
+		return nil, false, err
+	}
+	ranges, err := c.inspectAll(ctx, files, entries, read)
+	if c.Follow != nil {
+		for _, entry := range entries {
+			var planned bookmark
+			if len(ranges) > 0 && ranges[0].Name == entry.Name {
+				planned, ranges = bookmark{Range: ranges[0], Inode: entry.Inode, At: startOf(ranges[0])}, ranges[1:]
+			}
+			splits = append(splits, followedSplit(entry, planned))
+		}
+		return splits, false, err
+	}
+	if err == nil && len(ranges) > 0 {
+		least := int64(minRangeBytes)
+		if ranges[0].Format == Parquet {
+			least = minRangeRows
+		}
+		ranges, err = Cut(ctx, files, ranges, subtasks, least)
+	}
+	splits = make([]jobgraph.Split, len(ranges))
+	for i := 0; i < len(ranges) && err == nil; i++ {
+		splits[i], err = driver.NewSplit(ranges[i].Name, ranges[i].Size(), ranges[i])
+	}
+	return splits, true, err
+}
+
+// inspectAll returns a range for each file that has records. read holds the columns that will be read.
+func (c *Config) inspectAll(ctx context.Context, files place.Place, entries []place.Entry, read []int) ([]*Range, error) {
+	ranges, faults := make([]*Range, len(entries)), make([]error, len(entries))
+	var group errgroup.Group
+	group.SetLimit(inspectors)
+	for i, entry := range entries {
+		group.Go(func() error {
+			ranges[i], faults[i] = c.inspectEntry(ctx, files, entry, read)
+			return nil
+		})
+	}
+	// The fault of the first file is reported, whichever was found first.
+	if err := cmp.Or(group.Wait(), cmp.Or(faults...)); err != nil {
 		return nil, err
 	}
-	var ranges []*Range
-	for _, name := range names {
-		r, err := c.inspect(name)
-		if err != nil {
-			return nil, err
-		}
-		if r.Size() == 0 {
-			continue
-		}
-		if len(ranges) > 0 && r.Format != ranges[0].Format {
-			return nil, sql.Errorf(sql.InvalidParameterValue, `files "%s" and "%s" have different formats`, ranges[0].Name, name).
+	ranges = slices.DeleteFunc(ranges, func(r *Range) bool { return r == nil || r.Size() == 0 })
+	for _, r := range ranges {
+		if r.Format != ranges[0].Format {
+			return nil, sql.Errorf(sql.InvalidParameterValue, `files "%s" and "%s" have different formats`, ranges[0].Name, r.Name).
 				WithHint("Choose the files of one format with a pattern such as 'data/*.csv'.")
 		}
-		for _, position := range read {
-			if column := c.Table.Columns[position]; column.NotNull && r.CSV != nil && !slices.Contains(r.CSV.Columns, position) {
-				return nil, sql.Errorf(sql.UndefinedColumn, `the header of file "%s" lacks column %q, which is NOT NULL`, name, column.Name).
-					WithHint("Name the column as the header does, or declare it without NOT NULL.")
-			}
-		}
-		ranges = append(ranges, r)
 	}
 	return ranges, nil
 }
 
+// inspectEntry returns nil for a followed file that is gone, or has no records yet.
+func (c *Config) inspectEntry(ctx context.Context, files place.Place, entry place.Entry, read []int) (*Range, error) {
+	f, now, err := openFile(ctx, files, entry.Path)
+	if place.Missing(err) && c.Follow != nil {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	r, err := c.inspect(f, entry.Name, now, c.mayGrow(now))
+	if errors.Is(err, errUnfinished) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return r, c.checkColumns(r, read)
+}
+
+// mayGrow reports whether the end of a file may be half-written.
+func (c *Config) mayGrow(now place.Entry) bool {
+	return c.Follow != nil && now.ETag == "" && (c.Follow.LastLineAfter == 0 || time.Since(now.Modified) < c.Follow.LastLineAfter)
+}
+
+func openFile(ctx context.Context, files place.Place, path string) (place.File, place.Entry, error) {
+	f, err := files.Open(ctx, path)
+	if err != nil {
+		return nil, place.Entry{}, err
+	}
+	now, err := f.Stat()
+	if err != nil {
+		return nil, now, errors.Join(err, f.Close())
+	}
+	return f, now, nil
+}
+
+// checkColumns reports what would make every record of a file a bad one.
+func (c *Config) checkColumns(r *Range, read []int) error {
+	table, stored := r.stored(c.Table, read)
+	for _, position := range stored {
+		if column := table.Columns[position]; column.NotNull && r.CSV != nil && !slices.Contains(r.CSV.Columns, position) {
+			return sql.Errorf(sql.UndefinedColumn, `the header of file "%s" lacks column %q, which is NOT NULL`, r.Name, column.Name).
+				WithHint("Name the column as the header does, or declare it without NOT NULL.")
+		}
+	}
+	_, err := c.newWidener(r, read)
+	return err
+}
+
 // Cut divides ranges further, so that consecutive runs of them make that many even shares.
 // It makes no piece shorter than about least, and leaves a file whole where it cannot prove that a record starts.
-func Cut(ranges []*Range, shares int, least int64) ([]*Range, error) {
+func Cut(ctx context.Context, files place.Place, ranges []*Range, shares int, least int64) ([]*Range, error) {
 	var total, passed int64
 	for _, r := range ranges {
 		total += r.Size()
@@ -108,17 +172,17 @@ func Cut(ranges []*Range, shares int, least int64) ([]*Range, error) {
 		rest := *r
 		for ; share < shares; share++ {
 			target := r.Start + total*int64(share)/int64(shares) - passed
-			if target >= r.End {
+			if target >= r.Start+r.Size() {
 				break
 			}
-			if target-rest.Start < least || r.End-target < least || r.Encoding != "" || r.BareCR {
+			if target-rest.Start < least || r.End-target < least || r.Encoding != "" || r.BareCR || r.Compression != "" {
 				continue
 			}
-			at, err := r.recordAfter(target)
+			at, err := r.recordAfter(ctx, files, target)
 			if err != nil {
 				return nil, err
 			}
-			if at < r.End {
+			if at > rest.Start && at < r.End {
 				piece := rest
 				piece.End, rest.Start = at, at
 				pieces = append(pieces, &piece)
@@ -129,11 +193,15 @@ func Cut(ranges []*Range, shares int, least int64) ([]*Range, error) {
 	return pieces, nil
 }
 
-// recordAfter returns the start of the first line after target if a record is sure to start there, or else End.
-func (r *Range) recordAfter(target int64) (int64, error) {
-	f, err := os.Open(r.Path)
+// recordAfter returns the start of the first line or row group after target if a record is sure to start there, or else End.
+func (r *Range) recordAfter(ctx context.Context, files place.Place, target int64) (int64, error) {
+	if r.Format == Parquet {
+		group, _ := slices.BinarySearch(r.groups, target)
+		return append(r.groups, r.End)[group], nil
+	}
+	f, err := files.Open(ctx, r.Path)
 	if err != nil {
-		return 0, unreadable(r.Name, err)
+		return 0, err
 	}
 	defer f.Close()
 	t, err := openText(f, r, target)
@@ -141,7 +209,7 @@ func (r *Range) recordAfter(target int64) (int64, error) {
 		return 0, err
 	}
 	defer t.close()
-	if err := t.skipLine(); err != nil {
+	if _, err := t.skipLine(); err != nil {
 		return 0, err
 	}
 	at := t.fileOffset(t.offset)
@@ -160,23 +228,4 @@ func (r *Range) recordAfter(target int64) (int64, error) {
 		return r.End, nil
 	}
 	return at, nil
-}
-
-// readAt fills into with bytes that the file had when it was planned.
-func (r *Range) readAt(f io.ReaderAt, into []byte, offset int64) error {
-	n, err := f.ReadAt(into, offset)
-	switch {
-	case n == len(into):
-		return nil
-	case errors.Is(err, io.EOF):
-		return r.changed(sql.DataCorrupted, "has shrunk")
-	default:
-		return err
-	}
-}
-
-func (r *Range) changed(code sql.Code, how string) *sql.Error {
-	return sql.Errorf(code, `file "%s" %s since the query started`, r.Path, how).
-		WithDetail("It had %d bytes.", r.FileSize).
-		WithHint("Put the file back as it was, or create the query again to read what is there.")
 }

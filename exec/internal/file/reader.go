@@ -1,184 +1,117 @@
 package file
 
 import (
-	"encoding/binary"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/format"
-	"github.com/millrace-sql/millrace/exec/internal/format/csv"
-	"github.com/millrace-sql/millrace/exec/internal/format/jsonl"
-	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/exec/internal/format/parquet"
 )
 
-// A position is a Reader's saved state.
+// A position is how far a range has been read.
 type position struct {
-	Version uint8
-	// Next is the place in the file of the first record not yet returned.
-	Next int64
+	progress
+	// MidLine reports that the last record had no newline.
+	MidLine bool `json:"mid_line,omitempty"`
+}
+
+// A progress is all that is saved of the position in a file that is not followed.
+type progress struct {
+	Version uint8 `json:"version"`
+	// Next is the place of the first record not yet returned.
+	Next int64 `json:"next"`
 	// Lines is the number of lines before the place Counted. Only a bad record moves them on.
-	Counted, Lines int64
+	Counted int64 `json:"counted"`
+	Lines   int64 `json:"lines"`
 }
 
-// A Reader reads one range. One goroutine makes every call.
-type Reader struct {
-	r         *Range
-	file      *os.File
-	text      *text
-	out       *format.Builder
-	decoder   format.Decoder
-	batchRows int
-	at        position
+func startOf(r *Range) position {
+	return position{progress: progress{Version: rangeVersion, Next: r.Start}}
 }
 
-// Open reads the given columns of a range, from its start or from what Position returned.
-func (c *Config) Open(r *Range, read []int, saved []byte, batchRows int) (*Reader, error) {
-	at := position{Version: rangeVersion, Next: r.Start}
-	if len(saved) > 0 {
-		if _, err := binary.Decode(saved, binary.LittleEndian, &at); err != nil {
-			at = position{}
+// A reader reads the records of one range of an open file, and moves a position on.
+type reader struct {
+	records interface {
+		// read returns at least one row or bad record, or io.EOF.
+		read() (*batch.Batch, []format.BadRecord, error)
+		close()
+	}
+	// widener is nil if the file's folders give no values.
+	widener      *widener
+	table, split string
+	bad          []driver.BadRecord
+}
+
+func (s *session) newReader(f io.ReaderAt, r *Range, at *position, split string) (_ *reader, err error) {
+	made := &reader{table: s.Table.Name, split: split}
+	if len(r.Partition) > 0 {
+		if made.widener, err = s.newWidener(r, s.reading.Source.Columns); err != nil {
+			return nil, err
 		}
 	}
-	if r.Version != rangeVersion || at.Version != rangeVersion || at.Next < r.Start || at.Next > r.End {
-		return nil, sql.Errorf(sql.DataCorrupted, `the saved position in file "%s" is damaged, or comes from a later release`, r.Path)
-	}
-	reader := &Reader{r: r, out: format.NewBuilder(c.Table, read, c.Spelling), batchRows: batchRows, at: at}
-	if r.CSV != nil {
-		reader.decoder = csv.NewDecoder(c.Table, reader.out, c.CSV, *r.CSV)
+	if r.Format == Parquet {
+		made.records, err = s.openRows(f, r, at, s.reading.Source.Columns, s.reading.BatchRows)
 	} else {
-		reader.decoder = jsonl.NewDecoder(c.Table, reader.out)
+		made.records, err = s.openLines(f, r, at, s.reading.Source.Columns, s.reading.BatchRows)
 	}
-	if at.Next == r.End {
-		return reader, nil // A file that was read to its end may be gone.
-	}
-	if err := reader.open(); err != nil {
-		_ = reader.Close() // Nothing was written, and err says more.
+	if err != nil {
 		return nil, err
 	}
-	return reader, nil
+	return made, nil
 }
 
-func (r *Reader) open() (err error) {
-	if r.file, err = os.Open(r.r.Path); errors.Is(err, fs.ErrNotExist) {
-		return r.r.changed(sql.UndefinedFile, "has vanished")
-	} else if err != nil {
-		return unreadable(r.r.Path, err)
-	}
-	if err := r.r.readAt(r.file, make([]byte, 1), r.r.FileSize-1); err != nil {
-		return err
-	}
-	first, err := r.r.first(r.file)
+func (r *reader) read() (*batch.Batch, []driver.BadRecord, error) {
+	rows, bad, err := r.records.read()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	if xxh3.Hash(first) != r.r.Fingerprint {
-		return r.r.changed(sql.DataCorrupted, "has been replaced")
+	r.bad = r.bad[:0]
+	for _, record := range bad {
+		r.bad = append(r.bad, driver.BadRecord{Position: record.Position, Raw: record.Raw, Err: record.Err})
 	}
-	r.text, err = openText(r.file, r.r, r.at.Next)
-	return err
+	if r.widener != nil {
+		rows = r.widener.widen(rows)
+	}
+	rows.Source, rows.Split = r.table, r.split
+	return rows, r.bad, nil
 }
 
-// Read returns at least one row or bad record, or io.EOF. Both stay valid until the next call.
-func (r *Reader) Read() (*batch.Batch, []format.BadRecord, error) {
+// A rowReader reads a range of a Parquet file.
+type rowReader struct {
+	r         *Range
+	at        *position
+	file      *faultNoter
+	rows      *parquet.Reader
+	batchRows int
+}
+
+func (c *Config) openRows(f io.ReaderAt, r *Range, at *position, read []int, batchRows int) (*rowReader, error) {
+	noter := &faultNoter{ReaderAt: f}
+	table, read := r.stored(c.Table, read)
+	opened, err := parquet.Open(noter, r.FileSize, table)
+	if err != nil {
+		return nil, cmp.Or(noter.fault, r.unreadable(err))
+	}
+	return &rowReader{r: r, at: at, file: noter, rows: opened.NewReader(read, c.Spelling, at.Next), batchRows: batchRows}, nil
+}
+
+func (r *rowReader) close() { r.rows.Close() }
+
+func (r *rowReader) read() (*batch.Batch, []format.BadRecord, error) {
 	if r.at.Next == r.r.End {
 		return nil, nil, io.EOF
 	}
-	r.out.Reset(r.batchRows)
-	t, rows := r.text, r.out.Batch
-	for start := t.offset; r.out.HasRoom() && (!t.exhausted() || len(t.unread()) > 0); {
-		if t.offset-start >= batch.TargetBytes && rows.Len+len(r.out.Bad) > 0 {
-			break
-		}
-		if err := r.decode(); err != nil {
-			return nil, nil, err
-		}
+	rows, bad, err := r.rows.Read(int(min(int64(r.batchRows), r.r.End-r.at.Next)))
+	if err != nil {
+		return nil, nil, cmp.Or(r.file.fault, r.r.unreadable(err))
 	}
-	if t.recoder != nil {
-		for i, offset := range rows.Positions {
-			rows.Positions[i] = t.fileOffset(offset)
-		}
+	for _, record := range bad {
+		record.Err.Detail = strings.TrimSpace(fmt.Sprintf(`Row %d of "%s". %s`, record.Position+1, r.r.Name, record.Err.Detail))
 	}
-	if err := r.locate(r.out.Bad); err != nil {
-		return nil, nil, err
-	}
-	if r.at.Next = t.fileOffset(t.offset); t.recoder != nil {
-		t.recoder.forget(t.offset)
-	}
-	if rows.Len+len(r.out.Bad) == 0 {
-		return nil, nil, io.EOF
-	}
-	return rows, r.out.Bad, nil
-}
-
-// decode takes some records, or loads more text, or gives up a line that starts a record with no end.
-func (r *Reader) decode() error {
-	t := r.text
-	lines := t.lines()
-	if len(lines) > 0 {
-		if taken := r.decoder.Decode(lines, t.offset); taken > 0 {
-			t.advance(taken)
-			return nil
-		}
-	}
-	if !t.exhausted() && len(t.unread()) < format.MaxRecordBytes {
-		return t.fill()
-	}
-	line, _, _ := strings.Cut(format.View(t.unread()), "\n")
-	fault := csv.UnclosedQuote()
-	if len(lines) == 0 {
-		fault = format.TooLong()
-	}
-	r.out.Begin(t.unread(), t.offset)
-	r.out.Reject(0, len(line), fault)
-	r.out.Flush()
-	return t.skipLine()
-}
-
-// locate gives bad records their places in the file and their line numbers.
-func (r *Reader) locate(bad []format.BadRecord) error {
-	if len(bad) == 0 {
-		return nil
-	}
-	buffer := chunks.Get().(*chunk)
-	defer chunks.Put(buffer)
-	for i := range bad {
-		b := &bad[i]
-		b.Position = r.text.fileOffset(b.Position)
-		for r.at.Counted < b.Position {
-			raw := buffer[:min(chunkBytes, b.Position-r.at.Counted)]
-			if err := r.r.readAt(r.file, raw, r.at.Counted); err != nil {
-				return err
-			}
-			r.at.Counted += int64(len(raw))
-			for size := r.r.lineLength(raw); size > 0; size = r.r.lineLength(raw) {
-				r.at.Lines, raw = r.at.Lines+1, raw[size:]
-			}
-		}
-		b.Err.Detail = strings.TrimSpace(fmt.Sprintf(`Line %d of "%s". %s`, r.at.Lines+1, r.r.Name, b.Err.Detail))
-	}
-	return nil
-}
-
-// Position returns where to resume so as to get exactly the records not yet returned.
-func (r *Reader) Position() []byte {
-	saved, _ := binary.Append(nil, binary.LittleEndian, r.at) // It fails only for a type of no fixed size.
-	return saved
-}
-
-// Close frees the file. The last batch stays valid.
-func (r *Reader) Close() error {
-	if r.text != nil {
-		r.text.close()
-	}
-	if r.file == nil {
-		return nil
-	}
-	return r.file.Close()
+	r.at.Next += int64(rows.Len + len(bad))
+	return rows, bad, nil
 }

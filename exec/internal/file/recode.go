@@ -35,14 +35,14 @@ func newRecoder(r *Range, from int64) (*recoder, error) {
 	return &recoder{r: r, decoder: charset.NewDecoder(), made: from, starts: []lineStart{{from, from}}}, nil
 }
 
-// recode converts raw, which lies at offset in the file. It leaves a last character that is not yet whole.
-func (c *recoder) recode(raw []byte, offset int64) (recoded []byte, taken int) {
+// recode converts raw, which lies at offset in the file. Unless raw is final, it leaves a last character that is not yet whole.
+func (c *recoder) recode(raw []byte, offset int64, final bool) (recoded []byte, taken int) {
 	// No byte decodes to more than the three of U+FFFD.
 	c.recoded = slices.Grow(c.recoded[:0], 3*len(raw))[:3*len(raw)]
 	made := 0
 	for whole := true; whole && taken < len(raw); {
 		size := c.r.lineLength(raw[taken:])
-		if whole = size > 0 || offset+int64(len(raw)) == c.r.End; size == 0 {
+		if whole = size > 0 || final; size == 0 {
 			size = len(raw) - taken
 		}
 		// With room to spare, the only error is a character that is not yet whole.
@@ -55,7 +55,9 @@ func (c *recoder) recode(raw []byte, offset int64) (recoded []byte, taken int) {
 			c.decoder.Reset()
 		}
 	}
-	c.made += int64(made)
+	if c.made += int64(made); final {
+		c.starts = append(c.starts, lineStart{c.made, offset + int64(taken)})
+	}
 	return c.recoded[:made], taken
 }
 

@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -27,16 +28,21 @@ type text struct {
 	r    *Range
 	// loaded is the place in the file of the first byte that is not yet in buffer.
 	loaded int64
-	pooled *chunk
-	buffer []byte
-	head   int
+	// end is the range's, until a compressed file shows its own. growing reports that its last line may be half-written.
+	end     int64
+	growing bool
+	// unterminated reports that the last line was given a newline that the file lacks.
+	unterminated bool
+	pooled       *chunk
+	buffer       []byte
+	head         int
 	// offset is the place of buffer[head] in the text. Without a recoder it is also its place in the file.
 	offset  int64
 	recoder *recoder
 }
 
 func openText(file io.ReaderAt, r *Range, from int64) (*text, error) {
-	t := &text{file: file, r: r, loaded: from, offset: from}
+	t := &text{file: file, r: r, loaded: from, offset: from, end: r.End, growing: r.Growing}
 	if r.Encoding != "" || r.BareCR {
 		var err error
 		if t.recoder, err = newRecoder(r, from); err != nil {
@@ -56,7 +62,10 @@ func (t *text) close() {
 }
 
 // exhausted reports that fill has no more to add.
-func (t *text) exhausted() bool { return t.loaded == t.r.End }
+func (t *text) exhausted() bool { return t.loaded == t.end }
+
+// whole reports that the rest of the text is loaded, and that no more will be written.
+func (t *text) whole() bool { return t.exhausted() && !t.growing }
 
 func (t *text) unread() []byte { return t.buffer[t.head:] }
 
@@ -74,7 +83,7 @@ func (t *text) fileOffset(offset int64) int64 {
 	if t.recoder != nil {
 		return t.recoder.fileOffset(offset)
 	}
-	return min(offset, t.r.End)
+	return min(offset, t.end)
 }
 
 // fill adds to the unread text. It doubles one that is long, so that scanning it again stays cheap.
@@ -84,35 +93,49 @@ func (t *text) fill() error {
 	}
 	kept := copy(t.buffer, t.unread())
 	t.buffer, t.head = t.buffer[:kept], 0
-	size := int(min(int64(max(chunkBytes-kept, kept)), t.r.End-t.loaded))
+	size := int(min(int64(max(chunkBytes-kept, kept)), t.end-t.loaded))
 	t.buffer = slices.Grow(t.buffer, size+spareBytes)
-	fresh := t.buffer[kept : kept+size]
-	if err := t.r.readAt(t.file, fresh, t.loaded); err != nil {
+	fresh, err := t.load(t.buffer[kept : kept+size])
+	if err != nil {
 		return err
 	}
-	if t.recoder == nil {
+	if size = len(fresh); t.recoder == nil {
 		t.buffer = t.buffer[:kept+size]
 	} else {
-		var recoded []byte
-		recoded, size = t.recoder.recode(fresh, t.loaded)
-		t.buffer = append(slices.Grow(t.buffer, len(recoded)+spareBytes), recoded...)
+		last := t.loaded+int64(size) == t.end
+		recoded, taken := t.recoder.recode(fresh, t.loaded, last && !t.growing)
+		if t.buffer = append(slices.Grow(t.buffer, len(recoded)+spareBytes), recoded...); !last {
+			size = taken
+		}
 	}
-	if t.loaded += int64(size); t.exhausted() && !bytes.HasSuffix(t.buffer, []byte("\n")) {
-		t.buffer = append(t.buffer, '\n')
+	if t.loaded += int64(size); t.whole() && len(t.buffer) > 0 && !bytes.HasSuffix(t.buffer, []byte("\n")) {
+		t.buffer, t.unterminated = append(t.buffer, '\n'), true
 	}
 	return nil
 }
 
-// skipLine advances past the next newline, however far away it is.
-func (t *text) skipLine() error {
+// load reads the next bytes. It returns fewer than were asked for only at the end of a compressed file.
+func (t *text) load(into []byte) ([]byte, error) {
+	if t.end != openEnd {
+		return into, t.r.readAt(t.file, into, t.loaded)
+	}
+	n, err := t.file.ReadAt(into, t.loaded)
+	if cutShort := errors.Is(err, errCutShort); cutShort || errors.Is(err, io.EOF) {
+		t.end, t.growing, err = t.loaded+int64(n), cutShort, nil
+	}
+	return into[:n], err
+}
+
+// skipLine advances past the next newline, however far away it is, and reports whether there is one.
+func (t *text) skipLine() (bool, error) {
 	for {
 		if end := bytes.IndexByte(t.unread(), '\n'); end >= 0 || t.exhausted() {
 			t.advance(end + 1)
-			return nil
+			return end >= 0 || !t.growing, nil
 		}
 		t.advance(len(t.unread()))
 		if err := t.fill(); err != nil {
-			return err
+			return false, err
 		}
 	}
 }

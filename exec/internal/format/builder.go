@@ -177,6 +177,9 @@ func (b *Builder) Reject(from, to int, err *sql.Error) {
 	b.Accept(from, to)
 }
 
+// AddBad reports a record that no decoder saw. It is for use after Flush.
+func (b *Builder) AddBad(record BadRecord) { b.Bad, b.room = append(b.Bad, record), b.room-1 }
+
 // Flush moves the records so far into Batch and Bad.
 func (b *Builder) Flush() {
 	for slot := range b.columns {
@@ -213,8 +216,7 @@ func (b *Builder) appendAny(c *column, cell Cell, r *record) {
 	case cell.Form != Null:
 		value, err = b.spelling.parse(c.Column, View(field), cell.Form)
 	case c.NotNull:
-		err = sql.Errorf(sql.NotNullViolation, "null value in column %q violates not-null constraint", c.Name).
-			WithHint("Give the record a value, or declare the column without NOT NULL.")
+		err = nullViolation(c.Column)
 	}
 	if err != nil {
 		value, r.err, b.failed = types.Value{Null: true}, err, true

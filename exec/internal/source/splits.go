@@ -140,10 +140,12 @@ func (s *splits) visit(index int) (bool, error) {
 	sp.woken.Store(false)
 	read, err := s.read(sp)
 	switch {
-	case errors.Is(err, io.EOF):
+	case errors.Is(err, io.EOF), errors.Is(err, driver.ErrGone):
 		s.pending, s.ended = slices.Delete(s.pending, index, index+1), max(s.ended, sp.greatest)
 		sp.status, sp.reached = splitEnded, math.MaxInt64
-		s.save(sp)
+		if s.save(sp); errors.Is(err, driver.ErrGone) {
+			s.forget(sp)
+		}
 		return true, s.close(sp)
 	case err != nil:
 		return false, err

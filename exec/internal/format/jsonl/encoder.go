@@ -37,12 +37,13 @@ func NewEncoder(table *catalog.Table, columns []int, spelling format.Spelling) *
 func (e *Encoder) AppendRow(dst []byte, b *batch.Batch, row int) ([]byte, error) {
 	dst = append(dst, '{')
 	for i, column := range e.columns {
-		dst = e.appendValue(append(dst, e.keys[i]...), b.Cols[column].Type, b.Cols[column].View(row))
+		dst = e.AppendValue(append(dst, e.keys[i]...), b.Cols[column].Type, b.Cols[column].View(row))
 	}
 	return append(dst, '}'), nil
 }
 
-func (e *Encoder) appendValue(dst []byte, t types.Type, v types.Value) []byte {
+// AppendValue appends one value. The zero Encoder can do that too.
+func (e *Encoder) AppendValue(dst []byte, t types.Type, v types.Value) []byte {
 	if v.Null {
 		return append(dst, "null"...)
 	}
@@ -89,7 +90,7 @@ func (e *Encoder) appendElements(dst []byte, t types.Type, v types.Value) []byte
 		if t.Kind == types.Row {
 			dst = append(appendString(dst, fields[i].Name), ':')
 		}
-		dst = e.appendValue(dst, elements.Type(), elements.Next())
+		dst = e.AppendValue(dst, elements.Type(), elements.Next())
 	}
 	return dst
 }
