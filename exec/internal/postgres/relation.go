@@ -16,8 +16,8 @@ import (
 type relation struct {
 	oid          uint32
 	schema, name string
-	// kind, persistence and identity are pg_class's letters.
-	kind, persistence, identity string
+	// kind and identity are pg_class's letters.
+	kind, identity string
 	hasTriggers                 bool
 	attributes                  []attribute
 	uniques                     []unique
@@ -84,10 +84,10 @@ func (a address) find(ctx context.Context, conn *pgx.Conn) (*relation, error) {
 func describe(ctx context.Context, conn *pgx.Conn, oid uint32) (*relation, error) {
 	r := &relation{oid: oid}
 	err := conn.QueryRow(ctx, `
-		SELECT n.nspname::text, c.relname::text, c.relkind::text, c.relpersistence::text, c.relreplident::text,
+		SELECT n.nspname::text, c.relname::text, c.relkind::text, c.relreplident::text,
 			EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = $1`, oid).
-		Scan(&r.schema, &r.name, &r.kind, &r.persistence, &r.identity, &r.hasTriggers)
+		Scan(&r.schema, &r.name, &r.kind, &r.identity, &r.hasTriggers)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return nil, nil
