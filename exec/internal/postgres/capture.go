@@ -81,9 +81,6 @@ func slotName(prefix, reader string, number int) string {
 	if number > 0 {
 		name += fmt.Sprintf("_%d", number+1)
 	}
-	if prefix == "" {
-		return name
-	}
 	return prefix + "_" + name[max(len(prefix)+1+len(name)-nameBytes, 0):]
 }
 

@@ -31,9 +31,11 @@ func NewSource(t *catalog.Table, o *option.Set) driver.Connector {
 	s := &Source{address: readAddress(t.Name, o), declared: t}
 	s.publication = o.Text(o.Spelled("publication", "debezium.publication.name"), "")
 	key := o.Spelled("slot_prefix", "slot.name")
-	if s.slotPrefix = o.Text(key, ""); o.Has(key) && !slotPrefixPattern.MatchString(s.slotPrefix) {
+	if s.slotPrefix = o.Text(key, "millrace"); !slotPrefixPattern.MatchString(s.slotPrefix) {
 		o.Invalid(key, "It must be up to 32 lower-case letters, digits and underscores, and not start with a digit.")
 	}
+	// A job cannot tell a quiet table from one that is out of reach, whose rows the clock would make late.
+	o.RefuseKeys("idle_advance")
 	// These are Flink's. Each is taken with the one value that describes this connector.
 	o.Choice("decoding.plugin.name", "pgoutput")
 	o.Choice("scan.startup.mode", "initial")

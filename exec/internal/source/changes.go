@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-// changes reads a stored or sink table: its rows as of the job's start, then each commit that is granted.
+// changes reads a stored or sink table, or a mirror: its rows as of the job's start, then each commit that is granted.
 // A barrier falls only between commits, and never inside the snapshot, so no transaction straddles one.
 // The commit reached is saved by the JobMaster, not here.
 type changes struct {
@@ -19,6 +19,8 @@ type changes struct {
 	table *catalog.Table
 	// clock is nil for a sink table, which brings its query's watermarks with it.
 	clock *clock
+	// mirror is nil unless the table is read by way of one.
+	mirror *mirror
 
 	// saved has an entry for each of the next two, once it is set.
 	saved *state.Table
@@ -38,21 +40,29 @@ type changes struct {
 const (
 	markKey  = ""
 	quietKey = "quiet"
+	// begunKey is there once a mirror's snapshot has come.
+	begunKey = "begun"
 )
 
 func newChanges(config Config) *changes {
 	c := &changes{Config: config, table: config.Spec.Source.Table, saved: config.NewTable(1), mark: batch.NoWatermark}
-	if c.table.Kind == catalog.Stored {
+	if c.table.Kind != catalog.Sink {
 		c.clock = newClock(config.Env)
+	}
+	if config.Spec.Source.Mirror != 0 {
+		c.mirror = &mirror{}
 	}
 	return c
 }
 
 func (c *changes) Restored() {
 	for id := range c.saved.All() {
-		if word := int64(c.saved.WordsOf(id)[0]); string(c.saved.Key(id)) == quietKey {
+		switch word := int64(c.saved.WordsOf(id)[0]); string(c.saved.Key(id)) {
+		case quietKey:
 			c.quietSince = word
-		} else {
+		case begunKey:
+			c.mirror.begun = true
+		default:
 			c.mark = word
 		}
 	}
@@ -62,9 +72,9 @@ func (c *changes) Reached(seq table.Seq) bool { return !c.Fresh && c.reader == n
 
 func (c *changes) Watermark() int64 {
 	switch {
-	case c.Fresh:
+	case c.Fresh || c.mirror.awaitsSnapshot():
 		return batch.NoWatermark
-	case c.table.Kind == catalog.Stored:
+	case c.table.Kind != catalog.Sink:
 		return c.clock.watermark(c.mark)
 	default:
 		return c.mark
@@ -87,22 +97,30 @@ func (c *changes) Step(ctx context.Context, granted table.Seq) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return true, c.emit(b)
+	if c.mirror != nil {
+		return true, c.emitMirrored(b)
+	}
+	return true, c.emit(b, c.Fresh)
 }
 
 func (c *changes) open(ctx context.Context, granted table.Seq) (err error) {
-	columns := c.Spec.Source.Columns
+	id, columns := c.Spec.Source.Log(), c.Spec.Source.Columns
+	if c.mirror != nil {
+		if columns, err = c.mirror.columns(c.Spec.Source); err != nil {
+			return err
+		}
+	}
 	if c.Fresh {
 		c.upTo = c.Seq
-		c.reader, c.progress, err = c.Tables.Snapshot(ctx, c.table.ID, columns, c.Seq)
+		c.reader, c.progress, err = c.Tables.Snapshot(ctx, id, columns, c.Seq)
 	} else {
 		c.upTo = granted
-		c.reader, c.progress, err = c.Tables.Changes(ctx, c.table.ID, columns, c.Seq, granted)
+		c.reader, c.progress, err = c.Tables.Changes(ctx, id, columns, c.Seq, granted)
 	}
 	return err
 }
 
-func (c *changes) emit(b *batch.Batch) error {
+func (c *changes) emit(b *batch.Batch, snapshot bool) error {
 	c.view, c.quietSince = *b, 0
 	c.view.Source, c.view.Split = c.table.Name, ""
 	if !c.Spec.Source.EventTime {
@@ -112,7 +130,7 @@ func (c *changes) emit(b *batch.Batch) error {
 		return c.Emit(&c.view)
 	}
 	greatest := c.mark
-	stamped, err := c.clock.stamp(&c.view, &greatest, c.Fresh)
+	stamped, err := c.clock.stamp(&c.view, &greatest, snapshot)
 	if err != nil {
 		return err
 	}
@@ -124,6 +142,9 @@ func (c *changes) finishRange() error {
 	watermark := c.progress.Watermark
 	if c.table.Kind == catalog.Sink && (c.Spec.Source.EventTime || watermark == batch.EndOfTime) {
 		c.setMark(watermark)
+	}
+	if c.mirror != nil {
+		c.mirror.snapshotAt = 0
 	}
 	c.Seq, c.Fresh = c.upTo, false
 	return c.Close()
@@ -146,7 +167,7 @@ func (c *changes) Tick(now, lead int64) (*Standing, error) {
 		return nil, nil
 	}
 	standing := newStanding()
-	if !c.clock.mindsQuiet() {
+	if !c.clock.mindsQuiet() || c.mirror.awaitsSnapshot() {
 		standing.addActive(c.Watermark())
 		return standing, nil
 	}
