@@ -30,6 +30,7 @@ var connectors = map[string]func(*catalog.Table, *option.Set) driver.Connector{
 	"kafka":        kafka.New,
 	"upsert-kafka": kafka.New,
 	"postgres":     postgres.NewSink,
+	postgresCDC:    postgres.NewSource,
 }
 
 // Check validates the options of a table that is being created or altered, and that its data can be reached.

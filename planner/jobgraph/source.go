@@ -34,6 +34,9 @@ type Source struct {
 	// Reader names the query to the system behind the table. It has up to 48 lower-case letters, digits
 	// and underscores, and no other query of any cluster has the same.
 	Reader string `json:"reader,omitempty"`
+	// Mirror, if set, is read in place of splits. It is a stored table whose first columns hold, as text, those that are
+	// read or computed from. Its first commit is a snapshot of the table upstream, and each later one some whole transactions.
+	Mirror catalog.TableID `json:"mirror,omitempty"`
 	// Bounded reports that the splits end.
 	Bounded bool `json:"bounded,omitempty"`
 	// MaxFuture is how far past the clock an event time may be.

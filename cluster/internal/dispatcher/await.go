@@ -1,6 +1,7 @@
 package dispatcher
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -119,6 +120,9 @@ func (w *wait) visit(j *job) (arrival, error) {
 	}
 	if w.purpose == jobmaster.Read {
 		return w.read(j, inputs)
+	}
+	if inputs.at, err = j.catchUpMirrors(w.ctx, inputs.at); err != nil {
+		return arrival{}, cmp.Or(w.ctx.Err(), explain(j.Name, jobmaster.Restarting, *sql.AsError(err)))
 	}
 	outcome, err := j.master.Await(w.ctx, w.goal(j, inputs))
 	if err != nil {

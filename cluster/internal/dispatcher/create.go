@@ -57,6 +57,10 @@ func (d *Dispatcher) Submit(ctx context.Context, submission Submission, seed *Se
 		return 0, err
 	}
 	identity := newIdentity(submission.Name)
+	defer func() { seq = d.settleMirrors(ctx, identity, seq, err) }()
+	if err := d.mirrors.Prepare(ctx, submission.Name, identity, submission.Graph); err != nil {
+		return 0, err
+	}
 	if err := introduce(ctx, submission.Graph, identity); err != nil {
 		return 0, err
 	}
@@ -133,8 +137,8 @@ func (d *Dispatcher) admit(s Submission) (*Spec, error) {
 		}
 		if id := source.Table.ID; !slices.Contains(spec.Inputs, id) {
 			spec.Inputs = append(spec.Inputs, id)
-			if source.Table.Kind != catalog.External {
-				spec.Logs = append(spec.Logs, id)
+			if log := source.Log(); log != 0 {
+				spec.Logs = append(spec.Logs, log)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
+	"github.com/millrace-sql/millrace/cluster/internal/mirror"
 	"github.com/millrace-sql/millrace/cluster/internal/resourcemanager"
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
@@ -35,6 +36,7 @@ type Dispatcher struct {
 	ddl      sync.Mutex
 	topology atomic.Pointer[topology]
 	claims   *claims
+	mirrors  *mirror.Keeper
 
 	closed       atomic.Bool
 	stopWatching func()
@@ -48,6 +50,7 @@ func New(tables *store.Store, checkpointTimeout time.Duration, logger *slog.Logg
 	d := &Dispatcher{store: tables, checkpointTimeout: checkpointTimeout, logger: logger, claims: newClaims()}
 	d.life, d.end = context.WithCancel(context.Background())
 	d.topology.Store(newTopology(nil))
+	d.mirrors = mirror.NewKeeper(tables, logger)
 	d.resources = resourcemanager.New(func(effect resourcemanager.Effect) { d.tell(jobmaster.FromResourceManager(effect)) })
 	d.gateway = rpc.NewGateway(workers{d})
 	d.stopWatching = tables.Watch(d.committed)
@@ -80,6 +83,9 @@ func (d *Dispatcher) Recover() error {
 		}
 		jobs = append(jobs, j)
 	}
+	if err := d.recoverMirrors(jobs); err != nil {
+		return err
+	}
 	d.launch(jobs...)
 	d.removeReaders(seedReader)
 	return nil
@@ -94,6 +100,7 @@ func (d *Dispatcher) launch(jobs ...*job) {
 	for _, j := range jobs {
 		j.master.InputChanged(j.lastInputChange(view))
 		j.master.Start()
+		d.mirrors.Start(j.Identity, mirrorReader{j.master})
 	}
 }
 
@@ -123,6 +130,7 @@ func (d *Dispatcher) Close(ctx context.Context) {
 		})
 	}
 	saving.Wait()
+	d.mirrors.Close()
 	d.stopWatching()
 	d.end()
 }

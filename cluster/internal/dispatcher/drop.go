@@ -62,6 +62,7 @@ func (d *Dispatcher) drop(ctx context.Context, cascade bool, choose func(*doomed
 	// Systems outside may be slow to answer, so other statements are not held up for them.
 	for _, j := range gone {
 		result.Warnings = append(result.Warnings, j.forgetOutside(ctx)...)
+		result.Warnings = append(result.Warnings, d.mirrors.Release(j.Identity)...)
 	}
 	return result, err
 }

@@ -24,7 +24,7 @@ type Spec struct {
 	Definition string          `json:"definition"`
 	Graph      *jobgraph.Graph `json:"-"`
 
-	// Inputs are all the tables that the job reads, and Logs the stored and sink tables among them.
+	// Inputs are all the tables that the job reads, and Logs the stored and sink tables among them, and its mirrors.
 	Inputs []catalog.TableID `json:"inputs"`
 	Logs   []catalog.TableID `json:"logs"`
 	// Dependencies are what its definition names, views and functions included.
@@ -104,7 +104,7 @@ func (j *job) info(status *jobmaster.Status) Info {
 		unplaced := *status
 		unplaced.Placement, status = resourcemanager.Placement{}, &unplaced
 	}
-	return Info{now.spec, j.withDelivery(status), now.execution}
+	return Info{now.spec, j.withMirrors(j.withDelivery(status)), now.execution}
 }
 
 // Stopped reports that the job is being dropped, or the Dispatcher closed.

@@ -114,6 +114,7 @@ func (j *job) resume(seq table.Seq) error {
 		return err
 	}
 	j.deliverer.Retry(func(ctx context.Context) {
+		seq, _ := j.catchUpMirrors(ctx, seq)
 		view := j.storage.dispatcher.store.View()
 		goal := jobmaster.Goal{Purpose: jobmaster.Flush, Seq: min(seq, j.lastInputChange(view))}
 		view.Release()

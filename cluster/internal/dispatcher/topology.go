@@ -24,7 +24,7 @@ func newTopology(jobs []*job) *topology {
 	for _, j := range jobs {
 		t.byID[j.id()], t.byName[j.Name] = j, j
 		t.writers[j.Output] = append(t.writers[j.Output], j)
-		for _, id := range j.Inputs {
+		for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(j.Inputs, j.Logs)))) {
 			t.readers[id] = append(t.readers[id], j)
 		}
 	}

@@ -85,7 +85,7 @@ func feedOf(task *jobgraph.Task) Feed {
 		return Exchange
 	case source == nil:
 		return Bounded
-	case source.Table.Kind != catalog.External:
+	case source.Table.Kind != catalog.External || source.Mirror != 0:
 		return Table
 	case source.Bounded:
 		return Bounded

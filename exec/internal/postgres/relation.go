@@ -18,9 +18,9 @@ type relation struct {
 	schema, name string
 	// kind and identity are pg_class's letters.
 	kind, identity string
-	hasTriggers                 bool
-	attributes                  []attribute
-	uniques                     []unique
+	hasTriggers    bool
+	attributes     []attribute
+	uniques        []unique
 }
 
 // A Column is a column of a table upstream, with its type as the catalog numbers it.

@@ -16,7 +16,7 @@ import (
 // ReadExternal emits the present rows of an external table for an ad-hoc statement. The first bad record is an error.
 func ReadExternal(ctx context.Context, env operator.Env) error {
 	spec := *env.Spec.Source
-	if spec.Table.AppendOnly {
+	if spec.Table.AppendOnly || connector.IsCaptured(spec.Table) {
 		return readSplits(ctx, &spec, env.BatchRows, env.Emit)
 	}
 	rows := newLatest(env)

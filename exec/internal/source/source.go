@@ -51,7 +51,7 @@ type Config struct {
 // New returns the source for a jobgraph.Source or jobgraph.Values.
 func New(config Config) Source {
 	switch spec := config.Spec.Source; {
-	case spec != nil && spec.Table.Kind == catalog.External:
+	case spec != nil && spec.Table.Kind == catalog.External && spec.Mirror == 0:
 		return newSplits(config)
 	case config.Index > 0:
 		// A table is one split, because its changes have one order.

@@ -20,7 +20,10 @@ func (s *session) alterQuery(ctx context.Context, st *statement.AlterQuery, resu
 	jobs, name := s.engine.Cluster, st.Name.Text
 	switch st.Action {
 	case statement.Pause:
-		return atName(st.Name, jobs.PauseQuery(ctx, name))
+		if err = jobs.PauseQuery(ctx, name); err == nil {
+			s.warnOfRetainedWAL(name)
+		}
+		return atName(st.Name, err)
 	case statement.Savepoint:
 		url, err := jobs.Savepoint(ctx, name, st.URL)
 		if err != nil {

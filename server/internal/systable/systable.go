@@ -35,6 +35,8 @@ var definitions = map[string]definition{
 	"views":         {columns: viewColumns, open: Scanner.openViews},
 	"functions":     {columns: functionColumns, open: Scanner.openFunctions},
 	"rejected_rows": {columns: rejectedColumns, open: Scanner.openRejected, showsResults: true},
+
+	"replication_slots": {columns: replicationSlotColumns, open: Scanner.openReplicationSlots},
 }
 
 // Table returns the system table of that name, or nil.
