@@ -31,6 +31,9 @@ func TestRetentionDropsRowsAndRetractsNothing(t *testing.T) {
 	c.run(`CREATE STREAMING QUERY late AS SELECT count(*) FROM events; INSERT INTO events VALUES (400, localtimestamp)`)
 	c.expect(`SELECT * FROM late, total`, "3|5")
 	c.expect(`SELECT count(*) FROM millrace.queries WHERE state <> 'RUNNING' OR restarts > 0`, "0")
+	c.run(`ALTER TABLE events SET (retention = '1 year 2 months')`)
+	c.noticed()
+	c.expect(`SELECT retention FROM millrace.tables WHERE name = 'events'`, "428 days")
 	c.run(`ALTER TABLE events SET (retention = '1 second')`)
 	c.await(`SELECT rows, bytes FROM millrace.tables WHERE name = 'events'`, "0|0")
 }

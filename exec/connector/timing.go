@@ -54,7 +54,7 @@ func (t timing) retentionOf(table *catalog.Table) *catalog.Retention {
 	if t.retention == 0 {
 		return nil
 	}
-	return &catalog.Retention{Column: table.Watermark.Column, Micros: t.retention.Microseconds()}
+	return catalog.NewRetention(table.Watermark.Column, table.Options["retention"], t.retention)
 }
 
 // quietTime reads an interval or a boolean, and returns 0 for off. If whenOn is 0, true is not allowed.

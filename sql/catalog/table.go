@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"slices"
+	"time"
 
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -72,6 +73,15 @@ type Column struct {
 type Retention struct {
 	Column int   `json:"column"`
 	Micros int64 `json:"micros"`
+}
+
+// NewRetention takes an option's text and its length, in which a month is 30 days. So that no row goes earlier
+// than the calendar says, it makes each year 366 days and each further month 31.
+func NewRetention(column int, interval string, length time.Duration) *Retention {
+	const longestMonths = 12 * 100
+	parsed, _ := types.Parse(types.Of(types.Interval), interval)
+	months := int64(min(max(parsed.Span.Months, 0), longestMonths))
+	return &Retention{Column: column, Micros: length.Microseconds() + (months/12*6+months%12)*types.MicrosPerDay}
 }
 
 // A Watermark marks a timestamp or timestamptz column as event time.

@@ -64,6 +64,9 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 	if err := s.committed(s.engine.Cluster.AlterTable(ctx, &altered)); err != nil {
 		return err
 	}
+	if len(st.Options) == 1 && st.Options[0].Key == "retention" {
+		return nil // It is the store's business, and no query's.
+	}
 	for _, q := range s.engine.Cluster.Queries() {
 		for _, input := range slices.Concat(q.Inputs, []*catalog.Table{q.Output}) {
 			if input.ID == altered.ID {
