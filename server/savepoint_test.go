@@ -218,7 +218,7 @@ func TestAResultThatRetentionHasThinnedGoesOn(t *testing.T) {
 	t.Parallel()
 	const query = `SELECT window_end, count(*) FROM TUMBLE(t, ts, INTERVAL '1 day') GROUP BY window_start, window_end`
 	c := newClient(t)
-	c.run(`CREATE TABLE t (ts timestamp, WATERMARK FOR ts AS ts - INTERVAL '40000 days');
+	c.run(`CREATE TABLE t (ts timestamp, WATERMARK FOR ts AS ts - INTERVAL '36000 days');
 		CREATE STREAMING QUERY q WITH (emit = 'updates') AS ` + query + `; INSERT INTO t VALUES ('2001-01-01'), (now()::timestamp)`)
 	c.expect(`SELECT count(*) FROM q`, "2")
 	c.run(`ALTER STREAMING QUERY q SET (retention = '30 days')`)
