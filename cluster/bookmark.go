@@ -5,10 +5,14 @@ import (
 	"context"
 
 	"github.com/millrace-sql/millrace/cluster/internal/store"
+	"github.com/millrace-sql/millrace/exec/table"
 )
 
 // bookmarkKey names the record that holds the bookmark. The number is the version of its format.
 const bookmarkKey = "bookmark/1"
+
+// LastCommit returns the newest commit of any session or query.
+func (c *Cluster) LastCommit() table.Seq { return c.store.Seq() }
 
 // Bookmark returns the last mark that Bookmarked stored, or nil.
 func (c *Cluster) Bookmark() []byte {

@@ -73,7 +73,7 @@ func (s *script) run(t *testing.T, words []string) string {
 		}
 	}
 	outcome := string(s.job.Phase)
-	if deadline := s.job.Deadline(); !deadline.IsZero() {
+	if deadline := s.job.Deadline(); !deadline.IsZero() && !deadline.Equal(never) {
 		outcome += fmt.Sprint(" until ", deadline.Sub(startOfTest).Milliseconds())
 	}
 	return strings.TrimPrefix(strings.Join(described, ", ")+"; "+outcome, "; ")
@@ -131,6 +131,7 @@ func (s *script) parse(t *testing.T, words []string) []Happening {
 		"ack": ackOf(0, number, ""), "committed": Committed{table.Seq(number)}, "abandon": Abandon{uint64(number)},
 		"fail": Broke{&sql.Error{Code: sql.Code(words[len(words)-1])}}, "pause": Pause{},
 		"condemn": Fail{&sql.Error{Code: sql.IOError}}, "leaving": SlotsLeaving{}, "resume": Resume{}, "stop": Stop{},
+		"hold": Hold{}, "release": Release{},
 	}[words[0]]
 	if !known {
 		t.Fatalf("unknown event %q", words[0])

@@ -15,13 +15,16 @@ const directName = "millrace"
 // A Direct is a session with no PostgreSQL client behind it, for a script or an HTTP request.
 type Direct struct{ session *session }
 
-// Direct opens a session that passes its notices to notice.
+// Direct opens a session that passes its notices to notice. It sees the effect of every earlier commit,
+// since any of them may have been made by the same script.
 func (e *Engine) Direct(notice func(*sql.Error)) (*Direct, error) {
 	opened, err := e.Open(pgwire.Startup{User: directName, Database: directName}, directClient(notice))
 	if err != nil {
 		return nil, err
 	}
-	return &Direct{opened.(*session)}, nil
+	s := opened.(*session)
+	s.lastCommit = e.Cluster.LastCommit()
+	return &Direct{s}, nil
 }
 
 // Run runs a statement that has no parameters, and returns its command tag.
