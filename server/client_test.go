@@ -16,13 +16,13 @@ import (
 	"github.com/millrace-sql/millrace/server"
 )
 
-func onFreePorts(t *testing.T, config server.Config) server.Config {
+func onFreePorts(t testing.TB, config server.Config) server.Config {
 	config.DataDir, config.Listen, config.HTTP = cmp.Or(config.DataDir, t.TempDir()), "127.0.0.1:0", "127.0.0.1:0"
 	config.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
 	return config
 }
 
-func startServer(t *testing.T, config server.Config) *server.Server {
+func startServer(t testing.TB, config server.Config) *server.Server {
 	running, err := server.Start(onFreePorts(t, config))
 	if err != nil {
 		t.Fatal(err)

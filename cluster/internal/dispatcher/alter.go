@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
+	"github.com/millrace-sql/millrace/cluster/internal/record"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/exec/task"
@@ -99,7 +100,7 @@ func (d *Dispatcher) storeAlteration(ctx context.Context, j *job, alteration Alt
 		if err := j.storage.putStates(tx, jobmaster.Commit{States: next.States}); err != nil {
 			return err
 		}
-		return putRecord(tx, after.specKey(), specRecord{&after, next.JobGraph}, nil)
+		return record.Put(tx, after.specKey(), specRecord{&after, next.JobGraph}, nil)
 	})
 	if err != nil {
 		return nil, 0, err

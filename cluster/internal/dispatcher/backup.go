@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
+	"github.com/millrace-sql/millrace/cluster/internal/mirror"
+	"github.com/millrace-sql/millrace/cluster/internal/record"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/connector"
 	"github.com/millrace-sql/millrace/sql"
@@ -22,20 +24,20 @@ func (s *Spec) restoredKey() string { return s.recordPrefix() + "restored" }
 // so that a restored cluster reads and writes nothing outside until someone says so.
 func (d *Dispatcher) Backup(ctx context.Context, url string) (string, error) {
 	return d.store.Backup(ctx, url, func(view *store.View) (records []store.Record, _ error) {
-		for _, record := range view.Records(specPrefix) {
-			stored, saved, err := readJob(view, record.Key)
+		for _, r := range view.Records(specPrefix) {
+			stored, saved, err := readJob(view, r.Key)
 			if err != nil {
 				return nil, err
 			}
-			halt, err := encodeRecord(stored.haltKey(), haltRecord{Paused: true, Restarts: saved.Restarts})
+			halt, err := record.Encode(stored.haltKey(), haltRecord{Paused: true, Restarts: saved.Restarts})
 			if err != nil {
 				return nil, err
 			}
 			if records = append(records, halt); stored.Outbox != 0 {
-				records = append(records, store.Record{Key: stored.restoredKey(), Value: []byte{recordVersion}})
+				records = append(records, record.Flag(stored.restoredKey()))
 			}
 		}
-		return records, nil
+		return append(records, mirror.RestoredFlags(view)...), nil
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
+	"github.com/millrace-sql/millrace/cluster/internal/record"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -57,11 +58,11 @@ func (d *Dispatcher) Submit(ctx context.Context, submission Submission, seed *Se
 		return 0, err
 	}
 	identity := newIdentity(submission.Name)
-	defer func() { seq = d.settleMirrors(ctx, identity, seq, err) }()
-	if err := d.mirrors.Prepare(ctx, submission.Name, identity, submission.Graph); err != nil {
+	if err := introduce(ctx, submission.Graph, identity); err != nil {
 		return 0, err
 	}
-	if err := introduce(ctx, submission.Graph, identity); err != nil {
+	defer func() { seq = d.settleMirrors(ctx, identity, seq, err) }()
+	if err := d.mirrors.Prepare(ctx, submission.Name, identity, submission.Graph); err != nil {
 		return 0, err
 	}
 	if err := d.lockDDL(); err != nil {
@@ -235,7 +236,7 @@ func (d *Dispatcher) storeJob(ctx context.Context, spec *Spec, sink *catalog.Tab
 		encodedGraph, err = spec.Graph.Encode()
 	}
 	if err == nil {
-		err = putRecord(tx, spec.specKey(), specRecord{spec, encodedGraph}, nil)
+		err = record.Put(tx, spec.specKey(), specRecord{spec, encodedGraph}, nil)
 	}
 	if err == nil {
 		seq, err = tx.Commit(ctx)

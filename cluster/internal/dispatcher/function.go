@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-sql/millrace/cluster/internal/record"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql"
@@ -18,14 +19,14 @@ const functionPrefix = "function/"
 
 // Functions returns the overloads of a name.
 func Functions(view *store.View, name string) (overloads []*catalog.Function, err error) {
-	err = getRecord(view, functionPrefix+name, &overloads)
+	err = record.Get(view, functionPrefix+name, &overloads)
 	return overloads, err
 }
 
 // AllFunctions returns the functions in the order of their names.
 func AllFunctions(view *store.View) (all []*catalog.Function, err error) {
-	for _, record := range view.Records(functionPrefix) {
-		overloads, err := Functions(view, strings.TrimPrefix(record.Key, functionPrefix))
+	for _, r := range view.Records(functionPrefix) {
+		overloads, err := Functions(view, strings.TrimPrefix(r.Key, functionPrefix))
 		if err != nil {
 			return nil, err
 		}
@@ -41,7 +42,7 @@ func putFunctions(tx *store.Tx, name string, all []*catalog.Function) error {
 		tx.DeleteRecord(functionPrefix + name)
 		return nil
 	}
-	return putRecord(tx, functionPrefix+name, overloads, nil)
+	return record.Put(tx, functionPrefix+name, overloads, nil)
 }
 
 // CreateFunction adds a function, or replaces the one that has its signature.

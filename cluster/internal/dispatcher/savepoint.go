@@ -3,12 +3,12 @@ package dispatcher
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/millrace-sql/millrace/cluster/internal/archive"
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/connector"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
@@ -49,7 +49,7 @@ func (d *Dispatcher) Savepoint(ctx context.Context, name, url string) (string, e
 	if err != nil {
 		return "", err
 	}
-	if err := checkSavable(j.Spec); err != nil {
+	if err := checkSavable(j.Spec.Graph); err != nil {
 		return "", err
 	}
 	view := d.store.View()
@@ -87,9 +87,9 @@ func (d *Dispatcher) Savepoint(ctx context.Context, name, url string) (string, e
 }
 
 // checkSavable refuses a job whose place in a source is kept by a replication slot, which goes with the job.
-func checkSavable(spec *Spec) error {
-	for _, source := range spec.Graph.Sources() {
-		if strings.EqualFold(source.Table.Options["connector"], "postgres-cdc") {
+func checkSavable(graph *jobgraph.Graph) error {
+	for _, source := range graph.Sources() {
+		if connector.IsCaptured(source.Table) {
 			return sql.Unsupported("a savepoint of a query that reads a postgres-cdc table").
 				WithDetail("Its place in table %q is a replication slot, which no other query can take over.", source.Table.Name).
 				WithHint("Use ALTER ... SET to rescale the query, and BACKUP TO to move it.")

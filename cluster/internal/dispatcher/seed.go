@@ -53,7 +53,7 @@ func (d *Dispatcher) WithSeed(ctx context.Context, submission Submission, url st
 		return err
 	}
 	s := &Seed{store: d.store, url: url, reader: seedReader + rand.Text(), bridges: map[*jobgraph.Source][]table.Part{}}
-	if err := checkSavable(spec); err != nil {
+	if err := checkSavable(spec.Graph); err != nil {
 		return err
 	}
 	if err := s.open(ctx); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
+	"github.com/millrace-sql/millrace/cluster/internal/record"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/table"
@@ -20,17 +21,14 @@ import (
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-// A job is these records of the store, which checksums them. Each is recordVersion in one byte, then JSON.
+// A job is these records of the store, in the form that package record gives them.
 //
 //	spec/ID            specRecord        written at creation, and by Alter
 //	job/ID/checkpoint  checkpointRecord  absent before the first checkpoint
 //	job/ID/state/N     []table.Part      the state of subtask N; absent if it never had any
 //	job/ID/halt        haltRecord        absent unless the job was ever paused or failed
 //	job/ID/restored    no JSON           see restoredKey
-const (
-	recordVersion = 1
-	specPrefix    = "spec/"
-)
+const specPrefix = "spec/"
 
 type specRecord struct {
 	*Spec
@@ -58,40 +56,8 @@ func (s *Spec) stateKey(subtask int) string {
 	return fmt.Sprintf("%sstate/%d", s.recordPrefix(), subtask)
 }
 
-func encodeRecord(key string, value any) (store.Record, error) {
-	encoded := bytes.NewBuffer([]byte{recordVersion})
-	if err := json.NewEncoder(encoded).Encode(value); err != nil {
-		return store.Record{}, fmt.Errorf("encoding record %s: %w", key, err)
-	}
-	return store.Record{Key: key, Value: encoded.Bytes()}, nil
-}
-
-func putRecord(tx *store.Tx, key string, value any, objects []string) error {
-	record, err := encodeRecord(key, value)
-	if record.Objects = objects; err == nil {
-		tx.PutRecord(record)
-	}
-	return err
-}
-
-// getRecord leaves value as it is if there is no such record.
-func getRecord(view *store.View, key string, value any) error {
-	record, found := view.Record(key)
-	if !found {
-		return nil
-	}
-	encoded, known := bytes.CutPrefix(record.Value, []byte{recordVersion})
-	if !known {
-		return fmt.Errorf("record %s is not in format version %d, which this release reads", key, recordVersion)
-	}
-	if err := json.Unmarshal(encoded, value); err != nil {
-		return sql.Errorf(sql.DataCorrupted, "record %s is damaged: %v", key, err)
-	}
-	return nil
-}
-
-func (d *Dispatcher) load(view *store.View, record store.Record) (*job, error) {
-	stored, saved, err := readJob(view, record.Key)
+func (d *Dispatcher) load(view *store.View, r store.Record) (*job, error) {
+	stored, saved, err := readJob(view, r.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +67,7 @@ func (d *Dispatcher) load(view *store.View, record store.Record) (*job, error) {
 // readJob decodes the job whose specRecord has the given key. The results are the caller's.
 func readJob(view *store.View, key string) (stored specRecord, saved jobmaster.Saved, err error) {
 	stored.Spec = &Spec{}
-	if err := getRecord(view, key, &stored); err != nil {
+	if err := record.Get(view, key, &stored); err != nil {
 		return stored, saved, err
 	}
 	if stored.Graph, err = jobgraph.Decode(stored.JobGraph); err == nil {
@@ -116,7 +82,7 @@ func readJob(view *store.View, key string) (stored specRecord, saved jobmaster.S
 func loadSaved(view *store.View, spec *Spec) (jobmaster.Saved, error) {
 	var checkpoint checkpointRecord
 	var halt haltRecord
-	err := errors.Join(getRecord(view, spec.checkpointKey(), &checkpoint), getRecord(view, spec.haltKey(), &halt))
+	err := errors.Join(record.Get(view, spec.checkpointKey(), &checkpoint), record.Get(view, spec.haltKey(), &halt))
 	saved := jobmaster.Saved{
 		Checkpoint: checkpoint.Checkpoint, Paused: halt.Paused, Failure: halt.Failure,
 		Restarts: max(checkpoint.Restarts, halt.Restarts),
@@ -124,7 +90,7 @@ func loadSaved(view *store.View, spec *Spec) (jobmaster.Saved, error) {
 	if checkpoint.ID > 0 {
 		saved.States = make([][]table.Part, len(executiongraph.New(spec.Graph).Subtasks))
 		for subtask := range saved.States {
-			err = cmp.Or(err, getRecord(view, spec.stateKey(subtask), &saved.States[subtask]))
+			err = cmp.Or(err, record.Get(view, spec.stateKey(subtask), &saved.States[subtask]))
 		}
 	} else if len(spec.Logs) > 0 {
 		// A record cannot name the commit that writes it, but the job's readers start at that commit.
@@ -166,7 +132,7 @@ func (s *storage) writeWithin(ctx context.Context, fill func(*store.Tx) error) (
 }
 
 func (s *storage) Save(save jobmaster.Save) error {
-	_, err := s.write(func(tx *store.Tx) error { return putRecord(tx, s.haltKey(), haltRecord(save), nil) })
+	_, err := s.write(func(tx *store.Tx) error { return record.Put(tx, s.haltKey(), haltRecord(save), nil) })
 	return err
 }
 
@@ -183,7 +149,7 @@ func (s *storage) putCheckpoint(tx *store.Tx, c jobmaster.Commit) error {
 			tx.AdvanceReader(s.key(), id, c.Next.Seq)
 		}
 	}
-	return errors.Join(s.putStates(tx, c), putRecord(tx, s.checkpointKey(), checkpointRecord{c.Next, c.Restarts}, nil))
+	return errors.Join(s.putStates(tx, c), record.Put(tx, s.checkpointKey(), checkpointRecord{c.Next, c.Restarts}, nil))
 }
 
 // appendRows leaves alone a table that the checkpoint does not change, so that its readers stay idle.
@@ -213,7 +179,7 @@ func (s *storage) putStates(tx *store.Tx, c jobmaster.Commit) error {
 		if slices.EqualFunc(state, previous, samePart) {
 			continue
 		}
-		if err := putRecord(tx, s.stateKey(subtask), state, objectsOf(state)); err != nil {
+		if err := record.Put(tx, s.stateKey(subtask), state, objectsOf(state)); err != nil {
 			return err
 		}
 	}
@@ -238,7 +204,7 @@ func (s *storage) erase(tx *store.Tx, view *store.View) {
 		}
 	}
 	tx.DeleteRecord(s.specKey())
-	for _, record := range view.Records(s.recordPrefix()) {
-		tx.DeleteRecord(record.Key)
+	for _, r := range view.Records(s.recordPrefix()) {
+		tx.DeleteRecord(r.Key)
 	}
 }

@@ -152,6 +152,9 @@ func (m *mirror) try(ctx context.Context) error {
 	err := record.Get(view, m.plan.placeKey(), &stored)
 	view.Release()
 	place := connector.LSN(stored)
+	if err == nil {
+		err = m.checkRestored(ctx, place)
+	}
 	if err == nil && place == 0 {
 		place, err = m.readSnapshot(ctx)
 	}
@@ -167,6 +170,9 @@ func (m *mirror) try(ctx context.Context) error {
 			return err
 		}
 		defer stream.Close()
+		if err := m.adoptSlot(ctx); err != nil {
+			return err
+		}
 		group.Go(func() error { return m.plan.Capture.Watch(ctx, func() bool { return sleep(ctx, checkEvery) }) })
 		return (&follower{mirror: m, stream: stream, saved: place}).run(ctx)
 	})

@@ -18,6 +18,7 @@ import (
 //	mirror/plan/SLOT        plan
 //	mirror/place/SLOT       connector.LSN     how far the tables reach; absent before the snapshot
 //	mirror/scratch/SLOT/ID  catalog.TableID   a table that holds part of an unfinished transaction
+//	mirror/restored/SLOT    no JSON           see RestoredFlags
 const planPrefix = "mirror/plan/"
 
 type plan struct {

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/millrace-sql/millrace/sql"
@@ -27,6 +28,10 @@ func (k *Keeper) Release(identity string) (warnings []*sql.Error) {
 			m.stop()
 		}
 		m.closeSnapshot()
+		if m.plan.restored(k.store) {
+			warnings = append(warnings, sql.Errorf(sql.Warning, "replication slot %q is left in PostgreSQL, because the query was restored from a backup", m.plan.Capture.Slot).
+				WithDetail("The original query may still need it. If not, it retains WAL for nothing.").WithHint("%s", m.plan.byHand()))
+		}
 		p, err := k.release(k.life, m.plan)
 		if err == nil {
 			continue
@@ -34,9 +39,13 @@ func (k *Keeper) Release(identity string) (warnings []*sql.Error) {
 		k.releaseLater(p, time.Second)
 		warnings = append(warnings, sql.Errorf(sql.Warning, "replication slot %q is left in PostgreSQL, and retains WAL there: %v", p.Capture.Slot, err).
 			WithDetail("The query is dropped. Dropping the slot is tried again for 7 days, and millrace.replication_slots lists it until then.").
-			WithHint(`To drop it now, run SELECT pg_drop_replication_slot('%s'); DROP PUBLICATION IF EXISTS %[1]s; there.`, p.Capture.Slot))
+			WithHint("%s", p.byHand()))
 	}
 	return warnings
+}
+
+func (p *plan) byHand() string {
+	return fmt.Sprintf(`To drop it now, run SELECT pg_drop_replication_slot('%s'); DROP PUBLICATION IF EXISTS %[1]s; there.`, p.Capture.Slot)
 }
 
 // release returns the plan as it is now stored.
@@ -50,7 +59,11 @@ func (k *Keeper) release(ctx context.Context, p *plan) (*plan, error) {
 	}
 	trying, cancel := context.WithTimeout(ctx, releaseWait)
 	defer cancel()
-	if err := p.Capture.Release(trying); err != nil {
+	var err error
+	if !p.restored(k.store) {
+		err = p.Capture.Release(trying)
+	}
+	if err != nil {
 		if ctx.Err() != nil || time.Since(p.Dropped) < giveUpAfter {
 			return p, err
 		}
@@ -58,7 +71,8 @@ func (k *Keeper) release(ctx context.Context, p *plan) (*plan, error) {
 	}
 	tx := k.store.Begin()
 	tx.DeleteRecord(p.key())
-	_, err := tx.Commit(ctx)
+	tx.DeleteRecord(p.restoredKey())
+	_, err = tx.Commit(ctx)
 	return p, err
 }
 

@@ -13,14 +13,25 @@ import (
 
 const version = 1
 
-// Put adds or replaces a record, which keeps the given objects alive.
-func Put(tx *store.Tx, key string, value any, objects []string) error {
+// Encode returns the record that holds a value.
+func Encode(key string, value any) (store.Record, error) {
 	encoded := bytes.NewBuffer([]byte{version})
 	if err := json.NewEncoder(encoded).Encode(value); err != nil {
-		return fmt.Errorf("encoding record %s: %w", key, err)
+		return store.Record{}, fmt.Errorf("encoding record %s: %w", key, err)
 	}
-	tx.PutRecord(store.Record{Key: key, Value: encoded.Bytes(), Objects: objects})
-	return nil
+	return store.Record{Key: key, Value: encoded.Bytes()}, nil
+}
+
+// Flag returns a record with no JSON, which means something by being there.
+func Flag(key string) store.Record { return store.Record{Key: key, Value: []byte{version}} }
+
+// Put adds or replaces a record, which keeps the given objects alive.
+func Put(tx *store.Tx, key string, value any, objects []string) error {
+	encoded, err := Encode(key, value)
+	if encoded.Objects = objects; err == nil {
+		tx.PutRecord(encoded)
+	}
+	return err
 }
 
 // Get leaves value as it is if there is no such record.
