@@ -56,11 +56,13 @@ func (r *ResourceManager) Lacking() int {
 	return r.pool.Lacking()
 }
 
-// Retire reports whether no job holds a slot of a TaskManager. If so, none will until it registers again.
+// Retire reports whether no job holds a slot of a TaskManager, or waits for slots. If so, none will get one of its
+// slots until it registers again.
 func (r *ResourceManager) Retire(id string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if slices.ContainsFunc(r.pool.Usage(), func(u Usage) bool { return u.ID == id && u.Used > 0 }) {
+	inUse := slices.ContainsFunc(r.pool.Usage(), func(u Usage) bool { return u.ID == id && u.Used > 0 })
+	if inUse || slices.ContainsFunc(r.pool.claims, claim.waiting) {
 		return false
 	}
 	r.step(Leaving{id})
