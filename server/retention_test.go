@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -35,7 +37,8 @@ func TestRetentionDropsRowsAndRetractsNothing(t *testing.T) {
 	c.noticed()
 	c.expect(`SELECT retention FROM millrace.tables WHERE name = 'events'`, "428 days")
 	c.run(`ALTER TABLE events SET (retention = '1 second')`)
-	c.await(`SELECT rows, bytes FROM millrace.tables WHERE name = 'events'`, "0|0")
+	c.run(`ALTER STREAMING QUERY recent SET (retention = '1 second')`)
+	c.await(`SELECT rows, bytes FROM millrace.tables WHERE retention IS NOT NULL`, "0|0, 0|0")
 }
 
 func TestAPausedQueryPinsTheRowsThatItHasNotRead(t *testing.T) {
@@ -50,6 +53,28 @@ func TestAPausedQueryPinsTheRowsThatItHasNotRead(t *testing.T) {
 	c.run(`ALTER STREAMING QUERY total RESUME`)
 	c.expect(`SELECT * FROM total`, "10000")
 	c.await(usage, "0|f|NULL")
+}
+
+func TestUndeliveredOutputIsPinned(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	c := newClient(t)
+	c.run(`CREATE TABLE t (part int, n int);
+		CREATE TABLE outside (part int, n int) PARTITIONED BY (part) WITH (connector = 'file', format = 'csv', path = '` + dir + `');
+		CREATE STREAMING QUERY export INTO outside AS SELECT * FROM t`)
+	obstacle := filepath.Join(dir, "part=1")
+	if err := os.WriteFile(obstacle, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c.run(`INSERT INTO t VALUES (1, 1)`)
+	c.await(`SELECT error IS NOT NULL FROM millrace.queries`, "t")
+	const usage = `SELECT pinned_bytes > 0, pinned_by FROM millrace.tables WHERE name = 'outside'`
+	c.expect(usage, "t|undelivered output of query export")
+	if err := os.Remove(obstacle); err != nil {
+		t.Fatal(err)
+	}
+	c.run(`ALTER STREAMING QUERY export RESUME`)
+	c.await(usage, "f|NULL")
 }
 
 func TestLimitsOnAColumnLoseNoRow(t *testing.T) {

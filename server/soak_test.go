@@ -24,6 +24,8 @@ const (
 	CREATE STREAMING QUERY by_minute INTO minutes AS
 		SELECT window_start, count(DISTINCT tag) FROM TUMBLE(events, ts, INTERVAL '1 minute') GROUP BY window_start, window_end;
 	CREATE STREAMING QUERY expired WITH (retention = '1 day') AS SELECT * FROM events;
+	CREATE TABLE outside WITH (connector = 'file', path = '%s', format = 'csv');
+	CREATE STREAMING QUERY export INTO outside AS SELECT tag FROM events WHERE account < 200;
 	CREATE STREAMING QUERY totals WITH (parallelism = 2) AS SELECT account, count(*) AS n FROM expired GROUP BY account;
 	CREATE STREAMING QUERY ratios AS SELECT id, note, n / balance AS ratio FROM accounts JOIN totals ON id = account`
 	soakDay = `
@@ -70,7 +72,7 @@ func TestDiskUseStaysLevel(t *testing.T) {
 	const leastWeeks = 7
 	dataDir := t.TempDir()
 	c := connect(t, startServer(t, server.Config{DataDir: dataDir, Parallelism: 1}))
-	c.run(soakTables)
+	c.run(fmt.Sprintf(soakTables, t.TempDir()))
 	var level diskUse
 	days := 0
 	for week, end := 1, time.Now().Add(*soakFor); week <= leastWeeks || time.Now().Before(end) && days < soakFirstDay-14; week++ {

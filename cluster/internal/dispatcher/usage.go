@@ -17,6 +17,12 @@ func (d *Dispatcher) Pinned(view *store.View, id catalog.TableID) (bytes int64, 
 		if usage.Readers[j.key()] > 0 {
 			by = append(by, fmt.Sprintf("%s query %s", strings.ToLower(string(j.master.Status().Phase)), j.Name))
 		}
+		for _, source := range j.Graph.Sources() {
+			if source.Table.ID == id && source.Mirror != 0 {
+				usage.Pinned += view.Stats(source.Mirror).Bytes + view.Usage(source.Mirror).Pinned
+				by = append(by, "the mirror of query "+j.Name)
+			}
+		}
 	}
 	for _, j := range jobs.writers[id] {
 		if waiting := view.Stats(j.Outbox).Bytes; waiting > 0 {
