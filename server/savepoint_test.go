@@ -227,3 +227,48 @@ func TestAResultThatRetentionHasThinnedGoesOn(t *testing.T) {
 	// This retracts a row that the new table never had.
 	c.expect(`INSERT INTO t VALUES ('2001-01-01'); SELECT count FROM r ORDER BY window_end`, "2, 1")
 }
+
+func TestFollowedFilesGoOnThroughRescalesSavepointsAndBackups(t *testing.T) {
+	t.Parallel()
+	in, out, written := t.TempDir(), t.TempDir(), 0
+	// grow adds a line to each of five files, which the query found while it ran.
+	grow := func() {
+		for name := range 5 {
+			written++
+			file, err := os.OpenFile(filepath.Join(in, fmt.Sprint(name, ".json")), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+			if err == nil {
+				_, err = fmt.Fprintf(file, "{\"n\": %d}\n", written)
+			}
+			if err := errors.Join(err, file.Close()); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	check := func(c *client) {
+		t.Helper()
+		grow()
+		c.expect(`FLUSH; SELECT count(*), sum(n) FROM sent`, fmt.Sprint(written, "|", written*(written+1)/2))
+	}
+	const tables = `CREATE TABLE lines (n int) WITH (connector = 'file', path = '%s', format = 'json', follow = true);
+		CREATE TABLE sent (n int) WITH (connector = 'file', path = '%s', format = 'json');`
+	const query = `SELECT n FROM lines`
+	c := newClient(t)
+	c.run(fmt.Sprintf(tables, in, out) + `CREATE STREAMING QUERY q INTO sent AS ` + query)
+	for _, parallelism := range []int{3, 1, 4} {
+		c.run(fmt.Sprintf(`ALTER STREAMING QUERY q SET (parallelism = %d)`, parallelism))
+		check(c)
+	}
+	url := c.run(`ALTER STREAMING QUERY q PAUSE; ALTER STREAMING QUERY q SAVEPOINT`)
+
+	c = newClient(t)
+	c.run(fmt.Sprintf(tables, t.TempDir(), out))
+	c.refuseWith(fromSavepoint("q INTO sent", url, "", query), "42P17", "the saved positions are for '"+in)
+	c.run(`ALTER TABLE lines SET (path = '` + in + `');` + fromSavepoint("q INTO sent", url, "", query))
+	check(c)
+	backup := c.run(`ALTER STREAMING QUERY q PAUSE; BACKUP TO '` + t.TempDir() + `'`)
+
+	c = restore(t, backup)
+	c.run(`ALTER STREAMING QUERY q RESUME`)
+	check(c)
+	restore(t, backup).refuseWith(`ALTER STREAMING QUERY q RESUME`, "55000", "the original query wrote more")
+}
