@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/format/codec"
 	"github.com/millrace-sql/millrace/exec/internal/format/pgcopy"
 	"github.com/millrace-sql/millrace/exec/internal/option"
@@ -25,36 +27,59 @@ var (
 // NewCopyReader reads all the columns of input from the data of COPY FROM STDIN, by PostgreSQL's rules.
 // It checks the options and reads nothing yet. The first bad record is an error whose detail gives the line and column.
 func NewCopyReader(in io.Reader, input *catalog.Table, written []statement.Option) (table.Reader, error) {
-	o := option.NewSet(map[string]string{}, written)
-	for _, given := range written {
-		if !slices.Contains(copyKeys, given.Key) {
-			err := sql.Errorf(sql.SyntaxError, `option "%s" not recognized`, given.Key).At(given.Pos)
-			err.Hint = strings.TrimSpace(option.Suggestion(given.Key, copyKeys))
-			return nil, err
-		}
-		o.Values[given.Key] = given.Value
-	}
-	c := copyOptions(o, input)
-	checkCopyCharacters(o, c)
-	name := codec.Encoding(o)
-	if err := o.Failure(); err != nil {
+	c, charset, err := readCopyOptions(input, written, "FROM")
+	if err != nil {
 		return nil, err
 	}
-	if name != "" && c.Format != pgcopy.Binary {
-		charset, err := htmlindex.Get(name)
-		if err != nil {
-			return nil, err
-		}
-		// The web's standard reads this name as windows-1252, and PostgreSQL does not.
-		if strings.EqualFold(o.Values["encoding"], "latin1") {
-			charset = charmap.ISO8859_1
-		}
+	if charset != nil {
 		in = charset.NewDecoder().Reader(in)
 	}
 	return pgcopy.NewReader(in, input, c), nil
 }
 
-func copyOptions(o *option.Set, input *catalog.Table) pgcopy.Options {
+// A CopyWriter writes the data of COPY TO STDOUT.
+type CopyWriter interface {
+	// Write borrows b, and makes one call of the io.Writer for each row.
+	Write(b *batch.Batch) error
+	// Finish writes what follows the last row.
+	Finish() error
+}
+
+// NewCopyWriter writes rows with the columns of output as PostgreSQL does. It checks the options and writes nothing yet.
+func NewCopyWriter(out io.Writer, output *catalog.Table, written []statement.Option) (CopyWriter, error) {
+	c, charset, err := readCopyOptions(output, written, "TO")
+	if err != nil {
+		return nil, err
+	}
+	return pgcopy.NewWriter(out, output, c, charset), nil
+}
+
+// readCopyOptions returns no encoding for UTF-8. direction is FROM or TO.
+func readCopyOptions(t *catalog.Table, written []statement.Option, direction string) (c pgcopy.Options, _ encoding.Encoding, _ error) {
+	o := option.NewSet(map[string]string{}, written)
+	for _, given := range written {
+		if !slices.Contains(copyKeys, given.Key) {
+			err := sql.Errorf(sql.SyntaxError, `option "%s" not recognized`, given.Key).At(given.Pos)
+			err.Hint = strings.TrimSpace(option.Suggestion(given.Key, copyKeys))
+			return c, nil, err
+		}
+		o.Values[given.Key] = given.Value
+	}
+	c = copyOptions(o, t, direction)
+	checkCopyCharacters(o, c)
+	name := codec.Encoding(o)
+	if err := o.Failure(); err != nil || name == "" || c.Format == pgcopy.Binary {
+		return c, nil, err
+	}
+	// The web's standard reads this name as windows-1252, and PostgreSQL does not.
+	if strings.EqualFold(o.Values["encoding"], "latin1") {
+		return c, charmap.ISO8859_1, nil
+	}
+	charset, err := htmlindex.Get(name)
+	return c, charset, err
+}
+
+func copyOptions(o *option.Set, input *catalog.Table, direction string) pgcopy.Options {
 	c := pgcopy.Options{Format: pgcopy.Format(strings.ToLower(o.Text("format", string(pgcopy.Text))))}
 	delimiter, null := "\t", `\N`
 	switch c.Format {
@@ -79,12 +104,18 @@ func copyOptions(o *option.Set, input *catalog.Table) pgcopy.Options {
 			o.Fail(key, sql.Errorf(sql.FeatureNotSupported, "COPY %s available only in CSV mode", strings.ReplaceAll(key, "_", " ")))
 		}
 	}
-	if o.Has("force_quote") {
-		o.Fail("force_quote", sql.Errorf(sql.FeatureNotSupported, "COPY force quote only available using COPY TO"))
+	for _, only := range []struct{ key, direction string }{{"force_quote", "TO"}, {"force_not_null", "FROM"}, {"force_null", "FROM"}} {
+		if o.Has(only.key) && direction != only.direction {
+			o.Fail(only.key, sql.Errorf(sql.FeatureNotSupported, "COPY %s only available using COPY %s", strings.ReplaceAll(only.key, "_", " "), only.direction))
+		}
+	}
+	if c.MatchHeader && direction == "TO" {
+		o.Fail("header", sql.Errorf(sql.FeatureNotSupported, `cannot use "match" with HEADER in COPY TO`))
 	}
 	c.Null, c.Delimiter, c.Quote = o.Text("null", null), copyCharacter(o, "delimiter", delimiter[0]), copyCharacter(o, "quote", '"')
 	c.Escape = copyCharacter(o, "escape", c.Quote)
 	c.ForceNull, c.ForceNotNull = copyColumns(o, "force_null", input), copyColumns(o, "force_not_null", input)
+	c.ForceQuote = copyColumns(o, "force_quote", input)
 	return c
 }
 
@@ -101,7 +132,7 @@ func copyColumns(o *option.Set, key string, input *catalog.Table) map[int]bool {
 	if !o.Has(key) {
 		return nil
 	}
-	chosen, names := map[int]bool{}, strings.Split(o.Values[key], ",")
+	chosen, names := map[int]bool{}, strings.Split(o.Values[key], statement.NameSeparator)
 	for i, column := range input.Columns {
 		chosen[i] = slices.Contains(names, column.Name) || names[0] == "*"
 	}

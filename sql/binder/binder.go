@@ -140,6 +140,8 @@ func (b *binder) statement(tree ast.Statement) (statement.Statement, error) {
 		return b.delete(s)
 	case *ast.CopyFrom:
 		return b.copyFrom(s)
+	case *ast.CopyTo:
+		return b.copyTo(s)
 	case *ast.CreateTable:
 		return b.createTable(s)
 	case *ast.AlterTable:

@@ -70,6 +70,15 @@ type CopyFrom struct {
 	Options []Option
 }
 
+// NameSeparator joins a list of columns in an option of COPY. No name can hold it.
+const NameSeparator = "\x00"
+
+// CopyTo is COPY TO STDOUT. Options are as in CopyFrom.
+type CopyTo struct {
+	Plan    logical.Node
+	Options []Option
+}
+
 // CreateTable makes a stored or external table. Table lacks its ID. The binder does not check connector options.
 type CreateTable struct {
 	Name        Name
@@ -204,6 +213,7 @@ func (*Insert) statement()         {}
 func (*Update) statement()         {}
 func (*Delete) statement()         {}
 func (*CopyFrom) statement()       {}
+func (*CopyTo) statement()         {}
 func (*CreateTable) statement()    {}
 func (*AlterTable) statement()     {}
 func (*CreateQuery) statement()    {}

@@ -22,13 +22,16 @@ type copyReader struct {
 
 // CopyIn implements Client.
 func (c *conn) CopyIn(ctx context.Context, binary bool, columns int) io.Reader {
-	format := byte(pgproto3.TextFormat)
-	if binary {
-		format = pgproto3.BinaryFormat
+	invitation := &pgproto3.CopyInResponse{}
+	invitation.OverallFormat, invitation.ColumnFormatCodes = copyFormats(binary, columns)
+	return &copyReader{ctx: ctx, conn: c, invitation: invitation}
+}
+
+func copyFormats(binary bool, columns int) (overall byte, each []uint16) {
+	if overall = pgproto3.TextFormat; binary {
+		overall = pgproto3.BinaryFormat
 	}
-	return &copyReader{ctx: ctx, conn: c, invitation: &pgproto3.CopyInResponse{
-		OverallFormat: format, ColumnFormatCodes: slices.Repeat([]uint16{uint16(format)}, columns),
-	}}
+	return overall, slices.Repeat([]uint16{uint16(overall)}, columns)
 }
 
 func (r *copyReader) Read(p []byte) (int, error) {
@@ -68,3 +71,34 @@ func (r *copyReader) next() ([]byte, error) {
 		return nil, err
 	}
 }
+
+// A copyWriter sends the messages of one COPY TO STDOUT.
+type copyWriter struct {
+	conn *conn
+	// opening is sent before the first data. A statement that fails sooner then never enters copy mode.
+	opening *pgproto3.CopyOutResponse
+}
+
+// CopyOut implements Client.
+func (c *conn) CopyOut(binary bool, columns int) io.WriteCloser {
+	opening := &pgproto3.CopyOutResponse{}
+	opening.OverallFormat, opening.ColumnFormatCodes = copyFormats(binary, columns)
+	return &copyWriter{conn: c, opening: opening}
+}
+
+func (w *copyWriter) send(message pgproto3.BackendMessage) error {
+	if w.opening != nil {
+		w.conn.send(w.opening)
+		w.opening = nil
+	}
+	if w.conn.send(message); len(w.conn.output) >= flushBytes {
+		return w.conn.flush()
+	}
+	return nil
+}
+
+func (w *copyWriter) Write(data []byte) (int, error) {
+	return len(data), w.send(&pgproto3.CopyData{Data: data})
+}
+
+func (w *copyWriter) Close() error { return w.send(&pgproto3.CopyDone{}) }

@@ -75,6 +75,9 @@ type Client interface {
 	// CopyIn returns the client's COPY data. The first Read asks for it, and io.EOF means that the client sent
 	// all of it and did not give up. Another goroutine may read, if the Client and Result are left alone meanwhile.
 	CopyIn(ctx context.Context, binary bool, columns int) io.Reader
+	// CopyOut sends COPY data, a message for each Write, and blocks while the client is slow.
+	// Close says that all has been sent, so a statement that fails does not call it.
+	CopyOut(binary bool, columns int) io.WriteCloser
 	// Deallocate forgets a prepared statement, and DeallocateAll every named one.
 	Deallocate(name string) error
 	DeallocateAll()

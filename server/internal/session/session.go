@@ -116,6 +116,8 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 		return counted("DELETE")(s.delete(ctx, st))
 	case *statement.CopyFrom:
 		return counted("COPY")(s.copyFrom(ctx, st))
+	case *statement.CopyTo:
+		return counted("COPY")(s.copyTo(ctx, st))
 	case *statement.CreateTable:
 		return "CREATE TABLE", s.createTable(ctx, st)
 	case *statement.AlterTable:

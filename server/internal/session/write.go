@@ -2,15 +2,11 @@ package session
 
 import (
 	"context"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/exec/batch"
-	"github.com/millrace-sql/millrace/exec/connector"
 	"github.com/millrace-sql/millrace/exec/table"
-	"github.com/millrace-sql/millrace/server/internal/scan"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/statement"
@@ -52,23 +48,6 @@ func (s *session) update(ctx context.Context, st *statement.Update) (int, error)
 
 func (s *session) delete(ctx context.Context, st *statement.Delete) (int, error) {
 	return s.writeExclusive(ctx, st.Table, st.Plan, (*writer).remove)
-}
-
-func (s *session) copyFrom(ctx context.Context, st *statement.CopyFrom) (int, error) {
-	binary := slices.ContainsFunc(st.Options, func(o statement.Option) bool { return o.Key == "format" && strings.EqualFold(o.Value, "binary") })
-	data := s.client.CopyIn(ctx, binary, len(st.Input.Columns))
-	rows, err := connector.NewCopyReader(data, st.Input, st.Options)
-	if err != nil {
-		return 0, err
-	}
-	return s.writeShared(ctx, st.Insert.Table, func(emit func(*batch.Batch) error) error {
-		if err := evaluate(ctx, st.Insert.Plan, scan.Only{Rows: rows}, emit); err != nil {
-			return err
-		}
-		// The rows may end at a marker, after which the client can still give up.
-		_, err := io.Copy(io.Discard, data)
-		return err
-	})
 }
 
 // writeShared adds the rows that produce emits. It holds no lock, so it commits together with other such writes.

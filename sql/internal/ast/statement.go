@@ -76,7 +76,16 @@ type CopyFrom struct {
 	Table   Name
 	Columns []Ident
 	// Options are as in the WITH list, whichever syntax gave them: CSV HEADER is format = csv, header = true.
-	// A list of columns is joined with commas.
+	// A list of columns is joined with statement.NameSeparator.
+	Options []statement.Option
+}
+
+// CopyTo is COPY … TO STDOUT, of a table or else of Query. Options are as in CopyFrom.
+type CopyTo struct {
+	Source
+	Table   Name
+	Columns []Ident
+	Query   *Query
 	Options []statement.Option
 }
 

@@ -5,35 +5,56 @@ import (
 
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
+	"github.com/millrace-sql/millrace/sql/internal/dialect"
 	"github.com/millrace-sql/millrace/sql/internal/lexer"
 	"github.com/millrace-sql/millrace/sql/statement"
 )
 
 var copyStringOptions = lexer.Words("delimiter null quote escape encoding")
 
-func (p parser) copy() *ast.CopyFrom {
-	s := &ast.CopyFrom{}
-	p.RefuseAt("COPY of a query", "(")
+func (p parser) copy() ast.Statement {
+	if p.Accept("(") {
+		p.refuse(otherStatements, "", p.Pos())
+		for _, verb := range []string{"insert", "update", "delete"} {
+			p.RefuseAt("COPY of a statement that changes rows", verb)
+		}
+		query := dialect.Query(p.Cursor)
+		p.Expect(")", "to")
+		return &ast.CopyTo{Query: query, Options: p.copyEnd("to", nil)}
+	}
+	var options []statement.Option
 	if pos := p.Pos(); p.Accept("binary") {
-		s.Options = append(s.Options, statement.Option{Key: "format", Value: "binary", Pos: pos})
+		options = append(options, statement.Option{Key: "format", Value: "binary", Pos: pos})
 	}
-	s.Table = p.Name()
+	table := p.Name()
+	var columns []ast.Ident
 	if p.At("(") {
-		s.Columns = p.Idents()
+		columns = p.Idents()
 	}
-	p.RefuseAt("COPY TO", "to")
+	if p.Accept("to") {
+		return &ast.CopyTo{Table: table, Columns: columns, Options: p.copyEnd("to", options)}
+	}
 	p.Expect("from")
+	options = p.copyEnd("from", options)
+	p.RefuseAt("COPY with WHERE", "where")
+	return &ast.CopyFrom{Table: table, Columns: columns, Options: options}
+}
+
+// copyEnd reads what follows the direction, and adds to the options so far.
+func (p parser) copyEnd(direction string, options []statement.Option) []statement.Option {
 	if p.Peek().Kind == lexer.String || p.At("program") {
-		p.Fail(sql.Unsupported("COPY from a file or program on the server").At(p.Pos()).
+		p.Fail(sql.Unsupported("COPY " + direction + " a file or program on the server").At(p.Pos()).
 			WithHint(`Use psql's \copy, or a table with the file connector.`))
 	}
-	p.Expect("stdin")
-	s.Options = append(s.Options, p.copyOptions()...)
-	if repeat := firstRepeat(s.Options); repeat != nil {
+	// Either word means the client, in either direction.
+	if !p.Accept("stdout") {
+		p.Expect("stdin")
+	}
+	options = append(options, p.copyOptions()...)
+	if repeat := firstRepeat(options); repeat != nil {
 		p.Fail(sql.Errorf(sql.SyntaxError, "conflicting or redundant options").At(repeat.Pos))
 	}
-	p.RefuseAt("COPY with WHERE", "where")
-	return s
+	return options
 }
 
 func (p parser) copyOptions() []statement.Option {
@@ -106,5 +127,5 @@ func (p parser) copyColumns() string {
 			names = append(names, p.Ident().Name)
 		}
 	}
-	return strings.Join(names, ",")
+	return strings.Join(names, statement.NameSeparator)
 }

@@ -246,7 +246,9 @@ func showTable(table ast.TableExpr) string {
 func showAssignment(a ast.Assignment) string { return showIdent(a.Column) + " = " + showExpr(a.Value) }
 
 func showOptions(lead string, options []statement.Option) string {
-	option := func(o statement.Option) string { return showWord(o.Key) + " = " + showString(o.Value) }
+	option := func(o statement.Option) string {
+		return showWord(o.Key) + " = " + showString(strings.ReplaceAll(o.Value, statement.NameSeparator, ","))
+	}
 	return listed(lead+" (", options, option) + when(options != nil, ")")
 }
 
@@ -306,6 +308,11 @@ func showStatement(tree ast.Statement) string {
 			optional(" WHERE ", s.Where) + listed(" RETURNING ", s.Returning, showItem)
 	case *ast.CopyFrom:
 		return "COPY " + showName(s.Table) + showIdents(s.Columns) + " FROM STDIN" + showOptions("", s.Options)
+	case *ast.CopyTo:
+		if s.Query != nil {
+			return "COPY (" + showQuery(s.Query) + ") TO STDOUT" + showOptions("", s.Options)
+		}
+		return "COPY " + showName(s.Table) + showIdents(s.Columns) + " TO STDOUT" + showOptions("", s.Options)
 	case *ast.CreateTable:
 		return showCreateTable(s)
 	case *ast.AlterTable:

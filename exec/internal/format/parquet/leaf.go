@@ -39,14 +39,19 @@ func (l *leaf) open(group pq.RowGroup, skippedRows int64) {
 	}
 }
 
-func (l *leaf) close() {
+func (l *leaf) release() {
 	if l.page != nil {
 		pq.Release(l.page)
 	}
+	l.page = nil
+}
+
+func (l *leaf) close() {
+	l.release()
 	if l.pages != nil {
 		_ = l.pages.Close() // It only frees buffers.
 	}
-	l.pages, l.page, l.reader, l.unread = nil, nil, nil, nil
+	l.pages, l.reader, l.unread = nil, nil, nil
 }
 
 // fill reports whether there is another value.
@@ -62,9 +67,7 @@ func (l *leaf) fill() bool {
 				err = io.ErrNoProgress
 			}
 		} else {
-			if l.page != nil {
-				pq.Release(l.page)
-			}
+			l.release()
 			if l.page, err = l.pages.ReadPage(); errors.Is(err, io.EOF) {
 				return false
 			} else if err == nil {

@@ -1,4 +1,4 @@
-// Package pgcopy reads the data of COPY FROM in PostgreSQL's text, CSV and binary formats.
+// Package pgcopy reads and writes the data of COPY in PostgreSQL's text, CSV and binary formats.
 //
 // It follows PostgreSQL 15 to the letter and forgives nothing: the first bad record ends the read, with
 // PostgreSQL's code and message. Options are checked by package connector, and constraints by the insert.
@@ -34,8 +34,8 @@ type Options struct {
 	Delimiter, Quote, Escape byte
 	Null                     string
 	Header, MatchHeader      bool
-	// ForceNull and ForceNotNull hold positions of columns.
-	ForceNull, ForceNotNull map[int]bool
+	// These hold positions of columns.
+	ForceNull, ForceNotNull, ForceQuote map[int]bool
 }
 
 const (
