@@ -50,3 +50,13 @@ func (noCopyData) Read([]byte) (int, error) {
 	return 0, sql.Unsupported("COPY FROM STDIN without a PostgreSQL client").
 		WithHint("Use psql, or INSERT ... SELECT from a table of connector file.")
 }
+
+func (directClient) CopyOut(bool, int) io.WriteCloser { return noCopyTarget{} }
+
+type noCopyTarget struct{}
+
+func (t noCopyTarget) Write([]byte) (int, error) { return 0, t.Close() }
+
+func (noCopyTarget) Close() error {
+	return sql.Unsupported("COPY TO STDOUT without a PostgreSQL client").WithHint("Use psql, or SELECT.")
+}
