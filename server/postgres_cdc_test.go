@@ -50,13 +50,13 @@ func TestPostgresCDCFollowsEveryKindOfChange(t *testing.T) {
 	tables := []string{"by_key", "by_index", "whole", "parted"}
 	each := func(statements string) (all string) {
 		for _, name := range tables {
-			all += strings.ReplaceAll(statements, "@", name) + ";"
+			all += strings.ReplaceAll(statements, "#", name) + ";"
 		}
 		return all
 	}
-	f.db.Rows(each(`ALTER TABLE @ ALTER body SET STORAGE EXTERNAL; INSERT INTO @ VALUES (1, 1, repeat('a', 9000)), (2, 2, ''), (3, 3, NULL)`))
-	f.run(each(`CREATE TABLE @ (n BIGINT, body TEXT)` + f.cdc()))
-	union := strings.Join(strings.Split(strings.TrimSuffix(each(`SELECT '@' AS t, n, length(body) AS size, left(body, 1) AS start FROM @`), ";"), ";"), " UNION ALL ")
+	f.db.Rows(each(`ALTER TABLE # ALTER body SET STORAGE EXTERNAL; INSERT INTO # VALUES (1, 1, repeat('a', 9000)), (2, 2, ''), (3, 3, NULL)`))
+	f.run(each(`CREATE TABLE # (n BIGINT, body TEXT)` + f.cdc()))
+	union := strings.Join(strings.Split(strings.TrimSuffix(each(`SELECT '#' AS t, n, length(body) AS size, left(body, 1) AS start FROM #`), ";"), ";"), " UNION ALL ")
 	const order = ` ORDER BY 1, 2, 3`
 	f.expect(union+order, f.db.Rows(union+order))
 	f.db.Expect(leftovers, "0|0")
@@ -65,12 +65,12 @@ func TestPostgresCDCFollowsEveryKindOfChange(t *testing.T) {
 	f.run(`CREATE STREAMING QUERY counted AS SELECT count(*) FROM whole`)
 	f.db.Expect(leftovers, "2|2")
 	for _, statements := range []string{
-		`UPDATE @ SET n = n + 10`,
-		`UPDATE @ SET id = id + 20 WHERE id = 1; UPDATE @ SET unread = 1`,
-		`INSERT INTO @ VALUES (4, 4, repeat('b', 9000)); UPDATE @ SET n = 5, id = 5 WHERE id = 4; DELETE FROM @ WHERE id = 2`,
-		`ALTER TABLE @ ADD COLUMN later int DEFAULT 7; INSERT INTO @ VALUES (6, 6), (7, 6); UPDATE @ SET n = n + 1`,
-		`SAVEPOINT s; DELETE FROM @; ROLLBACK TO s; DELETE FROM @ WHERE id = 7`,
-		`UPDATE @ SET n = 0 WHERE id = 3; INSERT INTO @ VALUES (8, 8); TRUNCATE @; INSERT INTO @ VALUES (3, 30)`,
+		`UPDATE # SET n = n + 10`,
+		`UPDATE # SET id = id + 20 WHERE id = 1; UPDATE # SET unread = 1`,
+		`INSERT INTO # VALUES (4, 4, repeat('b', 9000)); UPDATE # SET n = 5, id = 5 WHERE id = 4; DELETE FROM # WHERE id = 2`,
+		`ALTER TABLE # ADD COLUMN later int DEFAULT 7; INSERT INTO # VALUES (6, 6), (7, 6); UPDATE # SET n = n + 1`,
+		`SAVEPOINT s; DELETE FROM #; ROLLBACK TO s; DELETE FROM # WHERE id = 7`,
+		`UPDATE # SET n = 0 WHERE id = 3; INSERT INTO # VALUES (8, 8); TRUNCATE #; INSERT INTO # VALUES (3, 30)`,
 	} {
 		f.after("BEGIN;" + each(statements) + "COMMIT")
 		f.expect(`SELECT * FROM q`+order, f.db.Rows(union+order))

@@ -59,9 +59,9 @@ func TestUndeliveredOutputIsPinned(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	c := newClient(t)
-	c.run(`CREATE TABLE t (part int, n int);
+	c.run(`CREATE TABLE t (part int, n int, ts timestamp DEFAULT '2024-01-01', WATERMARK FOR ts AS ts);
 		CREATE TABLE outside (part int, n int) PARTITIONED BY (part) WITH (connector = 'file', format = 'csv', path = '` + dir + `');
-		CREATE STREAMING QUERY export INTO outside AS SELECT * FROM t`)
+		CREATE STREAMING QUERY export INTO outside AS SELECT part, n FROM t`)
 	obstacle := filepath.Join(dir, "part=1")
 	if err := os.WriteFile(obstacle, nil, 0o600); err != nil {
 		t.Fatal(err)
