@@ -68,6 +68,9 @@ func computing(reader driver.Reader, source *jobgraph.Source) (driver.Reader, er
 		}
 		r.programs, r.good.Cols = append(r.programs, program), append(r.good.Cols, batch.NewVector(e.Type))
 	}
+	if tail, follows := reader.(driver.Tail); follows {
+		return computingTail{r, tail}, nil
+	}
 	return r, nil
 }
 
@@ -111,8 +114,12 @@ func (r *computingReader) setFailuresAside(b *batch.Batch, unparsed []driver.Bad
 	r.good.AppendRows(&r.computed, slices.DeleteFunc(r.kept, func(row int32) bool { return row == failed }))
 }
 
-// Reached is called only where the connector's own reader is a driver.Tail.
-func (r *computingReader) Reached() int64 { return r.Reader.(driver.Tail).Reached() }
+type computingTail struct {
+	*computingReader
+	tail driver.Tail
+}
+
+func (t computingTail) Reached() int64 { return t.tail.Reached() }
 
 type computingSession struct {
 	driver.Session

@@ -22,7 +22,7 @@ func TestFileSinkInRealS3(t *testing.T) {
 	b := must(bucket.Open(location, bucket.Settings{Endpoint: endpoint}))(t)
 	succeed(t, b.Client.MakeBucket(t.Context(), b.Name, minio.MakeBucketOptions{}))
 	newSite := func(*testing.T) []string {
-		return []string{"connector=file", "endpoint=" + endpoint, "path=" + location + "/" + rand.Text()}
+		return []string{"connector=file", "endpoint=" + endpoint, "path=" + location + "/" + rand.Text() + "/"}
 	}
 	testFileSink(t, newSite)
 

@@ -30,7 +30,7 @@ import (
 type site func(t *testing.T) []string
 
 func localSite(t *testing.T) []string {
-	return []string{"connector=file", "path=" + filepath.Join(t.TempDir(), "out", "bids")}
+	return []string{"connector=file", "path=" + filepath.Join(t.TempDir(), "out", "bids") + "/"}
 }
 
 func fakeS3Site(t *testing.T) []string {
@@ -38,7 +38,7 @@ func fakeS3Site(t *testing.T) []string {
 	succeed(t, backend.CreateBucket("bucket"))
 	server := httptest.NewServer(gofakes3.New(backend).Server())
 	t.Cleanup(server.Close)
-	return []string{"connector=file", "path=s3://bucket/out", "endpoint=" + server.URL, "region=us-east-1", "access_key=key", "secret_key=hush"}
+	return []string{"connector=file", "path=s3://bucket/out/", "endpoint=" + server.URL, "region=us-east-1", "access_key=key", "secret_key=hush"}
 }
 
 type batches []*batch.Batch
@@ -271,6 +271,19 @@ func TestFileSinksThatAreRefused(t *testing.T) {
 		"path=taken format=csv": "a file stands where a folder is needed", "path=out format=csv encoding=latin1": "0A000",
 	} {
 		wantError(t, Admit(t.Context(), newTable(t, "n int", append(strings.Fields(options), "connector=file")...)), want)
+	}
+}
+
+func TestOnlyATableForWritingMayLackItsFolder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	table := func(options ...string) *catalog.Table {
+		return newTable(t, "n int, s text", append(options, "connector=file", "format=csv")...)
+	}
+	wantError(t, Check(table("path=out"), nil), "58P01", "end the path with a slash")
+	partitioned, bare := table("path=out"), table("path=out")
+	partitioned.PartitionedBy, bare.Columns = []int{1}, nil
+	for _, written := range []*catalog.Table{table("path=out/"), table("path=out", "compression=gzip"), partitioned, bare} {
+		succeed(t, Check(written, nil))
 	}
 }
 

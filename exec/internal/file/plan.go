@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -34,14 +35,25 @@ func (c *Config) Probe(ctx context.Context) error {
 		return err
 	}
 	entries, err := c.list(ctx, files)
-	switch {
-	case place.Missing(err) && c.checkSinkPath() == nil:
+	switch writable := place.Missing(err) && c.checkSinkPath() == nil; {
+	case writable && c.meantForWriting():
 		return nil // A query that writes the table makes its folder.
+	case writable:
+		missing := sql.AsError(err)
+		return missing.WithHint("%s", strings.TrimSpace(missing.Hint+" If a query is to write the table, end the path with a slash, and it will make the folder."))
 	case err != nil || len(c.Table.Columns) == 0:
 		return err
 	}
-	_, err = c.inspectAll(ctx, files, entries, nil)
+	ranges, err := c.inspectAll(ctx, files, entries, nil)
+	for i := 0; i < len(ranges) && err == nil; i++ {
+		_, err = c.newWidener(ranges[i], slices.Sorted(maps.Keys(ranges[i].Partition)))
+	}
 	return err
+}
+
+// meantForWriting tells a folder that is yet to be made from one whose name is mistyped.
+func (c *Config) meantForWriting() bool {
+	return strings.HasSuffix(c.Path, "/") || len(c.Table.Columns) == 0 || len(c.Table.PartitionedBy) > 0 || c.Compression != ""
 }
 
 // list lets a followed pattern or prefix match nothing yet. A local path that names nothing is more likely mistyped.
