@@ -3,6 +3,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,6 +15,8 @@ import (
 	"github.com/millrace-sql/millrace/exec/internal/eval"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/internal/source"
+	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/memory"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -22,11 +25,14 @@ import (
 // Query runs a graph that planner.Batch made, and lends each batch of its result to emit. Batches have no weights.
 // It reads external tables itself, to their present end, and all others through scanner.
 // The first row that cannot be parsed or computed ends it with an error.
-func Query(ctx context.Context, graph *jobgraph.Graph, scanner table.Scanner, emit func(*batch.Batch) error) error {
+// So does needing more memory than the pool has left, which is checked between batches.
+func Query(ctx context.Context, graph *jobgraph.Graph, scanner table.Scanner, pool *memory.Pool, emit func(*batch.Batch) error) error {
+	meter, share := new(state.Meter), pool.Share()
+	defer share.Release()
 	env := operator.Env{
-		AdHoc: true, BatchRows: graph.BatchRows, Now: time.Now(),
+		AdHoc: true, Meter: meter, BatchRows: graph.BatchRows, Now: time.Now(),
 		Reject:      func(r operator.Rejection) error { return r.Err },
-		Interrupted: func() error { return context.Cause(ctx) },
+		Interrupted: func() error { return cmp.Or(context.Cause(ctx), share.Hold(meter.Bytes())) },
 	}
 	operators := chain.New(graph, env)
 	var sink *jobgraph.Operator

@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/memory"
 	"github.com/millrace-sql/millrace/planner"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
@@ -51,6 +52,8 @@ type Config struct {
 	Slots int
 	// Memory is the bytes that the slots divide among them. The default is 1 GiB.
 	Memory int64
+	// QueryMemory is the bytes that ad-hoc statements share. The default is half of Memory, and at least 64 MiB.
+	QueryMemory int64
 	// Parallelism is that of a query that names none. The default is the cores, or 1 if Slots or RPC is set.
 	Parallelism int
 	// BatchRows is the most rows in a batch of the queries to be created. Results do not depend on it.
@@ -64,6 +67,7 @@ type Server struct {
 	addr, httpAddr, rpcAddr string
 	options                 cluster.Options
 	defaults                planner.Defaults
+	queryMemory             *memory.Pool
 
 	// led gets the engine of the first term as leader, for Script.Run.
 	led   chan *session.Engine
@@ -88,6 +92,7 @@ func Start(config Config) (*Server, error) {
 		RemoteWorkers: open.rpc != nil, HeartbeatTimeout: config.HeartbeatTimeout, CheckpointTimeout: config.CheckpointTimeout,
 		Etcd: config.Etcd, Store: config.Store, Provider: config.Provider,
 	}}
+	s.queryMemory = memory.NewPool(config.queryMemory())
 	s.led = make(chan *session.Engine, 1)
 	if open.rpc != nil {
 		s.rpcAddr = reachable(open.rpc)
@@ -109,7 +114,7 @@ func (s *Server) serve(jobs *cluster.Cluster, open ports) (stop func() error) {
 	if open.rpc != nil {
 		jobs.ServeWorkers(open.rpc)
 	}
-	engine := &session.Engine{Cluster: jobs, Defaults: s.defaults, Version: Version()}
+	engine := &session.Engine{Cluster: jobs, Defaults: s.defaults, Memory: s.queryMemory, Version: Version()}
 	wire := pgwire.Serve(open.sql, pgwire.Config{Handler: engine.Open, Logger: s.options.Logger})
 	closeHTTP := serveHTTP(open.http, jobs.Leading, s.routes(engine, open.http), s.options.Logger)
 	select {
@@ -142,6 +147,10 @@ func (p ports) close() (err error) {
 		}
 	}
 	return err
+}
+
+func (c Config) queryMemory() int64 {
+	return cmp.Or(c.QueryMemory, max(64<<20, cmp.Or(c.Memory, memory.OfMachine(), cluster.DefaultMemory)/2))
 }
 
 func (c Config) queryDefaults() (planner.Defaults, error) {

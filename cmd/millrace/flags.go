@@ -21,6 +21,8 @@ func addServerFlags(flags *pflag.FlagSet, config *server.Config) {
 	flags.StringVar(&config.HTTP, "http", server.DefaultHTTP, "the `host:port` for HTTP")
 	flags.DurationVar(&config.CheckpointTimeout, "checkpoint-timeout", cluster.DefaultCheckpointTimeout,
 		"the `time` that a checkpoint may take before its query restarts")
+	flags.Var((*byteSize)(&config.QueryMemory), "query-memory",
+		"the memory that ad-hoc statements share (default: half of --memory, or a fifth of the machine's)")
 	addInsecureFlag(flags, &config.Insecure)
 }
 

@@ -38,7 +38,7 @@ func newRunCommand() *cobra.Command {
 				defer os.RemoveAll(config.DataDir)
 			}
 			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-			limitMemory(config.Memory)
+			limitMemory(config.Memory + config.QueryMemory)
 			return runScript(cmd, config, script)
 		},
 	}

@@ -21,7 +21,7 @@ func newStartCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config.Logger = newLogger(cmd)
-			limitMemory(config.Memory)
+			limitMemory(config.Memory + config.QueryMemory)
 			return start(cmd.Context(), config, demo, cmd.OutOrStdout())
 		},
 	}

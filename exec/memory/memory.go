@@ -1,5 +1,5 @@
 // Package memory sets how much state subtasks may hold in memory, and where the rest goes.
-// Charging and spilling are left to package task, which is given a Budget.
+// Charging and spilling are left to package task, which is given a Budget. Ad-hoc statements draw on a Pool.
 package memory
 
 import (

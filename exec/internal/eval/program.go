@@ -25,11 +25,15 @@ type Program struct {
 	root   node
 	pass   pass
 	result batch.Vector
+	// own is the room unless shared is set.
+	own    Room
+	shared *Room
 }
 
 // A pass is one evaluation of a program.
 type pass struct {
 	batch *batch.Batch
+	room  *Room
 	// failures are in the order in which they happened, so a row's first is its cause. Operations
 	// further up see a failed row as NULL, and whatever they make of it is thrown away.
 	failures []Failure
@@ -57,7 +61,8 @@ func (p *Program) Eval(b *batch.Batch) (*batch.Vector, []Failure) {
 	if in, ok := p.root.(*input); ok && b.Cols[in.position].Type.Equal(p.result.Type) {
 		return b.Cols[in.position], nil
 	}
-	p.pass = pass{batch: b, failures: p.pass.failures[:0]}
+	p.own = Room{Limit: maxBatchBytes}
+	p.pass = pass{batch: b, room: cmp.Or(p.shared, &p.own), failures: p.pass.failures[:0]}
 	out := p.root.eval(&p.pass, nil)
 	result := &p.result
 	result.Valid = append(result.Valid[:0], out.valid...)
@@ -80,12 +85,12 @@ func (p *Program) Eval(b *batch.Batch) (*batch.Vector, []Failure) {
 // pack lays the result's text end to end.
 func (p *Program) pack(texts []string) {
 	result := &p.result
-	result.Data, result.Offsets = result.Data[:0], append(result.Offsets[:0], 0)
+	result.Data, result.Offsets = emptied(result.Data), append(result.Offsets[:0], 0)
 	for row, text := range texts {
 		switch {
 		case result.IsNull(row):
-		case len(result.Data)+len(text) > maxColumnBytes:
-			p.pass.failures = append(p.pass.failures, Failure{row, errTextTooLong})
+		case !p.pass.room.take(len(text)):
+			p.pass.failures = append(p.pass.failures, Failure{row, ErrRowTooLarge})
 		default:
 			result.Data = append(result.Data, text...)
 		}
@@ -109,7 +114,7 @@ func Constant(e scalar.Expr, now time.Time) (types.Value, error) {
 }
 
 func evalOnce(n node, t types.Type) (types.Value, error) {
-	p := pass{batch: &batch.Batch{Len: 1}}
+	p := pass{batch: &batch.Batch{Len: 1}, room: &Room{Limit: MaxRowBytes}}
 	out := n.eval(&p, nil)
 	switch {
 	case len(p.failures) > 0:

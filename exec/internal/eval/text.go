@@ -11,16 +11,12 @@ import (
 	"github.com/millrace-sql/millrace/sql/scalar"
 )
 
-const (
-	// maxTextBytes bounds one computed value.
-	maxTextBytes = 64 << 20
-	// maxColumnBytes bounds the values of one batch together, well short of where 32-bit offsets wrap.
-	maxColumnBytes = 1 << 30
-)
+// maxTextBytes bounds one computed value.
+const maxTextBytes = 64 << 20
 
 var (
 	errTextTooLong = sql.Errorf(sql.ProgramLimitExceeded, "text result is too long").
-			WithDetail("A computed value holds at most %d MiB, and those of one batch of rows %d MiB together.", maxTextBytes>>20, maxColumnBytes>>20)
+			WithDetail("A computed value holds at most %d MiB.", maxTextBytes>>20)
 	errNegativeLength = sql.Errorf(sql.SubstringError, "negative substring length not allowed")
 	errFieldZero      = sql.Errorf(sql.InvalidParameterValue, "field position must not be zero")
 )
@@ -70,20 +66,25 @@ func textKernel(e scalar.Expr) kernel {
 func building(appendRow func(dst []byte, c *call, row int) ([]byte, error)) kernel {
 	var arena []byte
 	rows := each(func(c *call, row int) (string, error) {
+		if c.pass.room.Exceeded() {
+			return "", ErrRowTooLarge
+		}
 		grown, err := appendRow(arena, c, row)
 		switch {
 		case err != nil:
 			return "", err
-		case len(grown)-len(arena) > maxTextBytes || len(grown) > maxColumnBytes:
+		case len(grown)-len(arena) > maxTextBytes:
 			arena = grown[:len(arena)]
 			return "", errTextTooLong
+		case !c.pass.room.take(len(grown) - len(arena)):
+			return "", ErrRowTooLarge
 		}
 		text := view(grown[len(arena):])
 		arena = grown
 		return text, nil
 	})
 	return func(c *call) {
-		arena = arena[:0]
+		arena = emptied(arena)
 		rows(c)
 	}
 }

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"math"
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/batch"
@@ -21,7 +22,15 @@ type calc struct {
 	failures []eval.Failure // by row of the input
 	out      batch.Batch
 	survived *batch.Batch
+
+	// room is shared by all the expressions, and pieceRows is how many rows are expected to fit in it.
+	room      eval.Room
+	pieceRows int
+	piece     *batch.Batch
 }
+
+// pieceBytes is the room for several rows. One row alone gets eval.MaxRowBytes.
+const pieceBytes = 8 * batch.TargetBytes
 
 // A step evaluates expressions over some columns of the selected rows.
 type step struct {
@@ -33,20 +42,22 @@ type step struct {
 
 // NewCalc returns the operator for a jobgraph.Calc.
 func NewCalc(env Env) (Operator, error) {
-	c := &calc{env: env, survived: batch.New(env.Spec.Types())}
+	c := &calc{env: env, survived: batch.New(env.Spec.Types()), pieceRows: math.MaxInt32}
+	env.Meter.Watch(func() int { return c.room.Used })
 	for _, condition := range env.Spec.Calc.Filters {
-		filter, err := newStep(env, []scalar.Expr{condition})
+		filter, err := c.newStep([]scalar.Expr{condition})
 		if err != nil {
 			return nil, err
 		}
 		c.filters = append(c.filters, filter)
 	}
 	var err error
-	c.project, err = newStep(env, env.Spec.Calc.Exprs)
+	c.project, err = c.newStep(env.Spec.Calc.Exprs)
 	return c, err
 }
 
-func newStep(env Env, exprs []scalar.Expr) (*step, error) {
+func (c *calc) newStep(exprs []scalar.Expr) (*step, error) {
+	env := c.env
 	s := &step{columns: scalar.Expr{Args: exprs}.Columns()}
 	columnTypes := make([]types.Type, len(s.columns))
 	for i, column := range s.columns {
@@ -58,6 +69,7 @@ func newStep(env Env, exprs []scalar.Expr) (*step, error) {
 		if err != nil {
 			return nil, err
 		}
+		program.Share(&c.room)
 		s.programs = append(s.programs, program)
 	}
 	return s, nil
@@ -79,7 +91,43 @@ func (s *step) input(b *batch.Batch, selected []int32) *batch.Batch {
 	return s.gathered
 }
 
+// Process takes fewer rows at a time while they make long values, so only a row's own size can fail it.
 func (c *calc) Process(_ int, b *batch.Batch) error {
+	for from := 0; from < b.Len; {
+		piece := c.pieceOf(b, from)
+		if !c.evaluate(piece) {
+			c.pieceRows = max(1, piece.Len/4)
+			continue
+		}
+		if c.room.Used < pieceBytes/4 && c.pieceRows < b.Len {
+			c.pieceRows *= 2
+		}
+		if err := c.emit(piece); err != nil {
+			return err
+		}
+		from += piece.Len
+	}
+	return nil
+}
+
+func (c *calc) pieceOf(b *batch.Batch, from int) *batch.Batch {
+	if from == 0 && b.Len <= c.pieceRows {
+		return b
+	}
+	if c.piece == nil {
+		c.piece = batch.New(b.Types())
+	}
+	c.piece.Reset()
+	c.piece.AppendRange(b, from, min(from+c.pieceRows, b.Len))
+	return c.piece
+}
+
+// evaluate reports false if b has several rows, and they do not fit the room together.
+func (c *calc) evaluate(b *batch.Batch) bool {
+	c.room = eval.Room{Limit: pieceBytes}
+	if b.Len == 1 {
+		c.room.Limit = eval.MaxRowBytes
+	}
 	c.selected, c.failures = batch.AllRows(c.selected, b.Len), c.failures[:0]
 	for _, filter := range c.filters {
 		if len(c.selected) > 0 {
@@ -91,6 +139,15 @@ func (c *calc) Process(_ int, b *batch.Batch) error {
 	} else {
 		c.out.Len = 0
 	}
+	// A column that is only passed on takes no room here, but each mention is copied by whatever follows.
+	fits := !c.room.Exceeded() && (c.out.Len == 0 || c.out.Size() <= c.room.Limit)
+	if !fits && b.Len == 1 {
+		c.failures = append(c.failures, eval.Failure{Err: eval.ErrRowTooLarge})
+	}
+	return fits || b.Len == 1
+}
+
+func (c *calc) emit(b *batch.Batch) error {
 	if len(c.failures) > 0 {
 		return c.emitAroundFailures(b)
 	}

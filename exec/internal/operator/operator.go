@@ -88,7 +88,9 @@ type Env struct {
 	// so only an operator that can work for long without one need ask.
 	Interrupted func() error
 	// AdHoc reports that the first rejection ends the statement.
-	AdHoc     bool
+	AdHoc bool
+	// Meter counts the memory of an ad-hoc statement, and State holds that of a job.
+	Meter     *state.Meter
 	State     *state.Store
 	BatchRows int
 	Now       time.Time
@@ -99,7 +101,7 @@ type Env struct {
 // NewTable returns a table that is saved with each checkpoint.
 func (e Env) NewTable(stride int) *state.Table {
 	if e.AdHoc {
-		return state.NewTable(stride)
+		return e.Meter.Table(stride)
 	}
 	return e.State.Table(e.Spec.ID, stride)
 }
@@ -107,7 +109,7 @@ func (e Env) NewTable(stride int) *state.Table {
 // NewDerivedTable returns a table that counts as state, but is rebuilt after a restore and never saved.
 func (e Env) NewDerivedTable(stride int) *state.Table {
 	if e.AdHoc {
-		return state.NewTable(stride)
+		return e.Meter.Table(stride)
 	}
 	return e.State.UnsavedTable(e.Spec.ID, stride)
 }
@@ -115,7 +117,7 @@ func (e Env) NewDerivedTable(stride int) *state.Table {
 // NewPagedTable is NewTable for an operator that is no Spiller, and only looks keys up.
 func (e Env) NewPagedTable(stride int) *state.PagedTable {
 	if e.AdHoc {
-		return state.Unpaged(state.NewTable(stride))
+		return state.Unpaged(e.Meter.Table(stride))
 	}
 	return e.State.PagedTable(e.Spec.ID, stride)
 }

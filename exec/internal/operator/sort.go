@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/rowcode"
@@ -32,6 +33,7 @@ type sortRow struct{ start, keyEnd, end int }
 // NewSort returns the operator for a jobgraph.Sort.
 func NewSort(env Env) (Operator, error) {
 	s := &sorter{env: env, wanted: math.MaxInt64}
+	env.Meter.Watch(func() int { return cap(s.arena) + cap(s.rows)*int(unsafe.Sizeof(sortRow{})) })
 	if top := env.Spec.Sort.Top; top != nil {
 		skip, take, err := evalLimit(top, env.Now)
 		if err != nil {

@@ -25,7 +25,7 @@ func (s *session) copyFrom(ctx context.Context, st *statement.CopyFrom) (int, er
 		return 0, err
 	}
 	return s.writeShared(ctx, st.Insert.Table, func(emit func(*batch.Batch) error) error {
-		if err := evaluate(ctx, st.Insert.Plan, scan.Only{Rows: rows}, emit); err != nil {
+		if err := s.engine.evaluate(ctx, st.Insert.Plan, scan.Only{Rows: rows}, emit); err != nil {
 			return err
 		}
 		// The rows may end at a marker, after which the client can still give up.

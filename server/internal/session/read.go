@@ -21,19 +21,19 @@ func (s *session) query(ctx context.Context, plan logical.Node, emit func(*batch
 	}
 	view := s.engine.Cluster.View()
 	defer view.Release()
-	return evaluate(ctx, plan, s.scanner(view), emit)
+	return s.engine.evaluate(ctx, plan, s.scanner(view), emit)
 }
 
 func (s *session) scanner(view *cluster.View) table.Scanner {
 	return systable.Scanner{Cluster: s.engine.Cluster, View: view}
 }
 
-func evaluate(ctx context.Context, plan logical.Node, tables table.Scanner, emit func(*batch.Batch) error) error {
+func (e *Engine) evaluate(ctx context.Context, plan logical.Node, tables table.Scanner, emit func(*batch.Batch) error) error {
 	graph, err := planner.Batch(plan)
 	if err != nil {
 		return err
 	}
-	return exec.Query(ctx, graph, tables, emit)
+	return exec.Query(ctx, graph, tables, e.Memory, emit)
 }
 
 // await waits until the tables that a plan reads reflect the session's commits,

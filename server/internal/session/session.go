@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-sql/millrace/cluster"
+	"github.com/millrace-sql/millrace/exec/memory"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner"
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
@@ -23,6 +24,8 @@ type Engine struct {
 	Cluster *cluster.Cluster
 	// Defaults apply to streaming queries when they are created.
 	Defaults planner.Defaults
+	// Memory bounds the ad-hoc statements.
+	Memory *memory.Pool
 	// Version is the program's.
 	Version string
 }

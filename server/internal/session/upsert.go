@@ -90,7 +90,7 @@ func (u *upsert) updateQueued(w *writer) error {
 		delete(u.fates, string(u.keys.At(int(row))))
 	}
 	u.queuedExisting, u.queuedProposed = u.queuedExisting[:0], u.queuedProposed[:0]
-	return evaluate(w.ctx, u.onConflict.Update, withPairs{w.tables, u.onConflict.Pairs, pairs}, func(updated *batch.Batch) error {
+	return w.engine.evaluate(w.ctx, u.onConflict.Update, withPairs{w.tables, u.onConflict.Pairs, pairs}, func(updated *batch.Batch) error {
 		before, after := halves(updated)
 		u.mark(before, w.table.Key, vacated)
 		u.mark(after, w.table.Key, written)

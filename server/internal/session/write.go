@@ -14,10 +14,11 @@ import (
 
 // A writer changes one table within a transaction, and counts the rows for the command tag.
 type writer struct {
-	ctx   context.Context
-	tx    *cluster.Tx
-	table *catalog.Table
-	rows  int
+	engine *Engine
+	ctx    context.Context
+	tx     *cluster.Tx
+	table  *catalog.Table
+	rows   int
 	// view is the table as it was before an exclusive transaction.
 	view *cluster.View
 	// tables reads every table as of that view.
@@ -71,8 +72,8 @@ func (s *session) writeExclusive(ctx context.Context, target *catalog.Table, pla
 		return 0, err
 	}
 	defer tx.Abort()
-	w := &writer{ctx: ctx, tx: tx, table: target, view: view, tables: s.scanner(view)}
-	if err := evaluate(ctx, plan, w.tables, func(b *batch.Batch) error { return apply(w, b) }); err != nil {
+	w := &writer{ctx: ctx, engine: s.engine, tx: tx, table: target, view: view, tables: s.scanner(view)}
+	if err := s.engine.evaluate(ctx, plan, w.tables, func(b *batch.Batch) error { return apply(w, b) }); err != nil {
 		return 0, err
 	}
 	return w.rows, s.committed(tx.Commit(ctx))
