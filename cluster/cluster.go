@@ -57,6 +57,9 @@ type Options struct {
 	HeartbeatTimeout time.Duration
 	// CheckpointTimeout is how long a checkpoint may take before its query restarts.
 	CheckpointTimeout time.Duration
+	// SubscribeRetention is how long a table keeps its changes for subscribers, and SubscribeBytes how much of them.
+	SubscribeRetention time.Duration
+	SubscribeBytes     int64
 	// Etcd lists the endpoints of the etcd that elects the leader and keeps the metadata.
 	Etcd []string
 	// Store is the URL of the bucket that keeps the objects, such as s3://bucket/prefix.
@@ -73,6 +76,8 @@ func (o Options) check() error {
 		return fmt.Errorf("the heartbeat timeout (%s) must be at least %s", o.HeartbeatTimeout, minHeartbeatTimeout)
 	case o.CheckpointTimeout < 0 || o.CheckpointTimeout > maxCheckpointTimeout:
 		return fmt.Errorf("the checkpoint timeout (%s) must be positive, and at most %s", o.CheckpointTimeout, maxCheckpointTimeout)
+	case o.SubscribeRetention < 0 || o.SubscribeBytes < 0:
+		return fmt.Errorf("the time (%s) and the bytes (%d) retained for subscribers must be positive", o.SubscribeRetention, o.SubscribeBytes)
 	default:
 		return checkCapacity(o.Slots, o.Memory)
 	}
@@ -93,6 +98,7 @@ type Cluster struct {
 	leadership
 	options    Options
 	store      *store.Store
+	feed       *store.Feed
 	dispatcher *dispatcher.Dispatcher
 	scaler     *provider.Scaler
 	// taskManager is nil with RemoteWorkers.
@@ -115,6 +121,9 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if c.store, c.leadership, err = openStorage(ctx, options); err != nil {
 		return nil, err
 	}
+	c.feed = c.store.NewFeed(store.Window{
+		Time: cmp.Or(options.SubscribeRetention, DefaultSubscribeRetention), Bytes: cmp.Or(options.SubscribeBytes, DefaultSubscribeBytes),
+	})
 	c.dispatcher = dispatcher.New(c.store, cmp.Or(options.CheckpointTimeout, DefaultCheckpointTimeout), logger)
 	c.scaler = provider.Start(workers, c.dispatcher.Resources(), c.leading, logger)
 	if !options.RemoteWorkers {

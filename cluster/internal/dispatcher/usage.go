@@ -29,6 +29,9 @@ func (d *Dispatcher) Pinned(view *store.View, id catalog.TableID) (bytes int64, 
 			usage.Pinned, by = usage.Pinned+waiting, append(by, "undelivered output of query "+j.Name)
 		}
 	}
+	if usage.Readers[store.SubscribersReader] > 0 {
+		by = append(by, "subscribers")
+	}
 	if usage.OpenReads > 0 {
 		by = append(by, "an open read")
 	}

@@ -118,7 +118,7 @@ func (d *draft) dropTable(id catalog.TableID) error {
 func (d *draft) checkDropped() error {
 	for _, t := range d.dropped {
 		for _, name := range slices.Sorted(maps.Keys(t.readers)) {
-			if !slices.Contains(d.departed, name) {
+			if name != SubscribersReader && !slices.Contains(d.departed, name) {
 				return sql.Errorf(sql.DependentObjectsStillExist, "cannot drop table %s because other objects depend on it", t.Desc.Name).
 					WithDetail("It is read by %s.", name)
 			}
