@@ -53,6 +53,8 @@ type Options struct {
 	Memory int64
 	// RemoteWorkers leaves out the TaskManager of this process, and so Slots and Memory. See ServeWorkers.
 	RemoteWorkers bool
+	// Trust says which RemoteWorkers may join.
+	Trust Trust
 	// HeartbeatTimeout is how long a process may be silent before the others give it up.
 	HeartbeatTimeout time.Duration
 	// CheckpointTimeout is how long a checkpoint may take before its query restarts.

@@ -1,10 +1,6 @@
 package cluster
 
-import (
-	"net"
-
-	"github.com/millrace-sql/millrace/cluster/internal/rpc"
-)
+import "net"
 
 // leadership is this process's right to serve and change the metadata. Closing the metadata gives it up.
 type leadership struct {
@@ -20,6 +16,6 @@ func (l leadership) Deposed() <-chan struct{} { return l.lost }
 func (l leadership) Leading() error { return l.leading() }
 
 // RefuseWorkers is ServeWorkers for a standby, which has no Cluster yet. Stop closes listener.
-func RefuseWorkers(listener net.Listener) (stop func()) {
-	return rpc.Refuse(listener, "it is a standby")
+func RefuseWorkers(listener net.Listener, trust Trust) (stop func()) {
+	return trust.Refuse(listener, "it is a standby")
 }

@@ -22,6 +22,7 @@ import (
 // It is only for a Cluster with RemoteWorkers, since the TaskManager of this process cannot exchange rows with another.
 func (c *Cluster) ServeWorkers(listener net.Listener) {
 	terms := rpc.Terms{
+		Trust:            c.options.Trust,
 		HeartbeatTimeout: cmp.Or(c.options.HeartbeatTimeout, DefaultHeartbeatTimeout), Tables: c.store, Objects: c.store.Objects(),
 	}
 	if strings.HasPrefix(c.options.Store, bucket.Scheme) {
@@ -40,6 +41,8 @@ func (c *Cluster) ServeWorkers(listener net.Listener) {
 type WorkerOptions struct {
 	// JobManagers lists, as HOST:PORT, every JobManager that may come to lead. At least one is required.
 	JobManagers []string
+	// Trust must match that of the JobManagers and the other Workers.
+	Trust Trust
 	// Address is where other Workers reach this one. The default is that of its listener.
 	Address string
 	// ID is unique in the cluster. The default is Address.
@@ -83,7 +86,7 @@ func StartWorker(listener net.Listener, options WorkerOptions) (*Worker, error) 
 	w.taskManager = taskmanager.Start(taskmanager.Config{
 		ID: w.id, Address: address, Listener: listener,
 		Slots: cmp.Or(options.Slots, runtime.GOMAXPROCS(0)), Memory: bytes, Budget: budget,
-		JobManagers: options.JobManagers, Dial: rpc.Dial, Logger: w.logger,
+		JobManagers: options.JobManagers, Dial: options.Trust.Dial, Trust: options.Trust, Logger: w.logger,
 	})
 	return w, nil
 }

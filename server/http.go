@@ -1,12 +1,11 @@
 package server
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,35 +13,36 @@ import (
 	"github.com/millrace-sql/millrace/server/internal/session"
 )
 
-// httpTimeout keeps a client that sends nothing from holding a connection.
-const httpTimeout = 30 * time.Second
-
-// routes are what a leader serves.
+// routes are what a leader serves to its users.
 func (s *Server) routes(engine *session.Engine, listener net.Listener) http.Handler {
 	routes := http.NewServeMux()
-	rest.Register(routes, rest.Config{Engine: engine, Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback()})
-	routes.HandleFunc("GET /readyz", serveOK)
+	rest.Register(routes, engine)
 	routes.HandleFunc("GET /{$}", s.serveHome)
-	return routes
+	return rest.Door{Users: engine.Users(), Loopback: !beyondLoopback(listener), Logger: s.options.Logger}.Admit(routes)
 }
 
 func serveOK(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
 // serveHTTP answers in the background until stop is called. While leading fails, only /healthz is served.
-func serveHTTP(listener net.Listener, leading func() error, leader http.Handler, logger *slog.Logger) (stop func() error) {
+// The two probes need no password.
+func (s *Server) serveHTTP(listener net.Listener, leading func() error, leader http.Handler) (stop func() error) {
+	whileLeading := func(serve http.HandlerFunc) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if err := leading(); err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			} else {
+				serve(w, r)
+			}
+		}
+	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", serveOK)
-	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if err := leading(); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		} else {
-			leader.ServeHTTP(w, r)
-		}
-	})
-	web := &http.Server{
-		Handler: routes, ReadHeaderTimeout: httpTimeout, IdleTimeout: httpTimeout,
-		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+	routes.HandleFunc("GET /readyz", whileLeading(serveOK))
+	routes.HandleFunc("/", whileLeading(leader.ServeHTTP))
+	if certificate := s.credentials.certificate; certificate != nil {
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*certificate}})
 	}
+	web := rest.NewServer(routes, s.options.Logger)
 	var serving errgroup.Group
 	serving.Go(func() error {
 		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

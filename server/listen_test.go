@@ -1,14 +1,36 @@
 package server
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
-func TestOnlyInsecureGoesBeyondLoopback(t *testing.T) {
-	for address, loopback := range map[string]bool{
-		"127.0.0.1:1": true, "127.0.0.2:1": true, "[::1]:1": true, ":1": false, "0.0.0.0:1": false, "[::]:1": false, "192.0.2.1:1": false,
+// Resolving is what decides, so nothing here listens.
+func TestAPortBeyondLoopbackNeedsItsOwnCredentials(t *testing.T) {
+	password, secret := Login{Password: Secret{Text: "p"}}, Membership{Secret: Secret{Text: strings.Repeat("s", 16)}}
+	for _, c := range []struct {
+		config  Config
+		refused string
+	}{
+		{Config{}, "--listen --http --rpc"},
+		{Config{Superuser: Login{User: "ada"}}, "--listen --http --rpc"},
+		{Config{Superuser: password}, "--rpc"},
+		{Config{Membership: secret}, "--listen --http"},
+		{Config{Superuser: password, Membership: secret}, ""},
+		{Config{Insecure: true}, ""},
 	} {
-		for _, insecure := range []bool{false, true} {
-			if _, err := resolve("--listen", address, insecure); (err == nil) != (loopback || insecure) {
-				t.Errorf("%s with insecure=%t gives %v", address, insecure, err)
+		read, err := c.config.credentials()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for address, loopback := range map[string]bool{
+			"127.0.0.1:1": true, "127.0.0.2:1": true, "[::1]:1": true, ":1": false, "0.0.0.0:1": false, "[::]:1": false, "192.0.2.1:1": false,
+		} {
+			c.config.Listen, c.config.HTTP, c.config.RPC = address, address, address
+			for _, p := range c.config.ports(read) {
+				if _, err := p.resolve(); (err != nil) != (!loopback && strings.Contains(c.refused, p.flag)) {
+					t.Errorf("%s %s, where %q should be refused, gives %v", p.flag, address, c.refused, err)
+				}
 			}
 		}
 	}

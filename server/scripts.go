@@ -19,10 +19,25 @@ func ParseScript(name string, content []byte) (Script, error) {
 	return Script{parsed}, err
 }
 
-// Submit is session mode. It plans each query here and posts it to the JobManager at an HTTP address,
-// where it goes on running after Submit returns.
-func (s Script) Submit(ctx context.Context, address string, results, messages io.Writer) error {
-	return s.parsed.Submit(ctx, rest.Client{Address: address}, script.Output{Results: results, Messages: messages})
+// A Remote is a JobManager, and how to call it.
+type Remote struct {
+	// Address is the host and port for HTTP, or a URL.
+	Address string
+	Login   Login
+	// CA is a PEM file with the authority of the JobManager's certificate, if the system's do not vouch for it.
+	CA string
+}
+
+// Submit is session mode. It plans each query here and posts it to a JobManager, where it goes on running after Submit returns.
+func (s Script) Submit(ctx context.Context, to Remote, results, messages io.Writer) (err error) {
+	client := rest.Client{Address: to.Address, User: to.Login.User}
+	if client.Password, err = to.Login.Password.reveal("--password"); err != nil {
+		return err
+	}
+	if client.Authorities, err = loadAuthorities("--tls-ca", to.CA); err != nil {
+		return err
+	}
+	return s.parsed.Submit(ctx, client, script.Output{Results: results, Messages: messages})
 }
 
 // Run is application mode. It runs the script in a server that is there for it alone, and returns once the queries
@@ -37,4 +52,11 @@ func (s Script) Run(ctx context.Context, in *Server, results, messages io.Writer
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// Exec runs statements as whoever started the server, and discards their results. It is for a server without Etcd.
+func (s *Server) Exec(ctx context.Context, text string) error {
+	engine := <-s.led
+	s.led <- engine
+	return script.Exec(ctx, engine, text)
 }

@@ -1,6 +1,6 @@
 // Package server runs the processes of millrace. A Server is a cluster over a data folder, behind a PostgreSQL port
 // and an HTTP port. Its TaskManager is in the same process, or there are any number that StartWorker runs in others.
-// There is no authentication: any user and database name connects, and all see the same tables.
+// While no user has a password, any name connects. Every database name means the same tables.
 package server
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/memory"
 	"github.com/millrace-sql/millrace/planner"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/server/internal/auth"
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
 	"github.com/millrace-sql/millrace/server/internal/session"
 )
@@ -31,6 +32,9 @@ const (
 
 // DefaultRPC is where TaskManagers look for a JobManager unless told otherwise.
 const DefaultRPC = "127.0.0.1:6123"
+
+// DefaultMaxConnections is that of a Config that names none.
+const DefaultMaxConnections = pgwire.DefaultMaxConnections
 
 // A Config says how to run. Only DataDir is required.
 type Config struct {
@@ -46,7 +50,15 @@ type Config struct {
 	Etcd     []string
 	Store    string
 	Provider cluster.ProviderOptions
-	// Insecure allows addresses beyond loopback.
+	// Superuser, if it has a password, is created or given that password each time the server starts to lead.
+	Superuser Login
+	// TLS, if set, is required of SQL and HTTP clients.
+	TLS KeyPair
+	// Membership guards RPC.
+	Membership Membership
+	// MaxConnections bounds the SQL sessions.
+	MaxConnections int
+	// Insecure allows Listen and HTTP beyond loopback without Superuser, and RPC without Membership.
 	Insecure bool
 	// Slots fixes the number of task slots. With zero they come on demand.
 	Slots int
@@ -68,6 +80,8 @@ type Server struct {
 	options                 cluster.Options
 	defaults                planner.Defaults
 	queryMemory             *memory.Pool
+	credentials             credentials
+	maxConnections          int
 
 	// led gets the engine of the first term as leader, for Script.Run.
 	led   chan *session.Engine
@@ -82,16 +96,24 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	read, err := config.credentials()
+	if err != nil {
+		return nil, err
+	}
 	// The ports come first, so that a server that cannot have them leaves the data alone.
-	open, err := config.openPorts()
+	open, err := config.openPorts(read)
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{addr: reachable(open.sql), httpAddr: reachable(open.http), defaults: defaults, options: cluster.Options{
 		DataDir: config.DataDir, Slots: config.Slots, Memory: config.Memory, Logger: cmp.Or(config.Logger, slog.Default()),
 		RemoteWorkers: open.rpc != nil, HeartbeatTimeout: config.HeartbeatTimeout, CheckpointTimeout: config.CheckpointTimeout,
-		Etcd: config.Etcd, Store: config.Store, Provider: config.Provider,
+		Etcd: config.Etcd, Store: config.Store, Provider: config.Provider, Trust: read.trust,
 	}}
+	s.credentials, s.maxConnections = read, config.MaxConnections
+	if read.certificate == nil && (beyondLoopback(open.sql) || beyondLoopback(open.http)) {
+		s.options.Logger.Warn("without --tls-cert, rows and the passwords of HTTP clients cross the network unencrypted")
+	}
 	s.queryMemory = memory.NewPool(config.queryMemory())
 	s.led = make(chan *session.Engine, 1)
 	if open.rpc != nil {
@@ -105,8 +127,19 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, open.close())
 	}
+	if err := s.appoint(context.Background(), jobs); err != nil {
+		return nil, errors.Join(err, jobs.Close(), open.close())
+	}
 	s.close = s.serve(jobs, open)
 	return s, nil
+}
+
+// appoint must come before serve, or the server would be open for a moment.
+func (s *Server) appoint(ctx context.Context, jobs *cluster.Cluster) error {
+	if s.credentials.password == "" {
+		return nil
+	}
+	return auth.Users{Cluster: jobs}.Appoint(ctx, s.credentials.user, s.credentials.password)
 }
 
 // serve puts a cluster behind the ports. Stop closes it and them, and may be repeated.
@@ -115,8 +148,11 @@ func (s *Server) serve(jobs *cluster.Cluster, open ports) (stop func() error) {
 		jobs.ServeWorkers(open.rpc)
 	}
 	engine := &session.Engine{Cluster: jobs, Defaults: s.defaults, Memory: s.queryMemory, Version: Version()}
-	wire := pgwire.Serve(open.sql, pgwire.Config{Handler: engine.Open, Logger: s.options.Logger})
-	closeHTTP := serveHTTP(open.http, jobs.Leading, s.routes(engine, open.http), s.options.Logger)
+	wire := pgwire.Serve(open.sql, pgwire.Config{
+		Handler: engine.Open, Challenge: engine.Users().Challenge, Certificate: s.credentials.certificate,
+		MaxConnections: s.maxConnections, Logger: s.options.Logger,
+	})
+	closeHTTP := s.serveHTTP(open.http, jobs.Leading, s.routes(engine, open.http))
 	select {
 	case s.led <- engine:
 	default:
@@ -127,12 +163,22 @@ func (s *Server) serve(jobs *cluster.Cluster, open ports) (stop func() error) {
 // ports are the listeners of a Server. rpc is nil if its TaskManager is in the same process.
 type ports struct{ sql, http, rpc net.Listener }
 
-func (c Config) openPorts() (p ports, err error) {
-	if p.sql, err = listen("--listen", cmp.Or(c.Listen, DefaultListen), c.Insecure); err == nil {
-		p.http, err = listen("--http", cmp.Or(c.HTTP, DefaultHTTP), c.Insecure)
+// ports returns those for SQL, HTTP and RPC.
+func (c Config) ports(read credentials) [3]port {
+	guarded := c.Insecure || read.password != ""
+	return [3]port{
+		clientPort("--listen", cmp.Or(c.Listen, DefaultListen), guarded), clientPort("--http", cmp.Or(c.HTTP, DefaultHTTP), guarded),
+		clusterPort(c.RPC, c.Insecure || read.trust.Guarded()),
+	}
+}
+
+func (c Config) openPorts(read credentials) (p ports, err error) {
+	wanted := c.ports(read)
+	if p.sql, err = wanted[0].listen(); err == nil {
+		p.http, err = wanted[1].listen()
 	}
 	if err == nil && c.RPC != "" {
-		p.rpc, err = listen("--rpc", c.RPC, c.Insecure)
+		p.rpc, err = wanted[2].listen()
 	}
 	if err != nil {
 		return ports{}, errors.Join(err, p.close())
@@ -158,6 +204,8 @@ func (c Config) queryDefaults() (planner.Defaults, error) {
 	switch {
 	case c.DataDir == "":
 		return defaults, errors.New("--data-dir must name a folder")
+	case c.MaxConnections < 0:
+		return defaults, errors.New("--max-connections must be at least 1")
 	case c.Parallelism < 0 || c.Parallelism > jobgraph.KeyGroups || c.BatchRows < 0:
 		return defaults, fmt.Errorf("the parallelism must be from 1 to %d, and the rows of a batch at least 1", jobgraph.KeyGroups)
 	case c.Slots > 0 || c.RPC != "":
@@ -173,6 +221,14 @@ func (s *Server) Addr() string { return s.addr }
 
 // HTTPAddr is Addr for HTTP.
 func (s *Server) HTTPAddr() string { return s.httpAddr }
+
+// URL is that of the HTTP port.
+func (s *Server) URL() string {
+	if s.credentials.certificate != nil {
+		return "https://" + s.httpAddr
+	}
+	return "http://" + s.httpAddr
+}
 
 // RPCAddr is Addr for TaskManagers. It is empty without Config.RPC.
 func (s *Server) RPCAddr() string { return s.rpcAddr }

@@ -40,6 +40,12 @@ func (s *Server) takeTurn(ctx context.Context, open ports) error {
 	if jobs == nil {
 		return err
 	}
+	if err := s.appoint(ctx, jobs); err != nil {
+		if ctx.Err() != nil || jobs.Leading() != nil {
+			err = nil // The turn is over, and the next leader tries again.
+		}
+		return errors.Join(err, jobs.Close())
+	}
 	lent, err := open.duplicate()
 	if err != nil {
 		return errors.Join(err, jobs.Close())
@@ -60,12 +66,12 @@ func (s *Server) standBy(ctx context.Context, open ports) (*cluster.Cluster, err
 		return nil, err
 	}
 	// Closing these cannot fail in a way that matters: the ports stay open.
-	wire := pgwire.Serve(lent.sql, pgwire.Config{Refusal: errStandby, Logger: s.options.Logger})
+	wire := pgwire.Serve(lent.sql, pgwire.Config{Refusal: errStandby, Certificate: s.credentials.certificate, Logger: s.options.Logger})
 	defer func() { _ = wire.Close() }()
-	closeHTTP := serveHTTP(lent.http, func() error { return errStandby }, http.NotFoundHandler(), s.options.Logger)
+	closeHTTP := s.serveHTTP(lent.http, func() error { return errStandby }, http.NotFoundHandler())
 	defer func() { _ = closeHTTP() }()
 	if lent.rpc != nil {
-		defer cluster.RefuseWorkers(lent.rpc)()
+		defer cluster.RefuseWorkers(lent.rpc, s.options.Trust)()
 	}
 	jobs, err := cluster.Start(ctx, s.options)
 	if ctx.Err() != nil {

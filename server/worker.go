@@ -18,13 +18,18 @@ type WorkerConfig struct {
 	cluster.WorkerOptions
 	// RPC is the address at which to listen for other TaskManagers.
 	RPC string
-	// Insecure allows an address beyond loopback.
+	// Membership sets the Trust of WorkerOptions.
+	Membership Membership
+	// Insecure allows an address beyond loopback without Membership.
 	Insecure bool
 }
 
 // StartWorker runs a TaskManager, which joins a JobManager in the background.
-func StartWorker(config WorkerConfig) (*cluster.Worker, error) {
-	listener, err := listen("--rpc", cmp.Or(config.RPC, DefaultWorkerRPC), config.Insecure)
+func StartWorker(config WorkerConfig) (_ *cluster.Worker, err error) {
+	if config.Trust, err = config.Membership.trust(); err != nil {
+		return nil, err
+	}
+	listener, err := clusterPort(cmp.Or(config.RPC, DefaultWorkerRPC), config.Insecure || config.Trust.Guarded()).listen()
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,6 @@
 package main
 
-import (
-	"context"
-	_ "embed"
-	"errors"
-
-	"github.com/jackc/pgx/v5/pgconn"
-)
+import _ "embed"
 
 // demoScript may run any number of times on one data folder.
 //
@@ -22,18 +16,3 @@ const demoGuide = `The demo feeds generated rides, 100 a second, into two querie
 
 It stays in the data folder until: DROP TABLE demo_rides CASCADE;
 `
-
-// createDemo is an ordinary client of the server at addr.
-func createDemo(ctx context.Context, addr string) error {
-	config, err := pgconn.ParseConfig("postgres://millrace@" + addr + "/millrace?sslmode=disable")
-	if err != nil {
-		return err
-	}
-	// PGTZ and PGOPTIONS are meant for the user's other servers.
-	clear(config.RuntimeParams)
-	conn, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
-		return err
-	}
-	return errors.Join(conn.Exec(ctx, demoScript).Close(), conn.Close(ctx))
-}

@@ -23,6 +23,7 @@ func addServerFlags(flags *pflag.FlagSet, config *server.Config) {
 		"the `time` that a checkpoint may take before its query restarts")
 	flags.Var((*byteSize)(&config.QueryMemory), "query-memory",
 		"the memory that ad-hoc statements share (default: half of --memory, or a fifth of the machine's)")
+	addClientPortFlags(flags, config)
 	addInsecureFlag(flags, &config.Insecure)
 }
 
@@ -36,10 +37,6 @@ func addMemoryFlag(flags *pflag.FlagSet, bytes *int64) {
 	*bytes = cmp.Or(memory.OfMachine(), cluster.DefaultMemory)
 	flags.Var((*byteSize)(bytes), "memory", "the memory that the slots share, such as 512MB or 4GB; state past it spills to disk")
 	flags.Lookup("memory").DefValue = "40% of the machine's or the container's"
-}
-
-func addInsecureFlag(flags *pflag.FlagSet, insecure *bool) {
-	flags.BoolVar(insecure, "insecure", false, "allow addresses beyond loopback, although there is no authentication")
 }
 
 // limitMemory has the collector keep the process in proportion to --memory, unless GOMEMLIMIT says otherwise.

@@ -36,4 +36,5 @@ func addJobManagerFlags(flags *pflag.FlagSet, config *server.Config, defaultRPC 
 	flags.StringVar(&config.RPC, "rpc", defaultRPC, "the `host:port` at which TaskManagers join")
 	flags.DurationVar(&config.HeartbeatTimeout, "heartbeat-timeout", cluster.DefaultHeartbeatTimeout,
 		"the `time` for which a process may be silent before the others give it up")
+	addMembershipFlags(flags, &config.Membership)
 }

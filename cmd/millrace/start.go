@@ -40,7 +40,7 @@ func start(ctx context.Context, config server.Config, demo bool, out io.Writer) 
 	}
 	defer func() { err = errors.Join(err, running.Close()) }()
 	if demo {
-		if err := createDemo(ctx, running.Addr()); err != nil {
+		if err := running.Exec(ctx, demoScript); err != nil {
 			return fmt.Errorf("setting up the demo: %w", err)
 		}
 	}
@@ -52,8 +52,12 @@ func start(ctx context.Context, config server.Config, demo bool, out io.Writer) 
 	if config.Store != "" {
 		data += ", with objects in --store"
 	}
-	fmt.Fprintf(out, "millrace %s. Ctrl-C stops it.\n\n  SQL   psql -h %s -p %s\n  Web   http://%s\n  Data  %s\n",
-		state, host, port, running.HTTPAddr(), data)
+	var login string
+	if config.Superuser.Password != (server.Secret{}) {
+		login = " -U " + config.Superuser.User
+	}
+	fmt.Fprintf(out, "millrace %s. Ctrl-C stops it.\n\n  SQL   psql -h %s -p %s%s\n  Web   %s\n  Data  %s\n",
+		state, host, port, login, running.URL(), data)
 	if address := running.RPCAddr(); address != "" {
 		fmt.Fprintf(out, "  Work  millrace taskmanager --jobmanager %s\n", address)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func newSubmitCommand() *cobra.Command {
-	var address string
+	var remote server.Remote
 	cmd := &cobra.Command{
 		Use:   "submit FILE.sql",
 		Short: "Plan a script's queries here, and post them to a running cluster",
@@ -19,10 +19,14 @@ func newSubmitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return script.Submit(cmd.Context(), address, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			return script.Submit(cmd.Context(), remote, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
-	cmd.Flags().StringVar(&address, "http", server.DefaultHTTP, "the JobManager's HTTP `host:port`, or its URL")
+	flags := cmd.Flags()
+	flags.StringVar(&remote.Address, "http", server.DefaultHTTP, "the JobManager's HTTP `host:port`, or its URL")
+	flags.StringVar(&remote.Login.User, "user", server.DefaultUser, "the `name` under which to log in")
+	addSecretFlags(flags, &remote.Login.Password, "password", "the password of --user")
+	flags.StringVar(&remote.CA, "tls-ca", "", "a PEM `file` with the authority of the JobManager's certificate; implies https")
 	return cmd
 }
 

@@ -32,6 +32,7 @@ func newTaskManagerCommand() *cobra.Command {
 	flags.IntVar(&config.Slots, "slots", 0, "the `number` of task slots (default: the cores)")
 	addMemoryFlag(flags, &config.Memory)
 	flags.StringVar(&config.DataDir, "data-dir", "", "a `folder` for state that outgrows memory (default: a temporary one)")
+	addMembershipFlags(flags, &config.Membership)
 	addInsecureFlag(flags, &config.Insecure)
 	return cmd
 }

@@ -24,6 +24,8 @@ func utility(tree ast.Statement) (statement.Statement, error) {
 	case *ast.AlterQuery:
 		name, err := objectName(s.Name)
 		return &statement.AlterQuery{Name: name, Action: s.Action, Options: slices.Clone(s.Options), URL: s.URL}, err
+	case *ast.ManageUsers:
+		return new(s.ManageUsers), nil
 	case *ast.Backup:
 		return &statement.Backup{URL: s.URL}, nil
 	case *ast.Drop:

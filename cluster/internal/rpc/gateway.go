@@ -10,7 +10,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
@@ -30,6 +29,7 @@ type Handler interface {
 
 // Terms are what a Gateway offers to TaskManagers in other processes.
 type Terms struct {
+	Trust            Trust
 	HeartbeatTimeout time.Duration
 	Tables           table.Log
 	Objects          table.Objects
@@ -54,13 +54,15 @@ func NewGateway(handler Handler) *Gateway {
 }
 
 // Serve takes TaskManagers from listener in the background, until Close closes it.
-func (g *Gateway) Serve(listener net.Listener, terms Terms) { g.serve(NewServer(), listener, terms) }
+func (g *Gateway) Serve(listener net.Listener, terms Terms) {
+	g.serve(terms.Trust.NewServer(), listener, terms)
+}
 
 // DialInMemory returns a connection for a TaskManager in the same process, which the caller closes.
 // The two live and die together, so they exchange no heartbeats.
 func (g *Gateway) DialInMemory() (*grpc.ClientConn, error) {
 	pipe := bufconn.Listen(pipeBytes)
-	g.serve(newServer(insecure.NewCredentials()), pipe, Terms{})
+	g.serve(Trust{}.NewServer(), pipe, Terms{})
 	return dialPipe(pipe)
 }
 

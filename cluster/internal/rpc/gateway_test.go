@@ -38,7 +38,7 @@ func newFixture(t *testing.T, heartbeatTimeout time.Duration) *fixture {
 	f.Gateway = NewGateway(f)
 	f.Serve(listener, Terms{HeartbeatTimeout: heartbeatTimeout, Objects: folder})
 	t.Cleanup(f.Close)
-	connection, err := Dial(listener.Addr().String())
+	connection, err := Trust{}.Dial(listener.Addr().String())
 	f.must(err)
 	t.Cleanup(func() { connection.Close() })
 	f.client = NewJobManagerClient(connection)

@@ -10,9 +10,8 @@ import (
 )
 
 // Refuse answers every call on listener with reason, until stop closes it.
-func Refuse(listener net.Listener, reason string) (stop func()) {
-	server := grpc.NewServer(grpc.Creds(transportCredentials()),
-		grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error { return status.Error(codes.Unavailable, reason) }))
+func (t Trust) Refuse(listener net.Listener, reason string) (stop func()) {
+	server := t.NewServer(grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error { return status.Error(codes.Unavailable, reason) }))
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(listener) }) // It ends only by being stopped.
 	return func() { server.Stop(); serving.Wait() }

@@ -8,8 +8,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/mem"
@@ -26,6 +24,8 @@ const (
 	pipeBytes = 256 << 10
 	// reapAfter is when a server probes a quiet connection. It only frees sockets: heartbeats find faults far sooner.
 	reapAfter = time.Minute
+	// handshakeWait is the time in which a caller must show that it belongs to the cluster.
+	handshakeWait = 10 * time.Second
 )
 
 // gRPC's own pool has no size between 32 KiB and 1 MiB, where most batches fall, and clears all of a buffer that it
@@ -38,30 +38,25 @@ func init() {
 	experimental.SetDefaultBufferPool(pool)
 }
 
-// transportCredentials secures every connection between processes, at both ends.
-func transportCredentials() credentials.TransportCredentials { return insecure.NewCredentials() }
-
 // NewServer returns a server for other processes of the cluster. Its Stop waits for the calls under way.
-func NewServer() *grpc.Server { return newServer(transportCredentials()) }
-
-func newServer(security credentials.TransportCredentials) *grpc.Server {
-	return grpc.NewServer(grpc.Creds(security), grpc.MaxRecvMsgSize(maxMessageBytes), grpc.WaitForHandlers(true),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: reapAfter}))
+func (t Trust) NewServer(more ...grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(more, grpc.Creds(t.credentials()), grpc.ConnectionTimeout(handshakeWait),
+		grpc.MaxRecvMsgSize(maxMessageBytes), grpc.WaitForHandlers(true), grpc.KeepaliveParams(keepalive.ServerParameters{Time: reapAfter}))...)
 }
 
 // Dial returns a connection to the process at HOST:PORT, which the caller closes. It connects on first use.
-func Dial(address string) (*grpc.ClientConn, error) { return dial(address, transportCredentials()) }
+func (t Trust) Dial(address string) (*grpc.ClientConn, error) { return t.dial(address) }
 
-func dial(address string, security credentials.TransportCredentials, more ...grpc.DialOption) (*grpc.ClientConn, error) {
+func (t Trust) dial(address string, more ...grpc.DialOption) (*grpc.ClientConn, error) {
 	// Calls fail at once while a connection backs off, so it must not do that for longer than a job does.
 	retry := backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 2, MaxDelay: time.Second}
 	return grpc.NewClient("passthrough:///"+address, append(more,
-		grpc.WithTransportCredentials(security), grpc.WithNoProxy(),
+		grpc.WithTransportCredentials(t.credentials()), grpc.WithNoProxy(),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: reapAfter}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)))...)
 }
 
 func dialPipe(pipe *bufconn.Listener) (*grpc.ClientConn, error) {
-	return dial("jobmanager", insecure.NewCredentials(),
+	return Trust{}.dial("jobmanager",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }))
 }

@@ -26,6 +26,8 @@ type Config struct {
 	ID, Address string
 	// Listener is closed with the TaskManager. It is nil for one that has no peers.
 	Listener net.Listener
+	// Trust guards Listener, and the connections to other TaskManagers.
+	Trust rpc.Trust
 	// Slots is zero if they come on demand.
 	Slots int
 	// Memory is the bytes of Budget. Fixed slots each get an equal share, and those on demand all draw on the whole.
@@ -64,8 +66,8 @@ type TaskManager struct {
 // Start returns a TaskManager that looks for its JobManager in the background, for as long as it takes.
 func Start(config Config) *TaskManager {
 	ctx, stop := context.WithCancel(context.Background())
-	tm := &TaskManager{config: config, server: rpc.NewServer(), stop: stop, changed: make(chan struct{})}
-	tm.peers.bySession = map[uint64]*sharedConnection{}
+	tm := &TaskManager{config: config, server: config.Trust.NewServer(), stop: stop, changed: make(chan struct{})}
+	tm.peers.trust, tm.peers.bySession = config.Trust, map[uint64]*sharedConnection{}
 	for range config.Slots {
 		tm.slotBudgets = append(tm.slotBudgets, config.Budget.Share(config.Slots))
 	}

@@ -10,6 +10,7 @@ import (
 
 // peerConnections keeps one connection to each TaskManager that some attempt has called. It is safe for concurrent use.
 type peerConnections struct {
+	trust     rpc.Trust
 	mu        sync.Mutex
 	bySession map[uint64]*sharedConnection
 }
@@ -26,7 +27,7 @@ func (p *peerConnections) take(host *rpc.Host) (_ *grpc.ClientConn, release func
 	defer p.mu.Unlock()
 	shared := p.bySession[host.Session]
 	if shared == nil {
-		connection, err := rpc.Dial(host.Address)
+		connection, err := p.trust.Dial(host.Address)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -53,10 +53,6 @@ func (s *Server) serve(ctx context.Context, socket net.Conn) {
 	c.inbox = newInbox(c.ctx)
 	c.decoder = pgproto3.NewBackend(c.inbox, nil)
 	c.decoder.SetMaxBodyLen(s.config.MaxMessageBytes)
-	s.running.Go(func() {
-		c.inbox.fill(c.ctx, socket)
-		time.AfterFunc(hangUpGrace, func() { c.end(errHungUp) })
-	})
 	context.AfterFunc(c.ctx, func() { _ = socket.SetWriteDeadline(time.Now().Add(farewellTimeout)) })
 
 	c.guard(c.converse)
@@ -68,7 +64,15 @@ func (s *Server) serve(ctx context.Context, socket net.Conn) {
 		c.send(report("FATAL", sql.AsError(cause), ""))
 		_ = c.flush() // The connection is closed either way.
 	}
-	socket.Close()
+	c.socket.Close()
+}
+
+// readAhead hands the socket's input to the inbox.
+func (c *conn) readAhead() {
+	c.server.running.Go(func() {
+		c.inbox.fill(c.ctx, c.socket)
+		time.AfterFunc(hangUpGrace, func() { c.end(errHungUp) })
+	})
 }
 
 // guard makes a panic end this connection alone.

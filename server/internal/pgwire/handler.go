@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/server/internal/auth"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -18,6 +19,8 @@ type Handler func(Startup, Client) (Session, error)
 // A Startup is what a client says about itself.
 type Startup struct {
 	User, Database string
+	// Identity is what authentication made of User.
+	Identity auth.Identity
 	// Settings holds the other parameters and the -c entries of "options", with names in lower case.
 	Settings map[string]string
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/subtle"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -12,8 +13,13 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/millrace-sql/millrace/internal/lobby"
+	"github.com/millrace-sql/millrace/server/internal/auth"
 	"github.com/millrace-sql/millrace/sql"
 )
+
+// DefaultMaxConnections is that of a Config that names none.
+const DefaultMaxConnections = 500
 
 const (
 	// defaultMaxMessageBytes bounds what one message makes the server allocate. COPY takes any amount, in pieces.
@@ -29,16 +35,23 @@ type Config struct {
 	Logger          *slog.Logger
 	MaxMessageBytes int
 	StartupTimeout  time.Duration
+	// MaxConnections bounds the sessions, and MaxStrangers the connections that have yet to authenticate.
+	MaxConnections, MaxStrangers int
+	// Challenge says what a user must prove. If it is nil, nobody is asked.
+	Challenge func(user string) (auth.Challenge, error)
+	// Certificate, if set, makes TLS a condition of every session.
+	Certificate *tls.Certificate
 	// Refusal, if set, turns every client away before authentication. Only until then does libpq try its next host.
 	Refusal error
 }
 
 // A Server runs one session for each connection.
 type Server struct {
-	config   Config
-	listener net.Listener
-	stop     context.CancelCauseFunc
-	running  sync.WaitGroup
+	config    Config
+	listener  net.Listener
+	stop      context.CancelCauseFunc
+	running   sync.WaitGroup
+	strangers lobby.Lobby
 
 	mu     sync.Mutex
 	conns  map[uint32]*conn
@@ -49,8 +62,10 @@ type Server struct {
 func Serve(listener net.Listener, config Config) *Server {
 	config.MaxMessageBytes = cmp.Or(config.MaxMessageBytes, defaultMaxMessageBytes)
 	config.StartupTimeout = cmp.Or(config.StartupTimeout, defaultStartupTimeout)
+	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
 	ctx, stop := context.WithCancelCause(context.Background())
 	s := &Server{config: config, listener: listener, stop: stop, conns: map[uint32]*conn{}}
+	s.strangers.Size = cmp.Or(config.MaxStrangers, max(lobby.DefaultSize, config.MaxConnections))
 	s.running.Go(func() { s.accept(ctx) })
 	return s
 }
@@ -78,15 +93,20 @@ func (s *Server) accept(ctx context.Context) {
 	}
 }
 
-// register gives c the process id by which cancel requests find it.
-func (s *Server) register(c *conn) {
+// register gives c the process id by which cancel requests find it, if there is room for another session.
+func (s *Server) register(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.conns) >= s.config.MaxConnections {
+		return sql.Errorf(sql.TooManyConnections, "sorry, too many clients already").
+			WithHint("The limit is %d. Close a connection, or raise --max-connections.", s.config.MaxConnections)
+	}
 	for c.id == 0 || s.conns[c.id] != nil {
 		s.lastID++
 		c.id = s.lastID
 	}
 	s.conns[c.id] = c
+	return nil
 }
 
 func (s *Server) unregister(c *conn) {

@@ -3,7 +3,10 @@ package rest
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,7 +17,13 @@ import (
 )
 
 // A Client calls the API at a host and port, or at a URL. A failure that the server reports is a *sql.Error.
-type Client struct{ Address string }
+type Client struct {
+	Address string
+	// User and Password are sent if either is set.
+	User, Password string
+	// Authorities, if set, vouch for the server in place of the system's, and make a bare address mean HTTPS.
+	Authorities *x509.CertPool
+}
 
 // Catalog fetches what a query is planned against.
 func (c Client) Catalog(ctx context.Context) (*session.Catalog, error) {
@@ -49,7 +58,13 @@ func (c Client) post(ctx context.Context, path string, request any) (*Result, er
 
 func (c Client) call(ctx context.Context, method, path string, body io.Reader, into any) error {
 	base := strings.TrimSuffix(c.Address, "/")
-	if !strings.Contains(base, "://") {
+	switch {
+	case strings.Contains(base, "@"):
+		return errors.New("the JobManager's address must not hold a user or a password; use --user and --password-file")
+	case strings.Contains(base, "://"):
+	case c.Authorities != nil:
+		base = "https://" + base
+	default:
 		base = "http://" + base
 	}
 	request, err := http.NewRequestWithContext(ctx, method, base+path, body)
@@ -57,7 +72,13 @@ func (c Client) call(ctx context.Context, method, path string, body io.Reader, i
 		return err
 	}
 	request.Header.Set("Content-Type", jsonType)
-	response, err := http.DefaultClient.Do(request)
+	if c.User != "" || c.Password != "" {
+		request.SetBasicAuth(c.User, c.Password)
+	}
+	client := http.Client{Transport: &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: c.Authorities}, DisableKeepAlives: true,
+	}}
+	response, err := client.Do(request)
 	if err != nil {
 		return fmt.Errorf("no answer from a JobManager at %s: %w", c.Address, err)
 	}
@@ -66,7 +87,7 @@ func (c Client) call(ctx context.Context, method, path string, body io.Reader, i
 	if response.StatusCode != http.StatusOK {
 		var failure Response
 		if decoder.Decode(&failure) != nil || failure.Error == nil {
-			return c.stranger(response.Status)
+			return c.stranger(response.Status + plainToTLS(response))
 		}
 		return failure.Error
 	}
@@ -78,4 +99,12 @@ func (c Client) call(ctx context.Context, method, path string, body io.Reader, i
 
 func (c Client) stranger(answer string) error {
 	return fmt.Errorf("%s did not answer as a JobManager's HTTP port does: %s", c.Address, answer)
+}
+
+// plainToTLS explains the answer that Go's servers give when TLS is expected and plain HTTP comes.
+func plainToTLS(response *http.Response) string {
+	if response.StatusCode == http.StatusBadRequest && response.TLS == nil {
+		return "; if it has a certificate, write https:// before its address, or give --tls-ca"
+	}
+	return ""
 }

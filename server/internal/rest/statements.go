@@ -112,7 +112,7 @@ func (a *api) runSQL(r *http.Request, request *sqlRequest) (*Response, error) {
 		return nil, sql.Errorf(sql.ProtocolViolation, `the request needs a statement in the field "sql"`)
 	}
 	var c collector
-	session, err := a.Engine.Direct(c.notice)
+	session, err := a.Engine.Direct(identityOf(r), c.notice)
 	for i := 0; i < len(statements) && err == nil; i++ {
 		err = c.collect(func() (string, error) { return session.Run(r.Context(), statements[i], &c) })
 	}
@@ -128,7 +128,7 @@ func (a *api) submitJob(r *http.Request, request *jobRequest) (*Response, error)
 		return nil, sql.Errorf(sql.ProtocolViolation, `the request needs one statement in the field "definition", and its plan in "job_graph"`)
 	}
 	var c collector
-	session, err := a.Engine.Direct(c.notice)
+	session, err := a.Engine.Direct(identityOf(r), c.notice)
 	if err == nil {
 		err = c.collect(func() (string, error) { return session.Submit(r.Context(), statements[0], request.JobGraph) })
 	}

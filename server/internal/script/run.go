@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/cluster"
+	"github.com/millrace-sql/millrace/server/internal/auth"
 	"github.com/millrace-sql/millrace/server/internal/session"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/binder"
@@ -67,7 +68,7 @@ func (r run) runStatements(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	direct, err := r.engine.Direct(r.out.notice)
+	direct, err := r.engine.Direct(auth.Owner(), r.out.notice)
 	if err != nil {
 		return err
 	}

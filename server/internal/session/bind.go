@@ -68,7 +68,9 @@ func (s *session) bind(syntax binder.Parsed, paramTypes []types.Type, params []t
 		Now: time.Now(), User: s.user, Database: s.database,
 		Version: versionText(s.engine.Version),
 	})
-	if hasCode(err, sql.UndefinedTable) {
+	if err == nil {
+		err = s.authorize(bound.Statement)
+	} else if hasCode(err, sql.UndefinedTable) {
 		err = s.pointToOutput(sql.AsError(err), tables.missed)
 	}
 	return bound, cmp.Or(tables.fault, err)

@@ -4,12 +4,13 @@ import (
 	"context"
 	"io"
 
+	"github.com/millrace-sql/millrace/server/internal/auth"
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/binder"
 )
 
-// directName is the user and the database of a Direct session.
+// directName is the database of a Direct session.
 const directName = "millrace"
 
 // A Direct is a session with no PostgreSQL client behind it, for a script or an HTTP request.
@@ -17,8 +18,8 @@ type Direct struct{ session *session }
 
 // Direct opens a session that passes its notices to notice. It sees the effect of every earlier commit,
 // since any of them may have been made by the same script.
-func (e *Engine) Direct(notice func(*sql.Error)) (*Direct, error) {
-	opened, err := e.Open(pgwire.Startup{User: directName, Database: directName}, directClient(notice))
+func (e *Engine) Direct(who auth.Identity, notice func(*sql.Error)) (*Direct, error) {
+	opened, err := e.Open(pgwire.Startup{User: who.Name, Identity: who, Database: directName}, directClient(notice))
 	if err != nil {
 		return nil, err
 	}

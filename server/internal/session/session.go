@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/memory"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner"
+	"github.com/millrace-sql/millrace/server/internal/auth"
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
 	"github.com/millrace-sql/millrace/server/internal/setting"
 	"github.com/millrace-sql/millrace/sql"
@@ -34,6 +35,7 @@ type session struct {
 	engine         *Engine
 	client         pgwire.Client
 	user, database string
+	identity       auth.Identity
 	settings       *setting.Values
 	// lastCommit is the session's last write or DDL.
 	lastCommit table.Seq
@@ -45,7 +47,8 @@ func (e *Engine) Open(startup pgwire.Startup, client pgwire.Client) (pgwire.Sess
 	if err != nil {
 		return nil, err
 	}
-	return &session{engine: e, client: client, user: startup.User, database: startup.Database, settings: settings}, nil
+	s := &session{engine: e, client: client, user: startup.User, database: startup.Database, settings: settings}
+	return s, s.actAs(startup.Identity)
 }
 
 func (s *session) Parse(text string) ([]pgwire.Statement, error) {
@@ -135,6 +138,8 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 		return "DROP FUNCTION", s.dropFunctions(ctx, st)
 	case *statement.AlterQuery:
 		return "ALTER STREAMING QUERY", s.alterQuery(ctx, st, result)
+	case *statement.ManageUsers:
+		return string(st.Verb) + " ROLE", s.manageUsers(ctx, st)
 	case *statement.Backup:
 		return "BACKUP", s.backup(ctx, st, result)
 	case *statement.Drop:

@@ -17,7 +17,9 @@ import (
 
 // A Catalog is all that a client needs to plan a streaming query as the server would. It holds no secret.
 type Catalog struct {
-	Version   string              `json:"version"`
+	Version string `json:"version"`
+	// User is the value of current_user for whoever asked.
+	User      string              `json:"user"`
 	Tables    []*catalog.Table    `json:"tables"`
 	Functions []*catalog.Function `json:"functions"`
 	// Sinks has the kind of sink of each external table that can be written. A client could not tell, since the
@@ -29,11 +31,11 @@ type Catalog struct {
 }
 
 // Catalog returns the present one.
-func (e *Engine) Catalog() (_ *Catalog, err error) {
+func (e *Engine) Catalog(user string) (_ *Catalog, err error) {
 	view := e.Cluster.View()
 	defer view.Release()
 	c := &Catalog{
-		Version: e.Version, Tables: []*catalog.Table{}, Sinks: map[catalog.TableID]jobgraph.SinkKind{},
+		Version: e.Version, User: user, Tables: []*catalog.Table{}, Sinks: map[catalog.TableID]jobgraph.SinkKind{},
 		Parallelism: e.Defaults.Parallelism, BatchRows: e.Defaults.BatchRows,
 	}
 	for _, t := range view.Tables() {
@@ -73,7 +75,7 @@ func (c *Catalog) overloads(name string) []*catalog.Function {
 func (c *Catalog) Plan(syntax binder.Parsed) (*jobgraph.Graph, error) {
 	bound, err := binder.Bind(syntax, binder.Env{
 		Catalog: c, Functions: c.overloads, Params: []types.Value{},
-		Now: time.Now(), User: directName, Database: directName, Version: versionText(c.Version),
+		Now: time.Now(), User: c.User, Database: directName, Version: versionText(c.Version),
 	})
 	if err != nil {
 		return nil, err

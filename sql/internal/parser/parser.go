@@ -26,7 +26,7 @@ func parse(text string, read func(parser) ast.Statement) ([]ast.Statement, error
 	for statements.More() {
 		cursor, err := statements.Statement()
 		if err != nil {
-			return nil, err
+			return nil, withoutPassword(sql.AsError(err), text)
 		}
 		if cursor.Peek().Kind == lexer.End {
 			continue
@@ -57,6 +57,8 @@ func (p parser) statementBody() ast.Statement {
 	switch first := p.Peek(); {
 	case dialect.AtStatement(p.Cursor):
 		return dialect.Statement(p.Cursor)
+	case p.atUsers():
+		return p.manageUsers()
 	case p.Accept("create"):
 		return p.create(first)
 	case p.Accept("alter"):
@@ -129,6 +131,8 @@ func (p parser) explain() *ast.Explain {
 	switch inner := inner.(type) {
 	case *ast.CreateTable:
 		p.Fail(sql.Unsupported("EXPLAIN CREATE TABLE").At(inner.Pos))
+	case *ast.ManageUsers:
+		p.Fail(sql.Unsupported("EXPLAIN CREATE USER").At(inner.Pos))
 	case *ast.CreateView, *ast.CreateFunction:
 		p.Fail(sql.Unsupported("EXPLAIN of a view's or a function's definition").At(inner.Origin().Pos))
 	}

@@ -17,9 +17,9 @@ var (
 	otherObjects = phrases(`access method, aggregate, cast, collation, constraint trigger, conversion, database,
 		default conversion, default privileges, domain, event trigger, extension, foreign data wrapper, foreign table,
 		global temporary, global temp, group, index, language, large object, local temporary, local temp,
-		operator, owned, policy, procedural language, procedure, publication, recursive view, role, routine, rule, schema,
+		operator, owned, policy, procedural language, procedure, publication, recursive view, routine, rule, schema,
 		sequence, server, statistics, subscription, system, tablespace, temporary table, temporary view, temporary,
-		temp table, temp view, temp, text search, transform, trigger, trusted, type, unique index, unlogged, user`)
+		temp table, temp view, temp, text search, transform, trigger, trusted, type, unique index, unlogged`)
 	unalterableObjects = phrases("function, view")
 	// otherAlterations follow ALTER TABLE t, or the like for a query.
 	otherAlterations = phrases(`add column, add constraint, add, alter column, alter, attach partition, cluster on,
