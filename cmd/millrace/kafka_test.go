@@ -107,7 +107,7 @@ func TestKafkaFromSQL(t *testing.T) {
 	v.rows(`CREATE TABLE clicks (page TEXT, ts TIMESTAMP, n BIGINT METADATA FROM 'offset' VIRTUAL, shout AS upper(page),
 		WATERMARK FOR ts AS ts - INTERVAL '5' SECOND) WITH (connector = 'kafka', %s)`, k.create("clicks", 2))
 	v.rows("CREATE TABLE totals (page TEXT PRIMARY KEY, n BIGINT) WITH (connector = 'upsert-kafka', %s)", k.create("totals", 3))
-	v.rows("CREATE STREAMING QUERY count_up INTO totals AS SELECT page, count(*) FROM clicks GROUP BY page HAVING count(*) < 3")
+	v.rows("CREATE STREAMING QUERY count_up INTO totals WITH (on_error = 'reject') AS SELECT page, count(*) FROM clicks GROUP BY page HAVING count(*) < 3")
 	v.rows("CREATE STREAMING QUERY count_back AS SELECT sum(n) FROM totals")
 	for _, parallelism := range []int{1, 3} {
 		v.rows(`CREATE STREAMING QUERY views%d WITH (parallelism = %[1]d) AS SELECT window_start::time, shout, count(*)
@@ -141,12 +141,12 @@ func TestKafkaFromSQL(t *testing.T) {
 	_, err = k.admin.CreatePartitions(t.Context(), 1, k.prefix+"clicks")
 	k.check(err)
 	k.client = k.connect()
-	click(2, "e", "10:01:30")
+	click(2, "e", "10:05:00")
 	views("10:00:00 A 3")
 	for partition := range 3 {
-		click(partition, "f", "10:05:01")
+		click(partition, "f", "10:06:05")
 	}
-	views("10:00:00 A 3", "10:01:00 C 1", "10:01:00 E 1")
+	views("10:00:00 A 3", "10:01:00 C 1", "10:05:00 B 1", "10:05:00 E 1")
 	v.expect("FLUSH; SELECT * FROM count_back", []string{"4"})
 	seen := map[string]string{}
 	for _, r := range k.committed("totals") {

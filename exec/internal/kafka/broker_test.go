@@ -3,21 +3,30 @@
 package kafka
 
 import (
+	"fmt"
 	"os"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/driver"
 )
 
-func realBroker(t *testing.T) string {
+func realBroker(t testing.TB) string {
 	if os.Getenv("MILLRACE_TEST_KAFKA") == "" {
 		t.Skip("MILLRACE_TEST_KAFKA is not set")
 	}
-	t.Parallel()
 	return os.Getenv("MILLRACE_TEST_KAFKA")
 }
 
-func TestWithRealBroker(t *testing.T) { runScenarios(t, realBroker(t)) }
+func TestWithRealBroker(t *testing.T) {
+	t.Parallel()
+	runScenarios(t, realBroker(t))
+}
 
 func TestSecureListeners(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, realBroker(t))
 	r.createTopic(1, nil)
 	r.produce(numbered(0, 0, 1)...)
@@ -36,4 +45,36 @@ func TestSecureListeners(t *testing.T) {
 	r.probe("tls_ca_file", login("brokers", tls, "tls", "true")...)
 	_, err := r.table(declare(t, "n integer"), "transaction_timeout", "1 hour").newWriter(r.ctx, r.topic, defaultBatchBytes)
 	r.fails(err, "transaction.max.timeout.ms")
+}
+
+// BenchmarkRead fetches and decodes JSON, with no query behind it.
+func BenchmarkRead(b *testing.B) {
+	const partitions, each = 4, 250_000
+	r := newRig(b, realBroker(b))
+	r.createTopic(partitions, nil)
+	defer func() { must(r.admin.DeleteTopic(r.ctx, r.topic)) }()
+	producer := r.newClient(kgo.ProducerBatchCompression(kgo.NoCompression()))
+	for i := range partitions * each {
+		producer.Produce(r.ctx, &kgo.Record{Partition: int32(i % partitions), Value: fmt.Appendf(nil,
+			`{"id":%d,"page":"/products/%d","referrer":"https://example.com/search","millis":%d,"ts":"2026-03-04T05:06:07.008Z"}`, i, i%1000, i%500)}, nil)
+	}
+	r.check(producer.Flush(r.ctx))
+	c := r.table(declare(b, "page text", "millis integer", "ts timestamp"))
+	splits := r.plan(c)
+	b.ReportAllocs()
+	for b.Loop() {
+		s, rows := r.start(c, driver.Reading{BatchRows: batch.DefaultRows, ToPresentEnd: true}), 0
+		for _, split := range splits {
+			reader := open(s, split, nil)
+			for reader.Reached() < each {
+				read, _, err := reader.Read()
+				r.check(err)
+				rows += read.Len
+			}
+		}
+		if rows != partitions*each {
+			b.Fatalf("read %d rows", rows)
+		}
+	}
+	b.ReportMetric(float64(b.N*partitions*each)/b.Elapsed().Seconds(), "events/s")
 }

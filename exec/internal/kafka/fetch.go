@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -41,6 +42,38 @@ type ask struct {
 type chunk struct {
 	records []*kgo.Record
 	next    int64
+	slab    *slab
+}
+
+// A slab holds a chunk's records, and is used again. To allocate and collect them costs more than to parse their JSON.
+type slab struct {
+	records []kgo.Record
+	// wanted is how many records the chunk at hand has asked for, even if they did not fit.
+	wanted int
+}
+
+var slabs = sync.Pool{New: func() any { return new(slab) }}
+
+// GetRecords implements kgo.PoolRecords.
+func (s *slab) GetRecords(n int) []kgo.Record {
+	if s.wanted += n; s.wanted > len(s.records) {
+		return nil
+	}
+	return s.records[s.wanted-n : s.wanted : s.wanted]
+}
+
+// PutRecords implements kgo.PoolRecords.
+func (*slab) PutRecords([]kgo.Record) {}
+
+// release ends the life of a chunk's records.
+func (c chunk) release() {
+	if s := c.slab; s.wanted > len(s.records) {
+		s.records = make([]kgo.Record, s.wanted+s.wanted/8)
+	} else {
+		clear(s.records[:s.wanted])
+	}
+	c.slab.wanted = 0
+	slabs.Put(c.slab)
 }
 
 type answer struct {
@@ -81,11 +114,16 @@ func (c *cluster) fetch(ctx context.Context, f fetchRequest) (map[place]answer, 
 		for i, p := range topic.Partitions {
 			at := place{options.Topic, p.Partition}
 			options.Partition, options.Offset = p.Partition, offsets[at]
+			if p.ErrorCode == 0 && len(p.RecordBatches) == 0 {
+				continue
+			}
+			records := slabs.Get().(*slab)
+			options.Pools = []kgo.Pool{records}
 			fetched, next := kgo.ProcessFetchPartition(options, &topic.Partitions[i], decompressor, nil)
 			if fetched.Err != nil {
 				answers[at] = answer{err: fetched.Err}
 			} else {
-				answers[at] = answer{chunk: chunk{records: fetched.Records, next: next}}
+				answers[at] = answer{chunk: chunk{records: fetched.Records, next: next, slab: records}}
 			}
 		}
 	}

@@ -49,6 +49,7 @@ func (r *reader) Read() (*batch.Batch, []driver.BadRecord, error) {
 		if r.chunk.records = r.chunk.records[len(records):]; len(r.chunk.records) > 0 {
 			r.next = r.chunk.records[0].Offset
 		} else {
+			r.chunk.release()
 			r.next, r.chunk = r.chunk.next, chunk{}
 		}
 		if r.out.Len+len(bad) > 0 {
