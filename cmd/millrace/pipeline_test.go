@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -15,9 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-sql/millrace/exec/connector/postgrestest"
 )
 
 const (
@@ -28,8 +28,7 @@ const (
 // A shop has its customers in PostgreSQL and its orders in Kafka. An order's id is its index.
 type shop struct {
 	*kafkaTopics
-	url    string
-	db     *pgx.Conn
+	db     *postgrestest.Database
 	orders []shopOrder
 }
 
@@ -50,45 +49,21 @@ func ownBroker(t *testing.T) (address string, restart func()) {
 	return string(regexp.MustCompile(`MILLRACE_TEST_KAFKA=(\S+)`).FindSubmatch(service("start"))[1]), func() { service("restart") }
 }
 
-func newShop(t *testing.T, postgres, brokers string) *shop {
-	s := &shop{kafkaTopics: newKafkaTopics(t, brokers)}
-	name := "shop_" + s.prefix
-	admin := s.open(postgres)
-	_, err := admin.Exec(t.Context(), "CREATE DATABASE "+name)
-	s.check(err)
-	t.Cleanup(func() { _, _ = admin.Exec(context.Background(), "DROP DATABASE "+name+" WITH (FORCE)") }) // It takes idle slots along.
-	address, err := url.Parse(postgres)
-	s.check(err)
-	address.Path = name
-	s.url = address.String()
-	s.db = s.open(s.url)
-	_, err = s.db.Exec(t.Context(), fmt.Sprintf(`
+func newShop(db *postgrestest.Database, topics *kafkaTopics) *shop {
+	db.Rows(fmt.Sprintf(`
 		CREATE TABLE customers (id INT PRIMARY KEY, region TEXT);
 		INSERT INTO customers SELECT id, 'r' || id %% 7 FROM generate_series(0, %d) id;
 		CREATE TABLE totals (region TEXT PRIMARY KEY, orders BIGINT, amount BIGINT);
 		CREATE TABLE ledger (id INT)`, shopCustomers-1))
-	s.check(err)
-	return s
+	return &shop{kafkaTopics: topics, db: db}
 }
 
-func (s *shop) open(url string) *pgx.Conn {
-	conn, err := pgx.Connect(s.t.Context(), url)
-	s.check(err)
-	s.t.Cleanup(func() { conn.Close(context.Background()) })
-	return conn
-}
-
-func (s *shop) column(query string) []string {
-	rows, _ := s.db.Query(s.t.Context(), query)
-	values, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	s.check(err)
-	return values
-}
+func (s *shop) column(query string) []string { return strings.Split(s.db.Rows(query), ", ") }
 
 // trade changes customers and takes orders until it is stopped.
 func (s *shop) trade(seed uint64) (stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
-	db := s.open(s.url)
+	db := s.db.Session()
 	var traders errgroup.Group
 	repeat := func(stream uint64, step func(*rand.Rand) error) {
 		traders.Go(func() (err error) {
@@ -99,7 +74,7 @@ func (s *shop) trade(seed uint64) (stop func()) {
 		})
 	}
 	repeat(1, func(rng *rand.Rand) error {
-		_, err := db.Exec(s.t.Context(), fmt.Sprintf(`DELETE FROM customers WHERE id = %d;
+		_, err := db.Try(fmt.Sprintf(`DELETE FROM customers WHERE id = %d;
 			INSERT INTO customers VALUES (%d, 'r%d'), (%d, 'r%d') ON CONFLICT (id) DO UPDATE SET region = excluded.region`,
 			rng.IntN(shopCustomers), 2*rng.IntN(shopCustomers/2), rng.IntN(7), 2*rng.IntN(shopCustomers/2)+1, rng.IntN(7)))
 		return err
@@ -196,18 +171,18 @@ func (s *shop) audit() {
 }
 
 func TestPostgresJoinedWithKafkaOutlastsKillsAndABrokerRestart(t *testing.T) {
-	postgres := serviceAt(t, "MILLRACE_TEST_POSTGRES")
 	t.Parallel()
+	db := postgrestest.NewDatabase(t)
 	brokers, restartBroker := ownBroker(t)
-	s := newShop(t, postgres, brokers)
+	s := newShop(db, newKafkaTopics(t, brokers))
 	v := newVictim(t)
-	v.rows("CREATE TABLE customers (id INT PRIMARY KEY, region TEXT) WITH (connector = 'postgres-cdc', url = '%s')", s.url)
+	v.rows("CREATE TABLE customers (id INT PRIMARY KEY, region TEXT) WITH (connector = 'postgres-cdc', url = '%s')", db.URL)
 	v.rows("CREATE TABLE orders (id INT, customer INT, amount INT) WITH (connector = 'kafka', %s)", s.create("orders", shopPartitions))
 	v.rows("CREATE TABLE joined WITH (connector = 'kafka', format = 'debezium-json', %s)", s.create("joined", 2))
-	v.rows("CREATE TABLE totals (region TEXT PRIMARY KEY, orders BIGINT, amount BIGINT) WITH (connector = 'postgres', url = '%s')", s.url)
+	v.rows("CREATE TABLE totals (region TEXT PRIMARY KEY, orders BIGINT, amount BIGINT) WITH (connector = 'postgres', url = '%s')", db.URL)
 	// An upsert that is repeated does no harm. These two would show it.
 	v.rows("CREATE TABLE copies WITH (connector = 'kafka', format = 'csv', %s)", s.create("copies", 1))
-	v.rows("CREATE TABLE ledger (id INT) WITH (connector = 'postgres', url = '%s')", s.url)
+	v.rows("CREATE TABLE ledger (id INT) WITH (connector = 'postgres', url = '%s')", db.URL)
 
 	stop := s.trade(*crashSeed)
 	const join = "FROM orders o JOIN customers c ON c.id = o.customer"
@@ -235,5 +210,5 @@ func TestPostgresJoinedWithKafkaOutlastsKillsAndABrokerRestart(t *testing.T) {
 	v.expect("FLUSH; SELECT DISTINCT state FROM millrace.queries", []string{"RUNNING"})
 	v.expect("SELECT count(*) FROM millrace.rejected_rows", []string{"0"})
 	s.audit()
-	v.rows("DROP STREAMING QUERY fill_joined; DROP STREAMING QUERY fill_totals")
+	v.rows("DROP STREAMING QUERY fill_joined; DROP STREAMING QUERY fill_totals; DROP STREAMING QUERY fill_copies")
 }

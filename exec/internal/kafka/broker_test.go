@@ -5,7 +5,9 @@ package kafka
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -23,6 +25,17 @@ func realBroker(t testing.TB) string {
 func TestWithRealBroker(t *testing.T) {
 	t.Parallel()
 	runScenarios(t, realBroker(t))
+}
+
+func TestTimesThatTheBrokerGives(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, realBroker(t))
+	r.createTopic(1, map[string]*string{"message.timestamp.type": new("LogAppendTime")})
+	r.produce(&kgo.Record{Timestamp: time.Unix(1, 0)})
+	rows := r.selectAll(r.table(declare(t, "kind text from timestamp-type", "ts timestamp from timestamp")))
+	if len(rows) != 1 || !strings.HasPrefix(rows[0], "LogAppendTime|2") {
+		t.Fatalf("got %q", rows)
+	}
 }
 
 func TestSecureListeners(t *testing.T) {

@@ -187,11 +187,11 @@ func (f *fetcher) fill(ctx context.Context, feeds []*feed, request fetchRequest)
 			return f.fail(d, fault)
 		}
 		got := answers[d.place()].chunk
-		if d.failures = 0; got.next <= d.next {
+		if d.failures = 0; got.end <= d.next {
 			return false
 		}
 		f.clock++
-		d.chunks, d.next, d.served = append(d.chunks, got), got.next, f.clock
+		d.chunks, d.next, d.served = append(d.chunks, got), got.end, f.clock
 		return true
 	})
 }

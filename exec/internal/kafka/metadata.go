@@ -27,20 +27,22 @@ type datum struct {
 	// kinds are the types that the column may have. The first is the usual one. With none, any will do.
 	kinds []types.Kind
 	// read may return a value that refers to the record.
-	read func(c *catalog.Column, r *kgo.Record) (types.Value, *sql.Error)
+	read readFunc
 	// write is nil for what the broker decides. It is not called for a NULL.
 	write func(c *catalog.Column, r *kgo.Record, v *batch.Vector, row int) error
 }
+
+type readFunc func(c *catalog.Column, p *partition, r *record) (types.Value, *sql.Error)
 
 var (
 	integers = []types.Kind{types.Int4, types.Int8}
 	texts    = []types.Kind{types.Text, types.Varchar}
 
 	metadata = map[string]datum{
-		"topic":          {kinds: texts, read: readText(func(r *kgo.Record) string { return r.Topic })},
-		"partition":      {kinds: integers, read: readInteger(func(r *kgo.Record) int64 { return int64(r.Partition) })},
-		"offset":         {kinds: []types.Kind{types.Int8}, read: readInteger(func(r *kgo.Record) int64 { return r.Offset })},
-		"leader-epoch":   {kinds: integers, read: readInteger(func(r *kgo.Record) int64 { return int64(r.LeaderEpoch) })},
+		"topic":          {kinds: texts, read: readText(func(p *partition, _ *record) string { return p.Topic })},
+		"partition":      {kinds: integers, read: readInteger(func(p *partition, _ *record) int64 { return int64(p.Number) })},
+		"offset":         {kinds: []types.Kind{types.Int8}, read: readInteger(func(_ *partition, r *record) int64 { return r.offset })},
+		"leader-epoch":   {kinds: integers, read: readInteger(func(_ *partition, r *record) int64 { return int64(r.batch.PartitionLeaderEpoch) })},
 		"timestamp-type": {kinds: texts, read: readText(timestampType)},
 		"timestamp":      {kinds: []types.Kind{types.Timestamptz, types.Timestamp}, read: readTimestamp, write: writeTimestamp},
 		"key":            {read: readKey, write: writeKey},
@@ -68,13 +70,15 @@ func checkMetadata(o *option.Set, c catalog.Column) {
 	}
 }
 
-func readInteger(get func(*kgo.Record) int64) func(*catalog.Column, *kgo.Record) (types.Value, *sql.Error) {
-	return func(_ *catalog.Column, r *kgo.Record) (types.Value, *sql.Error) { return types.Value{Int: get(r)}, nil }
+func readInteger(get func(*partition, *record) int64) readFunc {
+	return func(_ *catalog.Column, p *partition, r *record) (types.Value, *sql.Error) {
+		return types.Value{Int: get(p, r)}, nil
+	}
 }
 
-func readText(get func(*kgo.Record) string) func(*catalog.Column, *kgo.Record) (types.Value, *sql.Error) {
-	return func(c *catalog.Column, r *kgo.Record) (types.Value, *sql.Error) {
-		return parsed(types.Parse(c.Type, get(r)))
+func readText(get func(*partition, *record) string) readFunc {
+	return func(c *catalog.Column, p *partition, r *record) (types.Value, *sql.Error) {
+		return parsed(types.Parse(c.Type, get(p, r)))
 	}
 }
 
@@ -85,17 +89,19 @@ func parsed(value types.Value, err error) (types.Value, *sql.Error) {
 	return value, nil
 }
 
-func timestampType(r *kgo.Record) string {
-	return [...]string{"NoTimestampType", "CreateTime", "LogAppendTime"}[r.Attrs.TimestampType()+1]
+func timestampType(_ *partition, r *record) string {
+	if r.batch.Attributes&appendTimeBit != 0 {
+		return "LogAppendTime"
+	}
+	return "CreateTime"
 }
 
-func readTimestamp(c *catalog.Column, r *kgo.Record) (types.Value, *sql.Error) {
-	millis := r.Timestamp.UnixMilli()
-	if millis < 0 {
+func readTimestamp(c *catalog.Column, _ *partition, r *record) (types.Value, *sql.Error) {
+	if r.millis < 0 {
 		return types.Value{Null: true}, nil
 	}
 	// A producer that mistakes the unit gives a time whose microseconds would wrap around.
-	micros, err := types.FitTimestamp(c.Type, min(millis, 1<<52)*1000)
+	micros, err := types.FitTimestamp(c.Type, min(r.millis, 1<<52)*1000)
 	return parsed(types.Value{Int: micros}, err)
 }
 
@@ -107,8 +113,8 @@ func writeTimestamp(c *catalog.Column, r *kgo.Record, v *batch.Vector, row int) 
 	return nil
 }
 
-func readKey(c *catalog.Column, r *kgo.Record) (types.Value, *sql.Error) {
-	return message.ParseRaw(c, r.Key)
+func readKey(c *catalog.Column, _ *partition, r *record) (types.Value, *sql.Error) {
+	return message.ParseRaw(c, r.key)
 }
 
 func writeKey(_ *catalog.Column, r *kgo.Record, v *batch.Vector, row int) error {
@@ -117,13 +123,14 @@ func writeKey(_ *catalog.Column, r *kgo.Record, v *batch.Vector, row int) error 
 }
 
 // readHeader takes the last of a repeated header, as Kafka's own clients do.
-func readHeader(c *catalog.Column, r *kgo.Record) (types.Value, *sql.Error) {
-	for _, header := range slices.Backward(r.Headers) {
-		if header.Key == c.Metadata[len(headerPrefix):] {
-			return message.ParseRaw(c, header.Value)
+func readHeader(c *catalog.Column, _ *partition, r *record) (types.Value, *sql.Error) {
+	var last []byte
+	for name, value := range r.eachHeader {
+		if string(name) == c.Metadata[len(headerPrefix):] {
+			last = value
 		}
 	}
-	return types.Value{Null: true}, nil
+	return message.ParseRaw(c, last)
 }
 
 func writeHeader(c *catalog.Column, r *kgo.Record, v *batch.Vector, row int) error {
@@ -132,18 +139,20 @@ func writeHeader(c *catalog.Column, r *kgo.Record, v *batch.Vector, row int) err
 }
 
 // readHeaders gives an object of strings, in which bytes that are not text become \xNN.
-func readHeaders(c *catalog.Column, r *kgo.Record) (types.Value, *sql.Error) {
+func readHeaders(c *catalog.Column, _ *partition, r *record) (types.Value, *sql.Error) {
 	object := []byte{'{'}
-	appendText := func(text string) { object = logical.AppendString(object, []byte(format.Printable(text, len(text)))) }
-	for i, header := range r.Headers {
-		if i > 0 {
+	appendText := func(text []byte) {
+		object = logical.AppendString(object, []byte(format.Printable(format.View(text), len(text))))
+	}
+	for name, value := range r.eachHeader {
+		if len(object) > 1 {
 			object = append(object, ',')
 		}
-		appendText(header.Key)
-		if object = append(object, ':'); header.Value == nil {
+		appendText(name)
+		if object = append(object, ':'); value == nil {
 			object = append(object, "null"...)
 		} else {
-			appendText(format.View(header.Value))
+			appendText(value)
 		}
 	}
 	return parsed(types.Parse(c.Type, format.View(append(object, '}'))))

@@ -89,45 +89,51 @@ func (c *cluster) readProgress(ctx context.Context, topic, writerID string) (tab
 		return 0, err
 	}
 	first, end := firsts[p.place()], ends[p.place()]
-	var last *kgo.Record
+	var last *record
 	for from, back := end, int64(recentOffsets); last == nil && from > first; back *= 16 {
 		from = max(end-back, first)
-		if last, err = c.lastCommitted(ctx, ask{p, from}, end, writerID); err != nil {
+		if last, err = c.lastCommitted(ctx, p, from, end, writerID); err != nil {
 			return 0, c.explain(err, fmt.Sprintf("read topic %q", topic))
 		}
 	}
 	var found progress
-	if last != nil && last.Value != nil && (json.Unmarshal(last.Value, &found) != nil || found.Version != version) {
-		return 0, sql.Errorf(sql.DataCorrupted, "offset %d of topic %q is damaged, or comes from a later release", last.Offset, topic)
+	if last != nil && last.value != nil && (json.Unmarshal(last.value, &found) != nil || found.Version != version) {
+		return 0, sql.Errorf(sql.DataCorrupted, "offset %d of topic %q is damaged, or comes from a later release", last.offset, topic)
 	}
 	return found.UpTo, nil
 }
 
 // lastCommitted pairs records with their markers itself. To read committed would be to wait for the transactions of
 // all other writers, even of one that has died.
-func (c *cluster) lastCommitted(ctx context.Context, from ask, end int64, key string) (committed *kgo.Record, _ error) {
-	var open *kgo.Record
-	for from.offset < end {
-		answers, err := c.fetch(ctx, fetchRequest{asks: []ask{from}, level: readUncommitted, bytes: maxRequestBytes, wait: longWait})
-		got := answers[from.place()]
-		if err = cmp.Or(err, got.err); err != nil {
+func (c *cluster) lastCommitted(ctx context.Context, p partition, from, end int64, key string) (committed *record, _ error) {
+	var open *record
+	for unread := (chunk{next: from, end: from}); unread.next < end; {
+		if unread.next == unread.end {
+			answers, err := c.fetch(ctx, fetchRequest{asks: []ask{{p, unread.end}}, level: readUncommitted, bytes: maxRequestBytes, wait: longWait})
+			if err = cmp.Or(err, answers[p.place()].err); err != nil {
+				return nil, err
+			} else if got := answers[p.place()].chunk; got.end > unread.end {
+				unread = got
+			}
+		}
+		records, err := unread.take(nil, recentOffsets, end)
+		if err != nil {
 			return nil, err
 		}
-		for _, r := range got.records {
-			switch {
-			case !r.Attrs.IsControl() && string(r.Key) == key:
-				open = r
-			case r.Attrs.IsControl() && open != nil && r.ProducerID == open.ProducerID:
-				if len(r.Key) >= 4 && binary.BigEndian.Uint16(r.Key[2:]) == commitMarker {
+		for i, r := range records {
+			switch isMarker := r.batch.Attributes&controlBit != 0; {
+			case !isMarker && string(r.key) == key:
+				open = &records[i]
+			case isMarker && open != nil && r.batch.ProducerID == open.batch.ProducerID:
+				if len(r.key) >= 4 && binary.BigEndian.Uint16(r.key[2:]) == commitMarker {
 					committed = open
 				}
 				open = nil
 			}
 		}
-		from.offset = max(from.offset, got.next)
 	}
 	if open != nil {
-		return nil, sql.Errorf(sql.SerializationFailure, "another writer has an open transaction in topic %q", from.Topic)
+		return nil, sql.Errorf(sql.SerializationFailure, "another writer has an open transaction in topic %q", p.Topic)
 	}
 	return committed, nil
 }

@@ -4,11 +4,8 @@ import (
 	"io"
 	"math"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
-	"github.com/millrace-sql/millrace/exec/internal/format/message"
 )
 
 // A reader is a driver.Tail.
@@ -23,6 +20,8 @@ type reader struct {
 	// arrived wakes a Read that waits for the present end.
 	arrived chan struct{}
 	out     *batch.Batch
+	// err ends the reader, since the records that met it have left the chunk.
+	err error
 }
 
 func newReader(s *session, from spec) *reader {
@@ -36,41 +35,33 @@ func newReader(s *session, from spec) *reader {
 }
 
 func (r *reader) Read() (*batch.Batch, []driver.BadRecord, error) {
-	for {
+	for r.err == nil {
 		if more, err := r.refill(); !more {
 			return nil, nil, err
 		}
-		records := r.nextRecords()
+		var bad []driver.BadRecord
 		r.out.Reset()
-		bad, err := r.session.rows.make(r.session.ctx, records, r.out)
-		if err != nil {
-			return nil, nil, err
+		if bad, r.err = r.session.rows.make(r.session.ctx, r.feed, &r.chunk, r.out); r.err != nil {
+			break
 		}
-		if r.chunk.records = r.chunk.records[len(records):]; len(r.chunk.records) > 0 {
-			r.next = r.chunk.records[0].Offset
-		} else {
-			r.chunk.release()
-			r.next, r.chunk = r.chunk.next, chunk{}
-		}
-		if r.out.Len+len(bad) > 0 {
+		if r.next = r.chunk.next; r.out.Len+len(bad) > 0 {
 			r.out.Source, r.out.Split = r.session.table.Name, r.name
 			return r.out, bad, nil
 		}
 	}
+	return nil, nil, r.err
 }
 
-// refill reports whether there are records at hand. It moves past those that are aborted or only end a transaction.
+// refill reports whether a chunk is at hand, even one of only aborted records.
 func (r *reader) refill() (bool, error) {
-	for r.next < r.feed.end {
-		if len(r.chunk.records) > 0 {
-			return true, nil
-		}
+	if r.next >= r.feed.end {
+		return false, io.EOF
+	}
+	for r.next >= r.chunk.end {
 		next, ok, err := r.session.fetcher.take(r.feed)
 		switch {
-		case ok && len(next.records) > 0:
-			r.chunk, r.next = next, next.records[0].Offset
 		case ok:
-			r.next = next.next
+			r.chunk = next
 		case err != nil || !r.session.ToPresentEnd:
 			return false, err
 		default:
@@ -81,23 +72,7 @@ func (r *reader) refill() (bool, error) {
 			}
 		}
 	}
-	return false, io.EOF
-}
-
-// nextRecords returns as many as fit a batch, and at least one.
-func (r *reader) nextRecords() []*kgo.Record {
-	most := r.session.BatchRows
-	if r.session.value.format == message.Debezium {
-		most = max(most/2, 1) // An update is two rows.
-	}
-	records, size := r.chunk.records[:min(most, len(r.chunk.records))], 0
-	for i, record := range records {
-		if size >= batch.TargetBytes || record.Offset >= r.feed.end {
-			return records[:i]
-		}
-		size += len(record.Key) + len(record.Value)
-	}
-	return records
+	return true, nil
 }
 
 func (r *reader) Reached() int64 { return r.next }

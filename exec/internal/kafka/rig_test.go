@@ -30,7 +30,7 @@ import (
 var scenarios = map[string]func(*rig){
 	"metadata": readsMetadata, "bad records": reportsBadRecords, "start": startsWhereAsked, "transactions": readsCommitted,
 	"resume": resumesAnywhere, "new partitions": findsNewPartitions, "mirror": mirrorsOffsets, "retention": failsOnLostOffsets,
-	"replaced topic": failsOnReplacedTopic, "strangers": refusesStrangers,
+	"compression": readsEveryCodec, "interleaved": readsInterleavedTransactions, "replaced topic": failsOnReplacedTopic, "strangers": refusesStrangers,
 	"round trip": readsWhatItWrites, "upsert": upserts, "debezium": writesDebezium, "crash": survivesCrashes,
 	"too large": refusesLargeRecords, "progress": guardsProgress,
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/format"
@@ -23,8 +21,10 @@ type rowMaker struct {
 	columns      []madeColumn
 	// weighted reports that rows may be retracted.
 	weighted bool
+	// most is how many records fit a batch.
+	most int
 
-	records []*kgo.Record
+	records []record
 	// faults has an entry for each record. owners has the record of each row to be made.
 	faults []*sql.Error
 	owners []int32
@@ -50,8 +50,11 @@ type madeColumn struct {
 	own   *batch.Vector
 }
 
-func newRowMaker(l *layout, read []int) (_ *rowMaker, err error) {
-	m := &rowMaker{layout: l, weighted: l.upsert || l.value.format == message.Debezium}
+func newRowMaker(l *layout, read []int, batchRows int) (_ *rowMaker, err error) {
+	m := &rowMaker{layout: l, weighted: l.upsert || l.value.format == message.Debezium, most: batchRows}
+	if l.value.format == message.Debezium {
+		m.most = max(batchRows/2, 1) // An update is two rows.
+	}
 	var fromKey, fromValue []int
 	for _, position := range read {
 		c := madeColumn{Column: &l.table.Columns[position], inKey: slices.Contains(l.table.Key, position)}
@@ -84,20 +87,22 @@ func (m *rowMaker) newBatch() *batch.Batch {
 	return b
 }
 
-// make appends the rows of some records to out, and returns those that are bad.
-func (m *rowMaker) make(ctx context.Context, records []*kgo.Record, out *batch.Batch) ([]driver.BadRecord, error) {
-	m.records, m.owners, m.faults = records, m.owners[:0], slices.Grow(m.faults[:0], len(records))[:len(records)]
+// make appends the rows of a chunk's next records to out, and returns those that are bad.
+func (m *rowMaker) make(ctx context.Context, from *feed, c *chunk, out *batch.Batch) (bad []driver.BadRecord, err error) {
+	if m.records, err = c.take(m.records[:0], m.most, from.end); err != nil {
+		return nil, sql.AsError(err).WithDetail("They are in partition %s.", from.name())
+	}
+	m.owners, m.faults = m.owners[:0], slices.Grow(m.faults[:0], len(m.records))[:len(m.records)]
 	clear(m.faults)
-	if err := m.decode(ctx, &m.keys, "key", func(r *kgo.Record) []byte { return r.Key }); err != nil {
+	if err := m.decode(ctx, &m.keys, "key", func(r *record) []byte { return r.key }); err != nil {
 		return nil, err
 	}
-	if err := m.decode(ctx, &m.values, "value", func(r *kgo.Record) []byte { return r.Value }); err != nil {
+	if err := m.decode(ctx, &m.values, "value", func(r *record) []byte { return r.value }); err != nil {
 		return nil, err
 	}
-	m.readMetadata()
+	m.readMetadata(&from.partition)
 	required := slices.DeleteFunc(slices.Clone(m.columns), func(c madeColumn) bool { return !c.NotNull })
-	var bad []driver.BadRecord
-	for i, r := range records {
+	for i := range m.records {
 		first := len(m.owners)
 		m.pick(i, out)
 		for row := first; row < len(m.owners) && m.faults[i] == nil && len(required) > 0; row++ {
@@ -106,7 +111,7 @@ func (m *rowMaker) make(ctx context.Context, records []*kgo.Record, out *batch.B
 		if m.faults[i] != nil {
 			m.owners, m.keys.picks, m.values.picks = m.owners[:first], m.keys.picks[:first], m.values.picks[:first]
 			out.Positions, out.Weights = out.Positions[:first], out.Weights[:min(first, len(out.Weights))]
-			bad = append(bad, badRecord(r, m.faults[i]))
+			bad = append(bad, badRecord(from.name(), &m.records[i], m.faults[i]))
 		}
 	}
 	for i := range m.columns {
@@ -117,23 +122,23 @@ func (m *rowMaker) make(ctx context.Context, records []*kgo.Record, out *batch.B
 }
 
 // decode ends each column with a NULL, which is what a missing message picks.
-func (m *rowMaker) decode(ctx context.Context, d *decoded, name string, get func(*kgo.Record) []byte) error {
+func (m *rowMaker) decode(ctx context.Context, d *decoded, name string, get func(*record) []byte) error {
 	if d.next, d.picks = 0, d.picks[:0]; d.decoder == nil {
 		d.rows = &batch.Batch{}
 		return nil
 	}
 	d.messages = d.messages[:0]
-	for _, r := range m.records {
-		d.messages = append(d.messages, get(r))
+	for i := range m.records {
+		d.messages = append(d.messages, get(&m.records[i]))
 	}
 	rows, bad, err := d.decoder.Decode(ctx, d.messages)
-	if clear(d.messages); err != nil {
+	if err != nil {
 		return err
 	}
-	for _, record := range bad {
-		fault := *record.Err
+	for _, b := range bad {
+		fault := *b.Err
 		fault.Detail = fmt.Sprintf("It is in the record's %s. %s", name, fault.Detail)
-		m.faults[record.Position] = &fault
+		m.faults[b.Position] = &fault
 	}
 	for _, v := range rows.Cols {
 		v.AppendNull()
@@ -142,14 +147,14 @@ func (m *rowMaker) decode(ctx context.Context, d *decoded, name string, get func
 	return nil
 }
 
-func (m *rowMaker) readMetadata() {
+func (m *rowMaker) readMetadata(p *partition) {
 	for _, c := range m.columns {
 		if c.own == nil {
 			continue
 		}
 		c.own.Reset()
-		for i, r := range m.records {
-			value, fault := c.datum.read(c.Column, r)
+		for i := range m.records {
+			value, fault := c.datum.read(c.Column, p, &m.records[i])
 			if c.own.AppendValue(value); fault != nil {
 				m.faults[i] = fault
 			}
@@ -158,8 +163,8 @@ func (m *rowMaker) readMetadata() {
 }
 
 // take returns a record's next row, or else the NULLs after the last.
-func (d *decoded) take(record int) (row int32, ok bool) {
-	if int(d.next) == d.rows.Len || d.rows.Positions[d.next] != int64(record) {
+func (d *decoded) take(index int) (row int32, ok bool) {
+	if int(d.next) == d.rows.Len || d.rows.Positions[d.next] != int64(index) {
 		return int32(d.rows.Len), false
 	}
 	d.next++
@@ -167,26 +172,26 @@ func (d *decoded) take(record int) (row int32, ok bool) {
 }
 
 // pick chooses the rows of one record.
-func (m *rowMaker) pick(record int, out *batch.Batch) {
-	r := m.records[record]
-	key, _ := m.keys.take(record)
+func (m *rowMaker) pick(index int, out *batch.Batch) {
+	r := &m.records[index]
+	key, _ := m.keys.take(index)
 	add := func(value int32, weight int64) {
-		m.owners, m.keys.picks, m.values.picks = append(m.owners, int32(record)), append(m.keys.picks, key), append(m.values.picks, value)
-		if out.Positions = append(out.Positions, r.Offset); m.weighted {
+		m.owners, m.keys.picks, m.values.picks = append(m.owners, int32(index)), append(m.keys.picks, key), append(m.values.picks, value)
+		if out.Positions = append(out.Positions, r.offset); m.weighted {
 			out.Weights = append(out.Weights, weight)
 		}
 	}
-	switch value, ok := m.values.take(record); {
+	switch value, ok := m.values.take(index); {
 	case m.value.format == message.Debezium:
-		for ; ok; value, ok = m.values.take(record) {
+		for ; ok; value, ok = m.values.take(index) {
 			add(value, m.values.rows.Weights[value])
 		}
-	case m.upsert && r.Key == nil:
-		m.faults[record] = sql.Errorf(sql.NotNullViolation, "the record has no key").WithHint("Connector upsert-kafka finds each row by its key.")
-	case m.upsert && r.Value == nil:
+	case m.upsert && r.key == nil:
+		m.faults[index] = sql.Errorf(sql.NotNullViolation, "the record has no key").WithHint("Connector upsert-kafka finds each row by its key.")
+	case m.upsert && r.value == nil:
 		add(value, -1)
-	case r.Value == nil && m.value.format != message.Raw && m.values.decoder != nil:
-		m.faults[record] = sql.Errorf(sql.NullValueNotAllowed, "the record has no value").
+	case r.value == nil && m.value.format != message.Raw && m.values.decoder != nil:
+		m.faults[index] = sql.Errorf(sql.NullValueNotAllowed, "the record has no value").
 			WithHint("If it is a tombstone that deletes its key, use connector upsert-kafka.")
 	default:
 		add(value, 1)
@@ -213,12 +218,12 @@ func (m *rowMaker) checkNulls(required []madeColumn, row int, weight int64) *sql
 	return nil
 }
 
-func badRecord(r *kgo.Record, fault *sql.Error) driver.BadRecord {
+func badRecord(split string, r *record, fault *sql.Error) driver.BadRecord {
 	located := *fault
-	located.Detail = fmt.Sprintf("Offset %d of partition %s-%d", r.Offset, r.Topic, r.Partition)
-	if r.Key != nil {
-		located.Detail += `, with key "` + format.Printable(format.View(r.Key), 200) + `"`
+	located.Detail = fmt.Sprintf("Offset %d of partition %s", r.offset, split)
+	if r.key != nil {
+		located.Detail += `, with key "` + format.Printable(format.View(r.key), 200) + `"`
 	}
 	located.Detail = strings.TrimSpace(located.Detail + ". " + fault.Detail)
-	return driver.BadRecord{Position: r.Offset, Raw: format.NewBadRecord(r.Offset, r.Value, fault).Raw, Err: &located}
+	return driver.BadRecord{Position: r.offset, Raw: format.NewBadRecord(r.offset, r.value, fault).Raw, Err: &located}
 }

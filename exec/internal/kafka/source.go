@@ -64,9 +64,10 @@ func (c *connector) inspect(ctx context.Context, brokers *cluster, partitions []
 	for _, p := range partitions {
 		// Whatever goes wrong here does so again in reading, where it is explained.
 		answers, _ := brokers.fetch(ctx, fetchRequest{level: readCommitted, bytes: minFetchBytes, asks: []ask{{p, starts[p.place()]}}})
-		records := answers[p.place()].records
-		for _, r := range records[:min(len(records), sampleRecords)] {
-			line := bytes.ReplaceAll(bytes.TrimPrefix(r.Value, []byte(format.ByteOrderMark)), []byte("\n"), []byte(" "))
+		first := answers[p.place()].chunk
+		records, _ := first.take(nil, sampleRecords, first.end)
+		for _, r := range records {
+			line := bytes.ReplaceAll(bytes.TrimPrefix(r.value, []byte(format.ByteOrderMark)), []byte("\n"), []byte(" "))
 			if !json.Valid(line) || !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) || !bytes.Contains(line, []byte(":")) {
 				continue
 			}
@@ -86,7 +87,7 @@ func (c *connector) inspect(ctx context.Context, brokers *cluster, partitions []
 
 // Start implements driver.Source.
 func (c *connector) Start(ctx context.Context, reading driver.Reading) (driver.Session, error) {
-	rows, err := newRowMaker(&c.layout, reading.Source.Columns)
+	rows, err := newRowMaker(&c.layout, reading.Source.Columns, reading.BatchRows)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +129,7 @@ func (s *session) Open(split jobgraph.Split, saved []byte, wake func()) (driver.
 		return nil, err
 	}
 	r := s.readers[split.Name]
-	if r == nil || r.next != from.Start || r.feed.partition != from.partition {
+	if r == nil || r.err != nil || r.next != from.Start || r.feed.partition != from.partition {
 		r = newReader(s, from)
 		s.readers[split.Name] = r
 	}

@@ -2,14 +2,19 @@ package kafka
 
 import (
 	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-sql/millrace/exec/internal/driver"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
 func readsMetadata(r *rig) {
@@ -124,6 +129,97 @@ func readsCommitted(r *rig) {
 	r.equal(r.selectAll(c), "0", "1", "2")
 	end(kgo.TryCommit, 11)
 	r.equal(r.flush(s, reader), "6", "7")
+}
+
+// readsInterleavedTransactions starts at every offset of a log in which producers commit and abort in turn.
+func readsInterleavedTransactions(r *rig) {
+	r.createTopic(1, nil)
+	producers := []*kgo.Client{r.newClient(kgo.TransactionalID(r.topic + "a")), r.newClient(kgo.TransactionalID(r.topic + "b"))}
+	rng := rand.New(rand.NewPCG(1, 2))
+	var pending [2][]*kgo.Record
+	var committed []int64
+	end := func(p int, commit bool) {
+		r.check(producers[p].EndTransaction(r.ctx, kgo.TransactionEndTry(commit)))
+		for _, record := range pending[p] {
+			if commit {
+				committed = append(committed, record.Offset)
+			}
+		}
+		pending[p] = nil
+	}
+	for range 24 {
+		p, records := rng.IntN(2), numbered(0, 0, 1+rng.IntN(3))
+		if pending[p] == nil {
+			r.check(producers[p].BeginTransaction())
+		}
+		r.check(producers[p].ProduceSync(r.ctx, records...).FirstErr())
+		if pending[p] = append(pending[p], records...); rng.IntN(2) == 0 {
+			end(p, rng.IntN(2) == 0)
+		}
+	}
+	end(0, false)
+	end(1, true)
+	last := numbered(0, 0, 1)[0]
+	r.produce(last)
+	committed = append(committed, last.Offset)
+	slices.Sort(committed)
+
+	c := r.table(declare(r, "o bigint from offset"))
+	s := r.start(c, driver.Reading{BatchRows: 2, ToPresentEnd: true})
+	var split jobgraph.Split
+	r.until(func() bool {
+		split = r.plan(c)[0]
+		return must(resume(split, nil)).End > last.Offset
+	})
+	for from := range last.Offset + 1 {
+		var want []string
+		for _, offset := range committed {
+			if offset >= from {
+				want = append(want, fmt.Sprint(offset))
+			}
+		}
+		reader := open(s, split, position{Version: version, Next: from}.encode())
+		r.equal(must(reader.readTo(r.ctx, last.Offset+1)), want...)
+		r.check(reader.Close())
+	}
+}
+
+func readsEveryCodec(r *rig) {
+	r.createTopic(1, nil)
+	var want []string
+	for _, codec := range codecs {
+		records := numbered(0, len(want), len(want)+300)
+		r.check(r.newClient(kgo.ProducerBatchCompression(codec)).ProduceSync(r.ctx, records...).FirstErr())
+		for range records {
+			want = append(want, fmt.Sprint(len(want)))
+		}
+	}
+	r.equal(r.selectAll(r.table(declare(r, "n integer"))), want...)
+}
+
+func TestChunksOfCompactedAndDamagedBatches(t *testing.T) {
+	encode := func(first int64, lastDelta int32, deltas ...int32) []byte {
+		b := kmsg.RecordBatch{FirstOffset: first, Magic: 2, LastOffsetDelta: lastDelta, NumRecords: int32(len(deltas))}
+		for _, delta := range deltas {
+			one := kmsg.Record{Length: 6, OffsetDelta: delta}
+			b.Records = one.AppendTo(b.Records)
+		}
+		raw := b.AppendTo(nil)
+		b.Length, b.CRC = int32(len(raw)-lengthFrom), int32(crc32.Checksum(raw[checkedFrom:], castagnoli))
+		return b.AppendTo(nil)
+	}
+	whole := slices.Concat(encode(10, 9, 1, 3, 7), encode(20, 4))
+	for cut, wantEnd := range map[int]int64{0: 25, 1: 20, len(whole) - 30: 12} {
+		c := must(newChunk(&kmsg.FetchResponseTopicPartition{RecordBatches: whole[:len(whole)-cut]}, 12, readCommitted))
+		records := must(c.take(nil, 10, 100))
+		if c.next != wantEnd || wantEnd > 12 && (len(records) != 2 || records[0].offset != 13 || records[1].offset != 17) {
+			t.Errorf("less %d bytes: %d records up to offset %d", cut, len(records), c.next)
+		}
+	}
+	whole[len(whole)/2]++
+	if _, err := newChunk(&kmsg.FetchResponseTopicPartition{RecordBatches: whole}, 12, readCommitted); err == nil {
+		t.Error("a damaged batch was accepted")
+	}
 }
 
 func resumesAnywhere(r *rig) {
