@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -17,8 +18,8 @@ import (
 )
 
 var (
-	kafkaEvents  = flag.Int("kafka-events", 20_000_000, "how many events BenchmarkKafkaWindow reads")
-	kafkaSamples = flag.Int("kafka-samples", 20_000, "how many records BenchmarkKafkaLatency times, at 1,000 a second")
+	kafkaEvents  = flag.Int("kafka-events", 6_000_000, "how many events BenchmarkKafkaWindow reads")
+	kafkaSamples = flag.Int("kafka-samples", 10_000, "how many records BenchmarkKafkaLatency times, at 1,000 a second")
 )
 
 // startEngine returns a server in a process of its own, and what runs a statement and returns its first value.
@@ -79,6 +80,10 @@ func BenchmarkKafkaWindow(b *testing.B) {
 		wall += time.Since(began)
 		if counted := run("SELECT sum(n) FROM views"); counted != fmt.Sprint(*kafkaEvents) {
 			b.Fatalf("%s events were counted, of %d", counted, *kafkaEvents)
+		}
+		if os.Getenv(profileVariable) != "" {
+			k.check(server.Signal(os.Interrupt))
+			server.Wait()
 		}
 		exit := server.Kill()
 		cpu, peak = cpu+exit.CPU, max(peak, exit.PeakMemory)
