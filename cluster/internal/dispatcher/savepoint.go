@@ -37,7 +37,7 @@ type savepoint struct {
 
 // identifying are the options that say which records an external table has, and so what a saved position means.
 // The others, such as addresses and passwords, may differ in the cluster that takes up a savepoint.
-var identifying = []string{"connector", "path", "topic", "format", "follow"}
+var identifying = []string{"connector", "path", "topic", "topic_pattern", "topic-pattern", "format", "value.format", "follow"}
 
 // keepsResult reports whether the job's table holds its whole result and nothing else.
 func (s *Spec) keepsResult() bool { return s.OutputKind == catalog.Sink || s.Exclusive }
