@@ -25,6 +25,12 @@ func (c *Cluster) AlterQuery(ctx context.Context, name string, change func(defin
 	return c.dispatcher.Alter(ctx, name, func(spec *dispatcher.Spec) (Alteration, error) { return change(spec.Definition, spec.Graph) })
 }
 
+// RenewLogin gives a query the users, passwords, TLS settings and transaction timeout of a table that was altered,
+// unless that now names another system. It reports whether the query then has all of the table's options.
+func (c *Cluster) RenewLogin(ctx context.Context, name string, altered *catalog.Table) (current bool, _ error) {
+	return c.dispatcher.RenewLogin(ctx, name, altered)
+}
+
 // Savepoint copies a checkpoint of a query to a new place inside url, and returns the URL of that.
 // An empty url stands for "savepoints" in Options.Store, or else in the data folder.
 func (c *Cluster) Savepoint(ctx context.Context, name, url string) (string, error) {

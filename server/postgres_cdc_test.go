@@ -250,6 +250,30 @@ func TestPostgresOutage(t *testing.T) {
 	f.db.Await(leftovers, "0|0")
 }
 
+func TestPostgresQueryTakesANewLogin(t *testing.T) {
+	f := follow(t, `CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE copied (id int PRIMARY KEY)`)
+	first, second := f.db.Name+"_1", f.db.Name+"_2"
+	f.db.Rows("CREATE ROLE " + first + " LOGIN SUPERUSER; CREATE ROLE " + second + " LOGIN SUPERUSER")
+	t.Cleanup(func() { f.db.Rows("DROP OWNED BY " + first + "; DROP ROLE " + first + ", " + second) })
+	f.run(`CREATE TABLE t (id INT PRIMARY KEY)` + f.cdc("username = '"+first+"'"))
+	f.run(`CREATE TABLE copied` + postgresOptions("postgres", f.db.URL, "username = '"+first+"'"))
+	f.run(`CREATE STREAMING QUERY q INTO copied AS SELECT * FROM t`)
+	f.after(`INSERT INTO t VALUES (1)`)
+
+	f.db.Rows("ALTER ROLE " + first + " NOLOGIN")
+	f.db.Rows("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '" + first + "'")
+	f.db.Rows(`INSERT INTO t VALUES (2)`)
+	f.refuseWith(`FLUSH`, "28000", "not permitted to log in")
+	f.run(`ALTER TABLE t SET (username = '` + second + `'); ALTER TABLE copied SET (username = '` + second + `')`)
+	f.noticed()
+	f.run(`ALTER STREAMING QUERY q RESUME`)
+	f.after(`DELETE FROM t WHERE id = 1`)
+	f.db.Expect(`TABLE copied`, "2")
+	f.run(`DROP STREAMING QUERY q`)
+	f.noticed()
+	f.db.Expect(leftovers+`, (SELECT count(*) FROM millrace_progress)`, "0|0|0")
+}
+
 func TestPostgresCDCThroughRescalingAndRestore(t *testing.T) {
 	f := follow(t, `CREATE TABLE t (id int PRIMARY KEY)`)
 	f.run(`CREATE TABLE t (id INT)` + f.cdc())

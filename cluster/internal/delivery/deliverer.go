@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-sql/millrace/cluster/internal/store"
@@ -57,6 +58,8 @@ type Deliverer struct {
 	// arrived says that the outbox has grown, and urged that someone does not want to wait out a backoff.
 	arrived, urged chan struct{}
 	writer         connector.Writer
+	// outdated reports that the next delivery needs a new writer.
+	outdated atomic.Bool
 
 	mu sync.Mutex
 	progress
@@ -128,6 +131,13 @@ func (d *Deliverer) Retry(prepare func(context.Context)) {
 		}
 	})
 	signal(d.urged)
+}
+
+// Reopen has the next delivery call Open again.
+func (d *Deliverer) Reopen() {
+	if d != nil {
+		d.outdated.Store(true)
+	}
 }
 
 // Await waits until what is now in the outbox is delivered, or the deliverer has stopped, or is in trouble that
@@ -246,6 +256,9 @@ func (d *Deliverer) try(ctx context.Context, after table.Seq, waiting store.Stat
 
 // deliver returns how far the table has come, which is past after.
 func (d *Deliverer) deliver(ctx context.Context, after table.Seq, waiting store.Stats) (upTo table.Seq, err error) {
+	if d.outdated.Swap(false) {
+		d.closeWriter()
+	}
 	if d.writer == nil {
 		writer, err := d.config.Open(ctx)
 		if err != nil {
@@ -258,6 +271,10 @@ func (d *Deliverer) deliver(ctx context.Context, after table.Seq, waiting store.
 				WithHint("Drop the query and create it again.")
 		case writer.Delivered() > after:
 			return writer.Delivered(), d.config.Advance(writer.Delivered())
+		case writer.Delivered() > 0 && writer.Delivered() < after:
+			return 0, sql.Errorf(sql.ObjectNotInPrerequisiteState, "it has lost rows that this query delivered").
+				WithDetail("It was restored from a backup, or failed over to a replica that was behind.").
+				WithHint("Drop the query and create it again. To go on without those rows, create it from a SAVEPOINT.")
 		}
 	}
 	load, err := d.measure(ctx, after, waiting)

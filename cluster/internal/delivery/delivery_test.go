@@ -260,3 +260,20 @@ func TestMarkFromTheFutureIsRefused(t *testing.T) {
 		t.Errorf("trouble: %+v", trouble)
 	}
 }
+
+func TestTableThatWentBackInTimeIsRefused(t *testing.T) {
+	f, random := newFixture(t, true), rand.New(rand.NewPCG(1, 1))
+	d := f.start()
+	f.checkpoint(random, 20)
+	f.wantDelivered(d)
+	rows, mark := f.rows, f.mark
+	f.checkpoint(random, 20)
+	f.wantDelivered(d)
+
+	f.rows, f.mark = rows, mark
+	d.Reopen()
+	f.checkpoint(random, 20)
+	if trouble := f.await(d); !trouble.Lasting || !strings.Contains(trouble.Cause.Message, "has lost rows") || f.mark != mark {
+		t.Errorf("trouble: %+v", trouble)
+	}
+}

@@ -31,6 +31,9 @@ type Alteration struct {
 	Graph      *jobgraph.Graph
 	// Retention, if set, is for the table that the job owns.
 	Retention *catalog.Retention
+
+	// onlyLogins reports that Graph differs in nothing else, so that the state can stay where it is.
+	onlyLogins bool
 }
 
 // Alter stores what change makes of the named job, together with its state dealt out anew, in the commit that it
@@ -81,7 +84,7 @@ func (d *Dispatcher) storeAlteration(ctx context.Context, j *job, alteration Alt
 	if next.JobGraph, err = after.Graph.Encode(); err != nil {
 		return nil, 0, err
 	}
-	if saved.States != nil && !reflect.DeepEqual(before.Graph.Tasks, after.Graph.Tasks) {
+	if saved.States != nil && !alteration.onlyLogins && !reflect.DeepEqual(before.Graph.Tasks, after.Graph.Tasks) {
 		prefix, release := d.reserveMoved()
 		defer release()
 		if next.States, err = task.MoveState(ctx, saved.States, d.store.Objects(), after.Graph, d.store.Objects(), prefix); err != nil {
@@ -98,6 +101,9 @@ func (d *Dispatcher) storeAlteration(ctx context.Context, j *job, alteration Alt
 			tx.DeleteRecord(before.stateKey(subtask))
 		}
 		if err := j.storage.putStates(tx, jobmaster.Commit{States: next.States}); err != nil {
+			return err
+		}
+		if err := d.mirrors.RenewLogins(tx, after.Identity, after.Graph); err != nil {
 			return err
 		}
 		return record.Put(tx, after.specKey(), specRecord{&after, next.JobGraph}, nil)

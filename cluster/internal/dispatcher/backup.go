@@ -61,7 +61,7 @@ func (j *job) confirmRestore() error {
 	if j.confirmed.Err() != nil {
 		return nil
 	}
-	d, external := j.storage.dispatcher, j.Graph.ExternalTable()
+	d, external := j.storage.dispatcher, j.externalTable()
 	ctx, cancel := context.WithTimeout(d.life, confirmWait)
 	defer cancel()
 	writer, err := connector.OpenWriter(ctx, external, j.Identity)

@@ -61,7 +61,7 @@ func (j *job) startDelivery() {
 			if err := j.awaitConfirmation(ctx); err != nil {
 				return nil, err
 			}
-			return connector.OpenWriter(ctx, external, j.Identity)
+			return connector.OpenWriter(ctx, j.externalTable(), j.Identity)
 		},
 		Advance: func(upTo table.Seq) error {
 			_, err := j.storage.write(func(tx *store.Tx) error {
@@ -139,7 +139,7 @@ func (j *job) forgetOutside(ctx context.Context) []*sql.Error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, forgetWait)
 	defer cancel()
-	external := j.Graph.ExternalTable()
+	external := j.externalTable()
 	if err := connector.Forget(ctx, external, j.Identity); err != nil {
 		return []*sql.Error{sql.Errorf(sql.Warning, "could not remove the delivery mark %q from table %q: %v", j.Identity, external.Name, err).
 			WithDetail("The query is dropped. The mark is small, and does no harm.")}

@@ -165,7 +165,7 @@ func (m *mirror) try(ctx context.Context) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		stream, err := m.plan.Capture.Stream(ctx, place)
+		stream, err := m.stored().Capture.Stream(ctx, place)
 		if err != nil {
 			return err
 		}
@@ -173,7 +173,7 @@ func (m *mirror) try(ctx context.Context) error {
 		if err := m.adoptSlot(ctx); err != nil {
 			return err
 		}
-		group.Go(func() error { return m.plan.Capture.Watch(ctx, func() bool { return sleep(ctx, checkEvery) }) })
+		group.Go(func() error { return m.stored().Capture.Watch(ctx, func() bool { return sleep(ctx, checkEvery) }) })
 		return (&follower{mirror: m, stream: stream, saved: place}).run(ctx)
 	})
 	return group.Wait()
@@ -188,7 +188,7 @@ func (m *mirror) readSnapshot(ctx context.Context) (_ connector.LSN, err error) 
 			return 0, err
 		}
 		m.logger.Info("starting the snapshot again")
-		if m.snapshot, err = m.plan.Capture.Snapshot(ctx); err != nil {
+		if m.snapshot, err = m.stored().Capture.Snapshot(ctx); err != nil {
 			return 0, err
 		}
 	}
@@ -213,7 +213,7 @@ func (m *mirror) catchUp(ctx context.Context) error {
 		return err
 	}
 	for m.job.Reading() {
-		end, err := m.plan.Capture.Mark(ctx)
+		end, err := m.stored().Capture.Mark(ctx)
 		switch {
 		case err == nil:
 			return m.await(ctx, end, time.Now().Add(patience))

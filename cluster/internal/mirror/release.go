@@ -32,7 +32,7 @@ func (k *Keeper) Release(identity string) (warnings []*sql.Error) {
 			warnings = append(warnings, sql.Errorf(sql.Warning, "replication slot %q is left in PostgreSQL, because the query was restored from a backup", m.plan.Capture.Slot).
 				WithDetail("The original query may still need it. If not, it retains WAL for nothing.").WithHint("%s", m.plan.byHand()))
 		}
-		p, err := k.release(k.life, m.plan)
+		p, err := k.release(k.life, m.stored())
 		if err == nil {
 			continue
 		}

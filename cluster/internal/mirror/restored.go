@@ -40,7 +40,7 @@ func (m *mirror) checkRestored(ctx context.Context, place connector.LSN) error {
 		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "the query was restored from a backup that was taken during its snapshot").
 			WithHint("Drop the query and create it again.")
 	}
-	state, err := m.plan.Capture.State(ctx)
+	state, err := m.stored().Capture.State(ctx)
 	if err == nil && state.Active {
 		return sql.Errorf(sql.ObjectInUse, "the query was restored from a backup, and the original still reads replication slot %q", m.plan.Capture.Slot).
 			WithHint("Stop the original, or drop this query and create it again, which gives it a slot of its own.")

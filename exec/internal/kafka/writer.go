@@ -107,7 +107,7 @@ func (w *writer) watch(ctx context.Context, stop context.CancelCauseFunc) {
 			stop(errStalled)
 		case !time.Now().Before(deadline):
 			stop(sql.Errorf(sql.ProgramLimitExceeded, "the rows to write to topic %q do not fit a transaction of %v", w.topics[0], w.timeout).
-				WithHint("Raise the option transaction_timeout, and the brokers' transaction.max.timeout.ms if it is less. Then resume the query."))
+				WithHint("Raise the option transaction_timeout with ALTER TABLE, and the brokers' transaction.max.timeout.ms if it is less. Then resume the query."))
 		default:
 			seen = now
 		}

@@ -68,11 +68,17 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 		return nil // It is the store's business, and no query's.
 	}
 	for _, q := range s.engine.Cluster.Queries() {
-		for _, input := range slices.Concat(q.Inputs, []*catalog.Table{q.Output}) {
-			if input.ID == altered.ID {
-				s.notify(noticef("streaming query %q keeps the options that table %q had when the query was created", q.Name, altered.Name).
-					WithHint("Drop the query and create it again to apply the change."))
-			}
+		if !slices.ContainsFunc(slices.Concat(q.Inputs, []*catalog.Table{q.Output}), func(t *catalog.Table) bool { return t.ID == altered.ID }) {
+			continue
+		}
+		switch current, err := s.engine.Cluster.RenewLogin(ctx, q.Name, &altered); {
+		case err != nil:
+			s.notify(sql.Errorf(sql.Warning, "streaming query %q did not get the new options of table %q: %v", q.Name, altered.Name, err).
+				WithHint("Run the statement again."))
+		case !current:
+			s.notify(noticef("streaming query %q keeps the options that table %q had when the query was created", q.Name, altered.Name).
+				WithDetail("A query takes only new users, passwords, TLS settings and transaction timeouts for the same address.").
+				WithHint("Drop the query and create it again to apply the change."))
 		}
 	}
 	return nil
