@@ -24,8 +24,8 @@ func TestBenchGivesTheTrueAnswers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			out, err := runBench(t, append([]string{"--events", "200000", "--runs", "0"}, set...)...)
-			if correct := regexp.MustCompile(`(?m)^q\d+ .* correct$`).FindAllString(out, -1); err != nil || len(correct) != 22 {
-				t.Errorf("%d of 22 queries are correct: %v\n%s", len(correct), err, out)
+			if correct := regexp.MustCompile(`(?m)^q\d+ .* correct$`).FindAllString(out, -1); err != nil || len(correct) != 23 {
+				t.Errorf("%d of 23 queries are correct: %v\n%s", len(correct), err, out)
 			}
 		})
 	}
@@ -41,7 +41,7 @@ func TestBenchReportsNoFigureThatItCannotVouchFor(t *testing.T) {
 			t.Errorf("%q gave %v, want an error with %q and no figures\n%s", args, err, want, out)
 		}
 	}
-	mustFail(`no query "q10"`, "q10")
+	mustFail(`no query "q12"`, "q12")
 	mustFail("no true answer is known for q0", "q0")
 	mustFail("--runs must be at least 1", "--runs", "0", "--check=false", "q0")
 

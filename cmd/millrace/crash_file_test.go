@@ -121,3 +121,36 @@ func killUntilRead(v *victim, total int) (caught int) {
 		}
 	}
 }
+
+// Whenever the server is killed, the files that can be seen are whole and repeat no row, and in the end they lack none.
+func TestKillWhileWritingFiles(t *testing.T) {
+	t.Parallel()
+	v, in, out := newVictim(t), t.TempDir(), t.TempDir()
+	v.rows(`CREATE TABLE lines (id INT) WITH (connector = 'file', format = 'json', path = '%s', follow = true, follow_interval = '1 millisecond');
+		CREATE TABLE filed (id INT, part INT) PARTITIONED BY (part) WITH (connector = 'file', format = 'csv', path = '%s');
+		CREATE STREAMING QUERY filing INTO filed WITH (parallelism = 2, checkpoint_interval = '5 milliseconds') AS SELECT id, id %% 20 FROM lines`, in, out)
+	parts := func() []string {
+		names, _ := filepath.Glob(filepath.Join(out, "part=*", "*"))
+		return names
+	}
+	var all tally
+	for round := range 3 + *crashKills/6 {
+		var text []byte
+		for range 1000 {
+			text = fmt.Appendf(text, `{"id":%d}`+"\n", all.rows)
+			all.add(all.rows)
+		}
+		before := len(parts())
+		writeFile(t, filepath.Join(in, fmt.Sprint(round, ".json")), text)
+		// The first file of a commit is the sign to strike, while the others are being moved.
+		for deadline := time.Now().Add(time.Minute); len(parts()) == before; {
+			if time.Now().After(deadline) {
+				t.Fatal("no file has appeared")
+			}
+		}
+		v.kill()
+		v.recover()
+		v.expect("SELECT id FROM filed GROUP BY id HAVING count(*) > 1 OR min(part) <> id % 20", nil)
+	}
+	v.expect("FLUSH; SELECT count(*), sum(id) FROM filed", []string{fmt.Sprint(all.rows, all.sum)})
+}

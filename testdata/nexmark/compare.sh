@@ -19,7 +19,8 @@ trap 'rm -rf "$scratch"' EXIT
 go build -C "$here/../.." -o "$scratch/millrace" ./cmd/millrace
 "$scratch/millrace" bench --generate-only --events "$warmup_events" --data "$(folder "$warmup_events")"
 "$scratch/millrace" bench --events "$events" --data "$(folder "$events")" "$@" | tee "$scratch/millrace.txt" >&2
-mapfile -t names < <(awk '$6 == "correct" { print $1 }' "$scratch/millrace.txt")
+# Only millrace writes the files of q10, so it has no ratio.
+mapfile -t names < <(awk '$6 == "correct" && $1 != "q10" { print $1 }' "$scratch/millrace.txt")
 [[ ${#names[@]} -gt 0 ]] || { echo "millrace ran no query" >&2; exit 1; }
 
 # flink TITLE JAVA_FLAGS SETTINGS times one tuning.
@@ -36,7 +37,7 @@ flink "no mini-batches and G1" -XX:+UseG1GC \
 awk '
   BEGIN { print "| query | Flink, s | millrace, s | ratio | events/s | CPU, s | peak, MB |\n|---|--:|--:|--:|--:|--:|--:|" }
   FILENAME ~ /tsv$/ { if ($2 ~ /^[0-9.]+$/ && (!($1 in flink) || $3 / 2 < flink[$1])) flink[$1] = $3 / 2; next }
-  $6 != "correct" { next }
+  $6 != "correct" || $1 == "q10" { next }
   !($1 in flink) { printf "| %s | failed | %.2f | | %d | %.2f | %s |\n", $1, $2, $3, $4, $5; next }
   {
     printf "| %s | %.2f | %.2f | %.1f | %d | %.2f | %s |\n", $1, flink[$1], $2, flink[$1] / $2, $3, $4, $5

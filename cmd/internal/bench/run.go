@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -18,27 +19,35 @@ type measurement struct {
 	elapsed time.Duration
 }
 
-// measure times q into a blackhole, from CREATE to the end of FLUSH.
+// measure times q into a blackhole or its files, from CREATE to the end of FLUSH.
 func (b Benchmark) measure(ctx context.Context, q nexmark.Query) (m measurement, err error) {
-	m.Exit, err = b.onFreshServer(ctx, func(conn *pgconn.PgConn) error {
-		if err := execute(ctx, conn, "CREATE TABLE nowhere WITH (connector = 'blackhole')"); err != nil {
+	m.Exit, err = b.onFreshServer(ctx, func(conn *pgconn.PgConn, scratch string) error {
+		createSink := "CREATE TABLE result WITH (connector = 'blackhole')"
+		if q.WritesFiles() {
+			createSink = nexmark.CreateFileSink("result", scratch)
+		}
+		if err := execute(ctx, conn, createSink); err != nil {
 			return err
 		}
 		start := time.Now()
-		err := execute(ctx, conn, b.create(q, "INTO nowhere"), "FLUSH")
+		err := execute(ctx, conn, b.create(q, "INTO result"), "FLUSH")
 		m.elapsed = time.Since(start)
 		return err
 	})
 	return m, err
 }
 
-// digest runs q into a sink table and reads that through the wire.
+// digest runs q into a sink table or its files, and reads that through the wire.
 func (b Benchmark) digest(ctx context.Context, q nexmark.Query) (d nexmark.Digest, err error) {
-	_, err = b.onFreshServer(ctx, func(conn *pgconn.PgConn) error {
-		if err := execute(ctx, conn, b.create(q, ""), "FLUSH"); err != nil {
+	_, err = b.onFreshServer(ctx, func(conn *pgconn.PgConn, scratch string) error {
+		table, statements := q.Name, []string{b.create(q, ""), "FLUSH"}
+		if q.WritesFiles() {
+			table, statements = "result", []string{nexmark.CreateFileSink("result", scratch), b.create(q, "INTO result"), "FLUSH"}
+		}
+		if err := execute(ctx, conn, statements...); err != nil {
 			return err
 		}
-		rows := conn.ExecParams(ctx, "SELECT * FROM "+q.Name, nil, nil, nil, nil)
+		rows := conn.ExecParams(ctx, "SELECT * FROM "+table, nil, nil, nil, nil)
 		for rows.NextRow() {
 			d.Add(rows.Values())
 		}
@@ -53,15 +62,15 @@ func (b Benchmark) create(q nexmark.Query, into string) string {
 		q.Name, into, b.Parallelism, b.CheckpointInterval.Milliseconds(), q.SQL)
 }
 
-// onFreshServer calls work with a session on a server that knows only the Nexmark tables.
+// onFreshServer calls work with a session on a server that knows only the Nexmark tables, and a folder for its output.
 // It fails if any row was rejected, since such a run did less than the whole job.
-func (b Benchmark) onFreshServer(ctx context.Context, work func(*pgconn.PgConn) error) (exit child.Exit, err error) {
+func (b Benchmark) onFreshServer(ctx context.Context, work func(conn *pgconn.PgConn, scratch string) error) (exit child.Exit, err error) {
 	dir, err := os.MkdirTemp("", "millrace-bench-")
 	if err != nil {
 		return exit, err
 	}
 	defer os.RemoveAll(dir)
-	server, err := child.Start(ctx, dir)
+	server, err := child.Start(ctx, filepath.Join(dir, "data"))
 	if err != nil {
 		return exit, err
 	}
@@ -78,7 +87,7 @@ func (b Benchmark) onFreshServer(ctx context.Context, work func(*pgconn.PgConn) 
 	if err := execute(ctx, conn, nexmark.CreateTables(b.DataDir)...); err != nil {
 		return exit, err
 	}
-	if err := work(conn); err != nil {
+	if err := work(conn, dir); err != nil {
 		return exit, err
 	}
 	return exit, noneRejected(ctx, conn)

@@ -77,8 +77,8 @@ func TestEnsureOverwritesNothingElse(t *testing.T) {
 
 func TestEveryKnownSetAnswersEveryQuery(t *testing.T) {
 	queries := must(Queries())
-	if len(queries) != 22 {
-		t.Errorf("found %d queries, want 22", len(queries))
+	if len(queries) != 23 {
+		t.Errorf("found %d queries, want 23", len(queries))
 	}
 	for set := range answerFiles {
 		answers := must(set.Answers())

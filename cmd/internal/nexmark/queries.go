@@ -52,9 +52,19 @@ var tables = []struct{ name, columns string }{
 func CreateTables(dir string) []string {
 	statements := make([]string, len(tables))
 	for i, t := range tables {
-		path := strings.ReplaceAll(filepath.Join(dir, t.name), "'", "''")
-		statements[i] = fmt.Sprintf("CREATE TABLE %s (%s) WITH (connector = 'file', format = 'json', path = '%s')",
-			t.name, t.columns, path)
+		statements[i] = fmt.Sprintf("CREATE TABLE %s (%s) WITH (connector = 'file', format = 'json', path = %s)",
+			t.name, t.columns, quoted(filepath.Join(dir, t.name)))
 	}
 	return statements
 }
+
+// WritesFiles reports whether writing its result to files is part of the query's work.
+func (q Query) WritesFiles() bool { return q.Name == "q10" }
+
+// CreateFileSink returns the statement that declares a table in dir for the query that WritesFiles.
+func CreateFileSink(table, dir string) string {
+	return fmt.Sprintf("CREATE TABLE %s (auction BIGINT, bidder BIGINT, price BIGINT, ts TIMESTAMP, extra TEXT, dt TEXT, hm TEXT) "+
+		"PARTITIONED BY (dt, hm) WITH (connector = 'file', format = 'csv', path = %s)", table, quoted(filepath.Join(dir, table)))
+}
+
+func quoted(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
