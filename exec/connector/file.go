@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/internal/file"
 	"github.com/millrace-sql/millrace/exec/internal/file/place"
 	"github.com/millrace-sql/millrace/exec/internal/format/codec"
+	"github.com/millrace-sql/millrace/exec/internal/format/debezium"
 	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -21,7 +22,7 @@ const (
 	s3FollowInterval    = 5 * time.Second
 )
 
-var unsupportedFormats = []string{"avro", "avro-confluent", "debezium-json", "orc"}
+var unsupportedFormats = []string{"avro", "avro-confluent", "orc"}
 
 type fileConnector struct {
 	file.Config
@@ -32,7 +33,10 @@ type fileConnector struct {
 func newFileConnector(t *catalog.Table, o *option.Set) driver.Connector {
 	o.Refuse(unsupportedFormats, "format")
 	c := file.Config{Table: t, Path: filePath(o)}
-	c.Format = codec.Format(o.Choice("format", string(codec.JSON), string(codec.CSV), string(file.Parquet)))
+	c.Format = codec.Format(o.Choice("format", string(codec.JSON), string(codec.CSV), string(file.Parquet), string(file.Debezium)))
+	if c.Format == file.Debezium {
+		c.Decimals = debezium.Decimals(o.Choice("decimal_handling_mode", string(debezium.Precise), string(debezium.String)))
+	}
 	c.Options = codec.ReadOptions(o, c.Format == codec.CSV || c.Format == "")
 	c.CSV.NoHeader = !o.Flag("header", true)
 	compressions := []string{"none", string(file.Gzip), string(file.Zstd)}

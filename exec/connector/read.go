@@ -37,6 +37,9 @@ func Prepare(source *jobgraph.Source, parallelism int) error {
 	return err
 }
 
+// SplitsAreOrdered reports whether a table's splits are parts of one log, to be read in the order of their names.
+func SplitsAreOrdered(t *catalog.Table) bool { return !t.AppendOnly && connectorName(t) == "file" }
+
 // Start begins to read a source that Prepare has completed. It serves package exec alone.
 func Start(ctx context.Context, reading driver.Reading) (driver.Session, error) {
 	whole := reading.Source

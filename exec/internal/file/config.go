@@ -13,11 +13,15 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/internal/file/place"
 	"github.com/millrace-sql/millrace/exec/internal/format/codec"
+	"github.com/millrace-sql/millrace/exec/internal/format/debezium"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-// Parquet is the one format of files that package codec lacks.
-const Parquet codec.Format = "parquet"
+// The formats of files that package codec lacks. Debezium is only read.
+const (
+	Parquet  codec.Format = "parquet"
+	Debezium codec.Format = "debezium-json"
+)
 
 var (
 	formatsByExtension = map[string]codec.Format{
@@ -35,6 +39,7 @@ type Config struct {
 	// Format is empty if the files' names are to tell it.
 	Format codec.Format
 	codec.Options
+	Decimals debezium.Decimals
 	// Compression applies to what is written. It is empty for the format's default.
 	Compression Compression
 	// Follow is nil if files are read only to their present end.

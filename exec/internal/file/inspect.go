@@ -154,9 +154,12 @@ func (c *Config) findRecords(f io.ReaderAt, r *Range) error {
 			}
 		}
 		var fault *sql.Error
-		if r.Format == codec.JSON {
+		switch r.Format {
+		case codec.JSON:
 			fault = jsonl.Inspect(table, head, t.whole())
-		} else {
+		case Debezium:
+			fault = c.findEvents(head, t.whole())
+		default:
 			fault = c.findHeader(table, t, r)
 		}
 		if fault == nil {

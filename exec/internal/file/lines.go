@@ -23,6 +23,8 @@ type lineReader struct {
 	out       *format.Builder
 	decoder   format.Decoder
 	batchRows int
+	// events is the decoder of a file of changes, or nil.
+	events *eventReader
 	// waiting reports that what is left of a growing text is not yet a whole record.
 	waiting bool
 }
@@ -32,9 +34,17 @@ func (c *Config) openLines(f io.ReaderAt, r *Range, at *position, read []int, ba
 	if err != nil {
 		return nil, err
 	}
+	reader := &lineReader{r: r, at: at, text: t, counted: r.content(f), batchRows: batchRows}
+	if r.Format == Debezium {
+		if reader.events, err = c.newEventReader(read); err != nil {
+			t.close()
+			return nil, err
+		}
+		reader.out, reader.decoder = reader.events.lines, reader.events
+		return reader, nil
+	}
 	table, read := r.stored(c.Table, read)
-	reader := &lineReader{r: r, at: at, text: t, counted: r.content(f), out: format.NewBuilder(table, read, c.Spelling), batchRows: batchRows}
-	if r.CSV != nil {
+	if reader.out = format.NewBuilder(table, read, c.Spelling); r.CSV != nil {
 		reader.decoder = csv.NewDecoder(table, reader.out, c.CSV, *r.CSV)
 	} else {
 		reader.decoder = jsonl.NewDecoder(table, reader.out)
@@ -45,6 +55,15 @@ func (c *Config) openLines(f io.ReaderAt, r *Range, at *position, read []int, ba
 func (r *lineReader) close() { r.text.close() }
 
 func (r *lineReader) read() (*batch.Batch, []format.BadRecord, error) {
+	for {
+		if rows, bad, err := r.readLines(); err != nil || rows.Len+len(bad) > 0 {
+			return rows, bad, err
+		}
+	}
+}
+
+// readLines returns nothing if its lines were events that change no row.
+func (r *lineReader) readLines() (_ *batch.Batch, _ []format.BadRecord, err error) {
 	r.out.Reset(r.batchRows)
 	t, rows := r.text, r.out.Batch
 	start, next := t.offset, t.offset
@@ -59,12 +78,18 @@ func (r *lineReader) read() (*batch.Batch, []format.BadRecord, error) {
 			next = t.offset
 		}
 	}
+	bad, lines := r.out.Bad, rows.Len+len(r.out.Bad)
+	if r.events != nil {
+		if rows, bad, err = r.events.changes(); err != nil {
+			return nil, nil, err
+		}
+	}
 	if t.recoder != nil {
 		for i, offset := range rows.Positions {
 			rows.Positions[i] = t.fileOffset(offset)
 		}
 	}
-	if err := r.locate(r.out.Bad); err != nil {
+	if err := r.locate(bad); err != nil {
 		return nil, nil, err
 	}
 	if next > start {
@@ -73,10 +98,10 @@ func (r *lineReader) read() (*batch.Batch, []format.BadRecord, error) {
 	if t.recoder != nil {
 		t.recoder.forget(next)
 	}
-	if rows.Len+len(r.out.Bad) == 0 {
+	if lines == 0 {
 		return nil, nil, io.EOF
 	}
-	return rows, r.out.Bad, nil
+	return rows, bad, nil
 }
 
 // decode takes some records, or loads more text, or gives up a line that starts a record with no end.

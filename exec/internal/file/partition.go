@@ -63,6 +63,9 @@ func unescaped(text string) string {
 // partitionOf returns the columns to which a file's folders give values, and those values as they are written.
 // A folder that the option path spells out counts only for a column in PARTITIONED BY.
 func (c *Config) partitionOf(name string) map[int]string {
+	if c.Format == Debezium {
+		return nil // An event holds whole rows, and may move one to another partition.
+	}
 	var values map[int]string
 	names := format.NewNames(c.Table)
 	split := func(path string) []string { return strings.Split(filepath.ToSlash(filepath.Clean(path)), "/") }

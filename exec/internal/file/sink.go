@@ -26,6 +26,8 @@ func (c *Config) checkSinkPath() error {
 	case place.Fixed(c.Path) != c.Path || formatsByExtension[extension(c.Path)] != "":
 		return sql.Errorf(sql.InvalidParameterValue, `cannot write to "%s": the path must name a folder`, c.Path).
 			WithHint("A query adds files to a folder as it runs. To get one file, use psql's \\copy.")
+	case c.Format == Debezium:
+		return sql.Unsupported("writing Debezium JSON to files").WithHint("Send the changes to Kafka, or keep the result in the query's own table.")
 	case c.Format == "":
 		return sql.Errorf(sql.InvalidParameterValue, `table %q needs the option "format" to be written`, c.Table.Name).
 			WithHint("Set it to 'json', 'csv' or 'parquet'.")

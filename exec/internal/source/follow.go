@@ -112,7 +112,7 @@ func (s *splits) update(extents []driver.Extent) {
 	if len(added) > 0 {
 		slices.Reverse(added)
 		s.pending, s.vacantSince = append(added, s.pending...), 0
-		slices.SortStableFunc(s.pending, laterFirst)
+		slices.SortStableFunc(s.pending, s.laterFirst)
 	}
 	for name, sp := range s.known {
 		end, listed := ends[name]

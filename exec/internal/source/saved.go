@@ -79,7 +79,7 @@ func (s *splits) Restored() {
 	}
 	s.savedFloor = s.floor
 	slices.Reverse(s.pending)
-	slices.SortStableFunc(s.pending, laterFirst)
+	slices.SortStableFunc(s.pending, s.laterFirst)
 }
 
 // restorePlanned spreads the splits of the plan over the key groups by size.

@@ -32,6 +32,8 @@ type splits struct {
 	saved *state.Table
 	// pending holds the splits that have not ended, the next to read last.
 	pending []*split
+	// ordered reports that a split is read only while those of earlier names have nothing at hand.
+	ordered bool
 	open    int
 	reads   int64
 	// ended is the greatest time of the splits that have ended.
@@ -70,13 +72,18 @@ type split struct {
 func newSplits(config Config) *splits {
 	s := &splits{Config: config, saved: config.NewTable(splitStride), clock: newClock(config.Env), ended: batch.NoWatermark}
 	if !config.Spec.Source.Table.AppendOnly {
-		s.latest = newLatest(config.Env)
+		s.latest, s.ordered = newLatest(config.Env), connector.SplitsAreOrdered(config.Spec.Source.Table)
 	}
 	s.known, s.planned, s.floor = map[string]*split{}, map[string]uint8{}, batch.NoWatermark
 	return s
 }
 
-func laterFirst(a, b *split) int { return cmp.Compare(b.turn, a.turn) }
+func (s *splits) laterFirst(a, b *split) int {
+	if s.ordered {
+		return cmp.Compare(b.Name, a.Name)
+	}
+	return cmp.Compare(b.turn, a.turn)
+}
 
 func (s *splits) Reached(table.Seq) bool { return true }
 
@@ -202,7 +209,7 @@ func (s *splits) Tick(now, lead int64) (*Standing, error) {
 			s.save(sp)
 		}
 	}
-	slices.SortStableFunc(s.pending, laterFirst)
+	slices.SortStableFunc(s.pending, s.laterFirst)
 	if s.mayGrow() {
 		s.tickVacancy(standing, now, lead)
 		s.saveFloor()
@@ -282,7 +289,7 @@ func (s *splits) requeue(index int) {
 	default:
 		return
 	}
-	place, _ := slices.BinarySearchFunc(s.pending[:index], sp, laterFirst)
+	place, _ := slices.BinarySearchFunc(s.pending[:index], sp, s.laterFirst)
 	copy(s.pending[place+1:], s.pending[place:index])
 	s.pending[place] = sp
 }
