@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cmd/internal/child"
 	"github.com/millrace-sql/millrace/server"
+	"github.com/millrace-sql/millrace/sql"
 )
 
 const spendScript = `-- A view and a function, which the client must find in the catalog.
@@ -159,4 +160,13 @@ func TestRestoreFillsAFolderForStart(t *testing.T) {
 			t.Errorf("the total is %d", total)
 		}
 	}, "--data-dir", dataDir)
+}
+
+func TestScriptsAreUTF8UnlessMarked(t *testing.T) {
+	utf16 := "\xff\xfe" + strings.Join(strings.Split("SELECT 'Zo", ""), "\x00") + "\x00\xeb\x00'\x00"
+	wantOutput(t, "Zoë\n(1 row)\n", runArgs(t, utf16)...)
+	_, err := command(t.Context(), t.Output(), runArgs(t, "SELECT 'Zo\xeb'")...)
+	if err == nil || !strings.Contains(err.Error(), "job.sql:1:11") || !strings.Contains(sql.AsError(err).Hint, "UTF-8") {
+		t.Errorf("a script in windows-1252 gave %v", err)
+	}
 }

@@ -130,6 +130,9 @@ func TestValuesInFiles(t *testing.T) {
 			`{"a":"yes","b":0.1,"c":"90 min","d":20260304,"e":"2026-03-04 05:06:07.1234567 Europe/Paris","f":-9223372036854775808}`,
 			"", "t|0.1|01:30:00|2026-03-04|2026-03-04 04:06:07.123457+00|-9223372036854775808"},
 		{"numbers keep their point.json", "a float8, b float8", `{"a":1.5,"b":"1,5"}`, "decimal_separator=,", "1.5|1.5"},
+		{"short years.csv", "a date, b timestamp", "a,b\n3/4/69,3/4/70 5:06 PM\n", "date_order=mdy", "2069-03-04|1970-03-04 17:06:00"},
+		{"logged times.json", "a timestamp, b timestamp", `{"a":"2026-03-04 05:06:07,123","b":"2026-03-04T05:06:07+01:00[Europe/Paris]"}`,
+			"", "2026-03-04 05:06:07.123|2026-03-04 04:06:07"},
 		{"epochs.json", "a timestamp, b date", `{"a":-1.5,"b":"86400"}`, "epoch_unit=seconds", "1969-12-31 23:59:58.5|1970-01-02"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -151,6 +154,7 @@ func TestBadRecords(t *testing.T) {
 		{record: `1,a,"1,5",`, options: "thousands_separator=,", want: "decimal_separator"},
 		{record: "1,a,1.234,", options: "decimal_separator=,", want: "thousands_separator"},
 		{record: "1,a,1,03/04/2026", want: `column "ts": the date "03/04/2026" is ambiguous without the option date_order`},
+		{record: "1,a,1,03/04/26", want: "ambiguous without the option date_order"},
 		{record: "1,a,1,13/04/2026", options: "date_order=mdy", want: `22008 column "ts": invalid date or time "13/04/2026"`},
 		{record: "1,a,1,1772600767", want: "ambiguous without the option epoch_unit"},
 		{record: "1,a,1,1772600767000000", options: "epoch_unit=seconds", want: "or the option epoch_unit"},

@@ -38,7 +38,10 @@ const (
 )
 
 var (
-	yearLastDate    = regexp.MustCompile(`^\s*(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})\b,?`)
+	yearLastDate = regexp.MustCompile(`^\s*(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b,?`)
+	// These are a fraction after a comma, as logs have, and a zone's name after its offset, as Java writes.
+	commaFraction   = regexp.MustCompile(`(:\d\d:\d\d),(\d)`)
+	zoneAfterOffset = regexp.MustCompile(`(Z|[-+]\d\d:\d\d)\[[\w/+-]+\]\s*$`)
 	separatedDigits = regexp.MustCompile(`^\s*[-+]?\d+([,.' \x{A0}\x{202F}]\d+)+\s*$`)
 	// typography undoes the spaces that do not break and the minus sign that spreadsheets write in some languages.
 	typography = strings.NewReplacer("\u00A0", " ", "\u202F", " ", minusSign, "-")
@@ -151,17 +154,28 @@ func (s Spelling) parseTime(t types.Type, text string, form Form) (types.Value, 
 	value, err := types.Parse(t, text)
 	if isNumber && (err != nil || form == Number && t.Kind != types.Date) {
 		return value, sql.Errorf(sql.InvalidDatetimeFormat, "the time %s is ambiguous without the option epoch_unit", shown(text)).
-			WithHint("For a time since 1970, set epoch_unit to 'seconds', 'milliseconds', 'microseconds' or 'nanoseconds'.")
+			WithHint("For a time since 1970, set epoch_unit to 'seconds', 'milliseconds', 'microseconds' or 'nanoseconds'. " +
+				"For a spreadsheet's day number, format the cells as dates and save the file again.")
 	}
 	if err == nil {
 		return value, nil
 	}
-	date := yearLastDate.FindStringSubmatch(text)
+	plain := zoneAfterOffset.ReplaceAllString(commaFraction.ReplaceAllString(text, "$1.$2"), "$1")
+	if value, plainErr := types.Parse(t, plain); plainErr == nil {
+		return value, nil
+	}
+	date := yearLastDate.FindStringSubmatch(plain)
 	if date == nil {
 		return value, sql.Errorf(sql.AsError(err).Code, "invalid date or time %s", shown(text)).
 			WithHint("Write it as 2026-03-04 05:06:07, with a year from 0001 to 9999, or declare the column as text.")
 	}
-	day, month, year, rest := date[1], date[2], date[3], text[len(date[0]):]
+	day, month, year, rest := date[1], date[2], date[3], plain[len(date[0]):]
+	// A year of two digits lies from 1970 to 2069, as in PostgreSQL.
+	if len(year) == 2 && year < "70" {
+		year = "20" + year
+	} else if len(year) == 2 {
+		year = "19" + year
+	}
 	switch s.DateOrder {
 	case MonthFirst:
 		day, month = month, day

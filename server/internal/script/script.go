@@ -32,7 +32,11 @@ func Parse(name string, content []byte) (*Script, error) {
 	}
 	s := &Script{name: name, text: string(content)}
 	if s.statements, err = binder.Parse(s.text); err != nil {
-		return nil, s.locate(err, 1)
+		fault := sql.AsError(err)
+		if !utf8.Valid(content) {
+			fault.Hint = "Save the script as UTF-8."
+		}
+		return nil, s.locate(fault, 1)
 	}
 	return s, nil
 }

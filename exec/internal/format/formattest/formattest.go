@@ -38,6 +38,7 @@ func Awkward(t testing.TB) (*catalog.Table, *batch.Batch) {
 		{"real", "1.1", "NaN", "-Infinity", "-0"},
 		{"double precision", "0.1", "1e300", "Infinity", "5e-324"},
 		{"numeric", "1.50", "-0.000001", "99999999999999999999999999999999999999"},
+		{"numeric(9,2)", "-9999999.99", "0.01"},
 		{"numeric(10,2)", "-12345678.90", "0"},
 		{"numeric(38,10)", "-1234567890123456789012345678.0123456789", "1"},
 		{"character varying(3)", "abc", ""},

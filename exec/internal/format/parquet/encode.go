@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// int64Digits is the greatest precision of a decimal that is stored as an INT64.
-	int64Digits = 18
+	// These are the greatest precisions of a decimal that is stored as an INT32 and as an INT64.
+	int32Digits, int64Digits = 9, 18
 	// groupRows lets readers share a file.
 	groupRows = 128 << 10
 	// rowsAtOnce are handed to the library together.
@@ -110,6 +110,8 @@ func nodeOf(t types.Type) pq.Node {
 	switch {
 	case !isDecimal(t):
 		return pq.String()
+	case t.Precision <= int32Digits:
+		return pq.Decimal(t.Scale, t.Precision, pq.Int32Type)
 	case t.Precision <= int64Digits:
 		return pq.Decimal(t.Scale, t.Precision, pq.Int64Type)
 	default:
@@ -194,6 +196,9 @@ func (s *shredder) physical(t types.Type, v types.Value) pq.Value {
 		return pq.ByteArrayValue(s.bytes[start:])
 	}
 	d, _ := v.Decimal.Fit(t) // A value of the type fits it, and this gives it the type's scale.
+	if t.Precision <= int32Digits {
+		return pq.Int32Value(int32(d.Lo))
+	}
 	if t.Precision <= int64Digits {
 		return pq.Int64Value(int64(d.Lo))
 	}

@@ -1,6 +1,6 @@
 // Package pgcopy reads and writes the data of COPY in PostgreSQL's text, CSV and binary formats.
 //
-// It follows PostgreSQL 15 to the letter and forgives nothing: the first bad record ends the read, with
+// It follows PostgreSQL 15 to the letter and forgives only a byte order mark: the first bad record ends the read, with
 // PostgreSQL's code and message. Options are checked by package connector, and constraints by the insert.
 package pgcopy
 

@@ -2,12 +2,14 @@ package pgcopy
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"strconv"
 	"strings"
 
 	"github.com/millrace-sql/millrace/exec/internal/format"
+	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
@@ -17,6 +19,8 @@ type textRows struct {
 	fields []field
 	// decoded holds the values that differ from how they were written.
 	decoded []byte
+	// firstLine is kept for hints.
+	firstLine string
 }
 
 type field struct {
@@ -27,14 +31,27 @@ type field struct {
 func newTextRows(r *Reader) *textRows { return &textRows{lineReader: newLineReader(r)} }
 
 func (t *textRows) read() error {
-	if t.line == 0 && t.options.Header {
-		if err := t.header(); err != nil {
+	if t.line == 0 {
+		if err := t.start(); err != nil {
 			return err
 		}
 	}
 	if err := t.next(); err != nil {
 		return err
 	}
+	if t.line == 1 {
+		t.firstLine = string(t.text)
+	}
+	err := t.takeRecord()
+	if err == nil {
+		return nil
+	}
+	fault := sql.AsError(err)
+	fault.Hint = cmp.Or(fault.Hint, t.hint())
+	return fault
+}
+
+func (t *textRows) takeRecord() error {
 	if err := t.split(); err != nil {
 		return err
 	}
@@ -73,9 +90,25 @@ func (t *textRows) store(position int, f field) error {
 	return nil
 }
 
+// start passes over the header and a byte order mark, which PostgreSQL would make part of the first value.
+func (t *textRows) start() error {
+	first, err := t.in.Peek(len(format.ByteOrderMark))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if string(first) == format.ByteOrderMark {
+		t.skip(len(first))
+	}
+	if !t.options.Header {
+		return nil
+	}
+	return t.header()
+}
+
 func (t *textRows) header() error {
 	// An input with no lines has an empty header, which does not match.
-	if err := t.next(); !t.options.MatchHeader || err != nil && !errors.Is(err, io.EOF) {
+	err := t.next()
+	if t.firstLine = string(t.text); !t.options.MatchHeader || err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	if err := t.split(); err != nil {
