@@ -101,6 +101,17 @@ func TestPostgresTypesSurviveARoundTrip(t *testing.T) {
 	f.db.Expect(`TABLE b ORDER BY id`, f.db.Rows(`TABLE a ORDER BY id`))
 }
 
+func TestPostgresCharLosesItsPadding(t *testing.T) {
+	f := follow(t, `CREATE DOMAIN code AS char(3); CREATE TABLE t (k char(4) PRIMARY KEY, c code, v varchar(4));
+		INSERT INTO t VALUES ('a', '', 'x '), ('b', NULL, '')`)
+	const lengths = `SELECT k || '.', length(c), length(v) FROM t`
+	f.run(`CREATE TABLE t (k TEXT PRIMARY KEY, c TEXT, v TEXT)` + f.cdc())
+	f.run(`CREATE STREAMING QUERY q AS SELECT k || '.' AS k, length(c) AS c, length(v) AS v FROM t`)
+	f.after(`UPDATE t SET k = ' c', c = 'z' WHERE k = 'b'; INSERT INTO t VALUES ('d', '', ' ')`)
+	f.expect(`SELECT * FROM q ORDER BY 1`, f.db.Rows(lengths+` ORDER BY 1`))
+	f.expect(lengths+` ORDER BY 1`, " c.|1|0, a.|0|2, d.|0|1")
+}
+
 func TestPostgresCDCRejectsWhatItCannotHold(t *testing.T) {
 	f := follow(t, `CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (1, 'NaN'), (2, 2), (3, 0)`)
 	f.run(`CREATE TABLE t (id INT PRIMARY KEY, n NUMERIC, share AS (10 / n)::int)` + f.cdc())

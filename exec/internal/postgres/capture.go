@@ -144,9 +144,9 @@ func (t Captured) columnRetyped(c Column, now string) error {
 		WithHint(startOver)
 }
 
-func (t Captured) columnNames() []string {
-	names := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
+func namesOf(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
 		names[i] = c.Name
 	}
 	return names
@@ -159,7 +159,7 @@ func (t Captured) checkPublished(ctx context.Context, conn *pgx.Conn, r *relatio
 		SELECT EXISTS (SELECT FROM pg_publication JOIN pg_publication_tables t USING (pubname)
 			WHERE pubname = $1 AND schemaname = $2 AND tablename = $3 AND pubinsert AND pubupdate AND pubdelete AND pubtruncate
 				AND to_jsonb(t) ->> 'rowfilter' IS NULL AND coalesce(to_jsonb(t) -> 'attnames' ?& coalesce($4::text[], '{}'), true))`,
-		publication, r.schema, r.name, t.columnNames()).Scan(&whole)
+		publication, r.schema, r.name, namesOf(t.Columns)).Scan(&whole)
 	if err == nil && !whole {
 		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "publication %q is missing, or does not publish all changes of PostgreSQL table %s", publication, r).
 			WithHint("It needs insert, update, delete and truncate, no row filter, and publish_via_partition_root for a partitioned table.")

@@ -119,7 +119,7 @@ func (d *decoder) add(oid uint32, before, after *pglogrepl.TupleData) {
 		if d.tables[i].OID != oid {
 			continue
 		}
-		c := Change{Table: i, Old: pick(before, d.places[i]), New: pick(after, d.places[i])}
+		c := Change{Table: i, Old: d.pick(before, i), New: d.pick(after, i)}
 		for position, value := range c.New {
 			if value != nil || after.Columns[d.places[i][position]].DataType != pglogrepl.TupleDataTypeToast {
 				continue
@@ -134,13 +134,13 @@ func (d *decoder) add(oid uint32, before, after *pglogrepl.TupleData) {
 	}
 }
 
-func pick(tuple *pglogrepl.TupleData, places []int) Row {
+func (d *decoder) pick(tuple *pglogrepl.TupleData, table int) Row {
 	if tuple == nil {
 		return nil
 	}
-	row := make(Row, len(places))
-	for position, place := range places {
-		row[position] = tuple.Columns[place].Data
+	row := make(Row, len(d.places[table]))
+	for position, place := range d.places[table] {
+		row[position] = d.tables[table].Columns[position].text(tuple.Columns[place].Data)
 	}
 	return row
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/sql"
@@ -30,6 +31,16 @@ type Column struct {
 	Type     uint32 `json:"type"`
 	Modifier int32  `json:"modifier"`
 	TypeName string `json:"type_name"`
+	// Padded reports a char(n).
+	Padded bool `json:"padded,omitempty"`
+}
+
+// text drops the padding of a char(n), as PostgreSQL's cast to text does. With it, the value would equal no other text.
+func (c Column) text(value []byte) []byte {
+	for c.Padded && len(value) > 0 && value[len(value)-1] == ' ' {
+		value = value[:len(value)-1]
+	}
+	return value
 }
 
 type attribute struct {
@@ -104,6 +115,7 @@ func describe(ctx context.Context, conn *pgx.Conn, oid uint32) (*relation, error
 		WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`, oid)
 	r.attributes, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (a attribute, err error) {
 		err = row.Scan(&a.Name, &a.Number, &a.Type, &a.Modifier, &a.TypeName, &a.base, &a.category, &a.notNull, &a.hasDefault, &a.generated)
+		a.Padded = a.base == pgtype.BPCharOID
 		return a, err
 	})
 	if err != nil {

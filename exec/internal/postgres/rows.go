@@ -37,14 +37,15 @@ func (r *relation) selectAll(columns []string) string {
 type textRows struct {
 	doing   string
 	results *pgconn.MultiResultReader
+	columns []Column
 	// result is nil once it has been read.
 	result *pgconn.ResultReader
 	rows   *batch.Batch
 }
 
-func (r *relation) readText(ctx context.Context, conn *pgx.Conn, columns []string) *textRows {
+func (r *relation) readText(ctx context.Context, conn *pgx.Conn, columns []Column) *textRows {
 	t := &textRows{
-		doing: "read PostgreSQL table " + r.String(), results: conn.PgConn().Exec(ctx, r.selectAll(columns)),
+		doing: "read PostgreSQL table " + r.String(), results: conn.PgConn().Exec(ctx, r.selectAll(namesOf(columns))), columns: columns,
 		rows: batch.New(slices.Repeat([]types.Type{types.Of(types.Text)}, len(columns))),
 	}
 	for t.result == nil && t.results.NextResult() {
@@ -62,7 +63,11 @@ func (t *textRows) next(limit int) (*batch.Batch, error) {
 			t.result = nil
 			break
 		}
-		AppendRow(t.rows.Cols, t.result.Values())
+		row := t.result.Values()
+		for i := range t.columns {
+			row[i] = t.columns[i].text(row[i])
+		}
+		AppendRow(t.rows.Cols, row)
 	}
 	if t.rows.Len > 0 {
 		return t.rows, nil
@@ -93,12 +98,16 @@ func (s *Source) Start(ctx context.Context, reading driver.Reading) (driver.Sess
 		return nil, err
 	}
 	r, err := s.findReadable(ctx, conn)
+	var columns []Column
+	if err == nil {
+		columns, err = r.captured(s.names(reading.Source.Columns))
+	}
 	if err != nil {
 		hangUp(conn)
 		return nil, explain(err, "read table "+s.table)
 	}
 	return &scan{
-		conn: conn, text: r.readText(ctx, conn, s.names(reading.Source.Columns)),
+		conn: conn, text: r.readText(ctx, conn, columns),
 		parser: NewParser(reading.Source), batchRows: reading.BatchRows,
 	}, nil
 }

@@ -114,7 +114,7 @@ func (s *Snapshot) hold(ctx context.Context, r *relation) error {
 
 // Read lends use the rows of one of the Capture's tables, as text. After an error only Close may be called.
 func (s *Snapshot) Read(ctx context.Context, table int, use func(*batch.Batch) error) error {
-	rows := s.relations[table].readText(ctx, s.conn, s.tables[table].columnNames())
+	rows := s.relations[table].readText(ctx, s.conn, s.tables[table].Columns)
 	for {
 		b, err := rows.next(batch.DefaultRows)
 		if errors.Is(err, io.EOF) {

@@ -97,14 +97,7 @@ func (s *Source) inspect(ctx context.Context, conn *pgx.Conn, columns []int) (t 
 		names = s.names([]int{0})
 	}
 	t.OID, t.Name, t.Publication = r.oid, r.String(), s.publication
-	for _, name := range names {
-		a, err := r.capturable(name)
-		if err != nil {
-			return t, "", err
-		}
-		t.Columns = append(t.Columns, a.Column)
-	}
-	if s.publication != "" {
+	if t.Columns, err = r.captured(names); err == nil && s.publication != "" {
 		err = t.checkPublished(ctx, conn, r, s.publication)
 	}
 	return t, database, err
@@ -157,6 +150,18 @@ func (s *Source) findReadable(ctx context.Context, conn *pgx.Conn) (*relation, e
 		names = append(names, c.Name)
 	}
 	return r, run(ctx, conn, r.selectAll(names)+" LIMIT 0")
+}
+
+func (r *relation) captured(names []string) ([]Column, error) {
+	columns := make([]Column, len(names))
+	for i, name := range names {
+		a, err := r.capturable(name)
+		if err != nil {
+			return nil, err
+		}
+		columns[i] = a.Column
+	}
+	return columns, nil
 }
 
 func (r *relation) capturable(name string) (attribute, error) {
