@@ -156,3 +156,82 @@ func TestKafkaFromSQL(t *testing.T) {
 		t.Fatalf("another consumer sees %v", seen)
 	}
 }
+
+func TestKafkaRowsAreCopiedOnceThroughAQuerysWholeLife(t *testing.T) {
+	t.Parallel()
+	brokers, err := kfake.NewCluster()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(brokers.Close)
+	k, v := newKafkaTopics(t, brokers.ListenAddrs()[0]), newVictim(t)
+	var sent []string
+	send := func() {
+		for partition := range 3 {
+			sent = append(sent, fmt.Sprintf(`{"n":%d}`, len(sent)))
+			k.produce(k.record("in", partition, "%s", sent[len(sent)-1]))
+		}
+	}
+	v.rows("CREATE TABLE source (n INT) WITH (connector = 'kafka', start = 'latest', %s)", k.create("in", 3))
+	v.rows("CREATE TABLE sink WITH (connector = 'kafka', %s)", k.create("out", 2))
+	k.produce(k.record("in", 0, `{"n":-1}`))
+	v.rows("CREATE STREAMING QUERY q INTO sink WITH (parallelism = 1) AS SELECT n FROM source")
+	for _, step := range []string{
+		"ALTER STREAMING QUERY q SET (parallelism = 3)", "FLUSH", "ALTER TABLE sink SET (transaction_timeout = '1 minute')",
+		"ALTER STREAMING QUERY q PAUSE", "ALTER STREAMING QUERY q SET (parallelism = 2)", "ALTER STREAMING QUERY q RESUME",
+		"ALTER STREAMING QUERY q PAUSE",
+	} {
+		send()
+		v.rows("%s", step)
+	}
+	savepoint := v.rows("ALTER STREAMING QUERY q SAVEPOINT")[0]
+	v.rows("DROP STREAMING QUERY q")
+	send()
+	v.rows("CREATE STREAMING QUERY q INTO sink WITH (from_savepoint = '%s', parallelism = 1) AS SELECT n FROM source; FLUSH", savepoint)
+	var copies []string
+	for _, r := range k.committed("out") {
+		copies = append(copies, string(r.Value))
+	}
+	if wrong := difference(copies, sent); wrong != "" {
+		t.Error(wrong)
+	}
+
+	// Saved offsets are for the topics of one pattern.
+	v.rows("CREATE TABLE matched (n INT) WITH (connector = 'kafka', brokers = '%s', topic_pattern = '.*_in')", k.brokers)
+	v.rows("CREATE STREAMING QUERY m AS SELECT n FROM matched; FLUSH m")
+	savepoint = v.rows("ALTER STREAMING QUERY m SAVEPOINT")[0]
+	v.rows("ALTER TABLE matched SET (topic_pattern = '.*_out')")
+	err = v.conn.Exec(t.Context(), "CREATE STREAMING QUERY m2 WITH (from_savepoint = '"+savepoint+"') AS SELECT n FROM matched").Close()
+	if err == nil || !strings.Contains(err.Error(), "the saved positions are for '.*_in'") {
+		t.Errorf("a savepoint of other topics gave %v", err)
+	}
+}
+
+func TestKafkaPasswordsAreNeverShown(t *testing.T) {
+	t.Parallel()
+	const password = "hunter2"
+	brokers, err := kfake.NewCluster(kfake.EnableSASL(), kfake.Superuser("PLAIN", "ada", password), kfake.SeedTopics(1, "in", "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(brokers.Close)
+	v, address := newVictim(t), brokers.ListenAddrs()[0]
+	v.rows(`CREATE TABLE source (n INT) WITH (connector = 'kafka', brokers = '%s', topic = 'in',
+		'properties.sasl.jaas.config' = 'PlainLoginModule required username="ada" password="%s";')`, address, password)
+	v.rows("CREATE TABLE sink WITH (connector = 'kafka', brokers = '%s', topic = 'out', user = 'ada', password = '%s')", address, password)
+	v.rows("ALTER TABLE sink SET (password = '%s'); CREATE STREAMING QUERY q INTO sink AS SELECT n FROM source; FLUSH", password)
+	refusal := v.conn.Exec(t.Context(), "ALTER TABLE sink SET (user = 'bob', password = '"+password+"')").Close()
+	if refusal == nil {
+		t.Fatal("an unknown user was accepted")
+	}
+	shown := []string{fmt.Sprintf("%#v", refusal)}
+	for _, statement := range []string{
+		"SHOW CREATE TABLE source", "SHOW CREATE TABLE sink", "SHOW STREAMING QUERIES", "SELECT * FROM millrace.queries",
+		"EXPLAIN SELECT * FROM source", "EXPLAIN CREATE STREAMING QUERY r INTO sink AS SELECT n FROM source",
+	} {
+		shown = append(shown, v.rows("%s", statement)...)
+	}
+	if all := strings.Join(append(shown, v.server.Kill().Log), "\n"); strings.Contains(all, password) || !strings.Contains(all, "[hidden]") {
+		t.Error(all)
+	}
+}

@@ -69,6 +69,14 @@ func isMissing(err error) bool { return err != nil && sql.AsError(err).Code == s
 
 const startAgain = "Create the query again to go on from what the topic holds now."
 
+// whileReading gives a topic that has gone missing under a reader the hint that suits.
+func whileReading(err error) error {
+	if isMissing(err) {
+		return sql.AsError(err).WithHint("It was deleted while it was being read. Drop the query.")
+	}
+	return err
+}
+
 func errReplaced(p partition) error {
 	return sql.Errorf(sql.SnapshotTooOld, "topic %q was deleted and created anew, so its saved offsets mean nothing", p.Topic).WithHint(startAgain)
 }

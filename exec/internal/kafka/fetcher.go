@@ -155,6 +155,7 @@ func (f *fetcher) locate(ctx context.Context, feeds []*feed) {
 	}
 	slices.Sort(topics)
 	partitions, err := f.brokers.partitions(ctx, slices.Compact(topics)...)
+	err = whileReading(err)
 	found := map[place]*partition{}
 	for i, p := range partitions {
 		found[p.place()] = &partitions[i]

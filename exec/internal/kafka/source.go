@@ -144,7 +144,7 @@ func (s *session) SurveyInterval() time.Duration { return s.discovery }
 func (s *session) Survey(ctx context.Context) ([]driver.Extent, error) {
 	partitions, err := s.partitions(ctx, s.brokers)
 	if err != nil {
-		return nil, err
+		return nil, whileReading(err)
 	}
 	ends, err := s.brokers.offsets(ctx, partitions, latest)
 	extents := make([]driver.Extent, len(partitions))

@@ -298,7 +298,7 @@ func failsOnReplacedTopic(r *rig) {
 	r.equal(r.flush(s, reader), "0", "1")
 	must(r.admin.DeleteTopic(r.ctx, r.topic))
 	_, err := reader.readTo(r.ctx, 3)
-	r.fails(err, "does not exist")
+	r.fails(err, "deleted while it was being read")
 
 	r.createTopic(1, nil)
 	r.client = r.newClient()
