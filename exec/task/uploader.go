@@ -3,9 +3,9 @@ package task
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/segment"
 	"github.com/millrace-sql/millrace/exec/table"
@@ -28,25 +28,18 @@ type uploader struct {
 	objects        int
 	state          state.Chain
 	rows, rejected []table.Part
-	panicked       error
 }
 
 func startUploader(ctx context.Context, config Config, fail context.CancelCauseFunc) *uploader {
 	u := &uploader{ctx: ctx, config: config, state: config.State, work: make(chan func() error, 1), done: make(chan struct{})}
 	go func() {
 		defer close(u.done)
-		fail(u.run())
+		fail(contain.Run(u.run))
 	}()
 	return u
 }
 
-func (u *uploader) run() (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			u.panicked = fmt.Errorf("%v\n%s", cause, debug.Stack())
-			err = u.panicked
-		}
-	}()
+func (u *uploader) run() error {
 	for {
 		select {
 		case work := <-u.work:
@@ -60,12 +53,7 @@ func (u *uploader) run() (err error) {
 }
 
 // wait returns once the uploader has stopped, which it does when its context ends.
-// A panic of the uploader's goes on from here, so that it is handled like one of the subtask's own.
-func (u *uploader) wait() {
-	if <-u.done; u.panicked != nil {
-		panic(u.panicked)
-	}
-}
+func (u *uploader) wait() { <-u.done }
 
 func (u *uploader) enqueue(work func() error) error {
 	select {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -227,7 +228,11 @@ func (d *Deliverer) run(ctx context.Context) {
 
 // try makes one delivery, and waits out the backoff if that fails.
 func (d *Deliverer) try(ctx context.Context, after table.Seq, waiting store.Stats) {
-	upTo, err := d.deliver(ctx, after, waiting)
+	var upTo table.Seq
+	err := contain.Run(func() (err error) {
+		upTo, err = d.deliver(ctx, after, waiting)
+		return err
+	})
 	if err == nil {
 		d.update(func() { d.progress = progress{delivered: upTo, tries: d.tries + 1} })
 		return

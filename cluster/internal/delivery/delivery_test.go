@@ -252,6 +252,19 @@ func TestTrouble(t *testing.T) {
 	}
 }
 
+func TestAPanicOfTheWriterFailsTheQuery(t *testing.T) {
+	f := newFixture(t, false, 0)
+	f.setFault(func() error { panic("on purpose") })
+	d := f.start()
+	f.checkpoint(rand.New(rand.NewPCG(1, 1)), 20)
+	if trouble := f.await(d); !trouble.Lasting || !strings.Contains(trouble.Cause.Message, "panic: on purpose") {
+		t.Fatalf("trouble %+v", trouble)
+	}
+	f.setFault(func() error { return nil })
+	d.Retry(func(context.Context) {})
+	f.wantDelivered(d)
+}
+
 func TestMarkFromTheFutureIsRefused(t *testing.T) {
 	f := newFixture(t, true)
 	f.mark = 1000

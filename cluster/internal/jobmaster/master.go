@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
 	"github.com/millrace-sql/millrace/cluster/internal/resourcemanager"
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/exec/task"
 )
@@ -224,7 +225,13 @@ func (m *JobMaster) read(l letter) {
 			m.config.JobGraph = what.Shape.JobGraph
 		}
 	}
-	err := m.step(l.attempt, l.what)
+	var err error
+	if bug := contain.Run(func() error {
+		err = m.step(l.attempt, l.what)
+		return nil
+	}); bug != nil {
+		err = errors.Join(bug, m.step(0, Fail{task.Cause(bug)}))
+	}
 	if l.handled != nil {
 		l.handled <- err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-sql/millrace/cluster/internal/record"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql"
 )
@@ -140,7 +141,7 @@ func (m *mirror) whileReading(ctx context.Context) error {
 		for sleep(ctx, jobPoll) && m.job.Reading() {
 		}
 	}()
-	if err := m.try(ctx); ctx.Err() == nil {
+	if err := contain.Run(func() error { return m.try(ctx) }); ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -164,7 +165,7 @@ func (m *mirror) try(ctx context.Context) error {
 	m.advance(place, false)
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
+	group.Go(contain.Task(func() error {
 		stream, err := m.stored().Capture.Stream(ctx, place)
 		if err != nil {
 			return err
@@ -173,9 +174,9 @@ func (m *mirror) try(ctx context.Context) error {
 		if err := m.adoptSlot(ctx); err != nil {
 			return err
 		}
-		group.Go(func() error { return m.stored().Capture.Watch(ctx, func() bool { return sleep(ctx, checkEvery) }) })
+		group.Go(contain.Task(func() error { return m.stored().Capture.Watch(ctx, func() bool { return sleep(ctx, checkEvery) }) }))
 		return (&follower{mirror: m, stream: stream, saved: place}).run(ctx)
-	})
+	}))
 	return group.Wait()
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/exec/contain"
 )
 
 // lookWait bounds how long a list of slots waits for a server.
@@ -50,10 +51,13 @@ func (k *Keeper) Slots(ctx context.Context) ([]Slot, error) {
 			slot.Tables = append(slot.Tables, t.Name)
 		}
 		asking.Go(func() {
-			state, err := p.Capture.State(ctx)
-			if slot.Err = err; err == nil {
-				slot.SlotState = &state
-			}
+			slot.Err = contain.Run(func() error {
+				state, err := p.Capture.State(ctx)
+				if err == nil {
+					slot.SlotState = &state
+				}
+				return err
+			})
 		})
 	}
 	asking.Wait()

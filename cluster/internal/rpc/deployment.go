@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/sql"
 )
 
@@ -109,7 +110,7 @@ func (g *Gateway) onBehalf(ctx context.Context, caller *Caller, work func(contex
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(d.lease, cancel)()
-	return toStatus(work(ctx, d))
+	return toStatus(contain.Run(func() error { return work(ctx, d) }))
 }
 
 func (l *link) admit(attempt attemptKey) *Deployment {

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
@@ -53,7 +54,7 @@ func (c *compactor) wake(id catalog.TableID) {
 	if c.again[id] = true; !running {
 		c.store.background.Go(func() {
 			for c.takeTurn(id) {
-				c.store.retry(fmt.Sprintf("compacting table %d", id), func() error { return c.compact(c.store.life, id) })
+				c.store.retry(fmt.Sprintf("compacting table %d", id), contain.Task(func() error { return c.compact(c.store.life, id) }))
 			}
 		})
 	}

@@ -3,13 +3,11 @@ package taskmanager
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
-	"strings"
 	"sync"
 
 	"github.com/millrace-sql/millrace/cluster/internal/executiongraph"
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/exec/task"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -169,16 +167,7 @@ func (a *attempt) catchUp(token uint64) {
 
 // guard runs work, and fails the attempt if it returns an error or panics.
 func (a *attempt) guard(work func() error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			a.session.tm.config.Logger.Error("subtask panicked", "job", a.job, "panic", fault, "stack", string(debug.Stack()))
-			summary, _, _ := strings.Cut(fmt.Sprint(fault), "\n")
-			a.fail(sql.Errorf(sql.InternalError, "internal error in millrace: a subtask panicked: %s", summary).
-				WithDetail("This is a bug in millrace. No row is lost: the query keeps its last checkpoint.").
-				WithHint("Report the bug with the stack trace from the log. ALTER STREAMING QUERY ... RESUME tries again."))
-		}
-	}()
-	if err := work(); err != nil {
+	if err := contain.Run(work); err != nil {
 		a.fail(err)
 	}
 }

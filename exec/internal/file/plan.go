@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-sql/millrace/exec/bucket"
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/internal/file/place"
 	"github.com/millrace-sql/millrace/exec/internal/format"
@@ -104,10 +105,10 @@ func (c *Config) inspectAll(ctx context.Context, files place.Place, entries []pl
 	var group errgroup.Group
 	group.SetLimit(inspectors)
 	for i, entry := range entries {
-		group.Go(func() error {
+		group.Go(contain.Task(func() error {
 			ranges[i], faults[i] = c.inspectEntry(ctx, files, entry, read)
 			return nil
-		})
+		}))
 	}
 	// The fault of the first file is reported, whichever was found first.
 	if err := cmp.Or(group.Wait(), cmp.Or(faults...)); err != nil {

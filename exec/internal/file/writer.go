@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql"
@@ -137,13 +138,13 @@ func (w *writer) stage(ctx context.Context) error {
 	for _, folder := range slices.Sorted(maps.Keys(w.held)) {
 		rows, name := w.held[folder], w.log.stagedName(w.log.number+1, len(w.staged))
 		w.staged = append(w.staged, w.log.finalName(folder, len(w.staged), w.ending()))
-		group.Go(func() error {
+		group.Go(contain.Task(func() error {
 			data, err := w.encode(rows)
 			if err != nil {
 				return err
 			}
 			return w.log.create(ctx, name, data)
-		})
+		}))
 	}
 	clear(w.held)
 	w.heldSize = 0

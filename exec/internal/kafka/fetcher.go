@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/sql"
 )
@@ -97,7 +99,7 @@ func (f *fetcher) run(ctx context.Context) {
 	defer requests.Wait()
 	for {
 		for _, request := range f.schedule() {
-			requests.Go(func() { request(ctx) })
+			requests.Go(func() { f.perform(ctx, request) })
 		}
 		select {
 		case <-f.changed:
@@ -105,6 +107,21 @@ func (f *fetcher) run(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// perform makes one request. A panic in it ends every feed.
+func (f *fetcher) perform(ctx context.Context, request func(context.Context)) {
+	err := contain.Run(func() error {
+		request(ctx)
+		return nil
+	})
+	if err == nil {
+		return
+	}
+	f.mu.Lock()
+	feeds := slices.Collect(maps.Values(f.feeds))
+	f.mu.Unlock()
+	f.finish(feeds, func() {}, func(d *feed) bool { return f.fail(d, err) })
 }
 
 // schedule returns the requests that can be made now.

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
 )
 
@@ -52,7 +53,10 @@ func (s *surveyor) survey(ctx context.Context, follower driver.Follower) bool {
 	s.asked = nil
 	s.mu.Unlock()
 
-	next.extents, next.err = follower.Survey(ctx)
+	next.err = contain.Run(func() (err error) {
+		next.extents, err = follower.Survey(ctx)
+		return err
+	})
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
