@@ -60,6 +60,7 @@ const (
 	InsufficientPrivilege         Code = "42501"
 	SyntaxError                   Code = "42601"
 	ReservedName                  Code = "42939"
+	InvalidName                   Code = "42602"
 	NameTooLong                   Code = "42622"
 	DuplicateColumn               Code = "42701"
 	AmbiguousColumn               Code = "42702"

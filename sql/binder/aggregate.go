@@ -21,6 +21,8 @@ type grouping struct {
 	groupings []groupingCall
 	// generator is the select list's set-returning function, if it has one.
 	generator *logical.Generate
+	// generated are the calls that it stands for.
+	generated []*logical.Generate
 	// mentions lists each piece of syntax bound outside an aggregate call, children first, so as to locate errors.
 	mentions []mention
 }

@@ -28,6 +28,12 @@ func (c *clause) array(e *ast.Array, elem types.Type) (scalar.Expr, error) {
 			return scalar.Expr{}, err
 		}
 	}
+	for i := 0; i < len(items) && elem.Kind.IsReference(); i++ {
+		var err error
+		if items[i].Expr, err = c.cast(items[i], elem, scalar.Explicit); err != nil {
+			return scalar.Expr{}, err
+		}
+	}
 	array, err := scalar.Array(elem, exprsOf(items)...)
 	if err != nil {
 		return scalar.Expr{}, at(err, e.Pos)

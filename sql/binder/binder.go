@@ -70,6 +70,8 @@ type Env struct {
 	Catalog catalog.Catalog
 	// Functions returns the overloads that CREATE FUNCTION has given a name. It may be nil if there are none.
 	Functions func(name string) []*catalog.Function
+	// System serves the functions and casts that read the system catalogs. It may be nil if there are none.
+	System catalog.System
 	// ParamTypes are the types of $1, $2, …. When describing, one that is Unknown or left out is inferred.
 	ParamTypes []types.Type
 	// Params are the values of the parameters, one for each of ParamTypes. If Params is nil the statement is only
@@ -125,6 +127,8 @@ type binder struct {
 	// streaming is set within a streaming query, and into is the table that it writes, if it names one.
 	streaming bool
 	into      *catalog.Table
+	// definesTable is set once a default or a computed column has been met.
+	definesTable bool
 }
 
 func (b *binder) statement(tree ast.Statement) (statement.Statement, error) {

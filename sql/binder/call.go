@@ -56,6 +56,13 @@ func (c *clause) function(e *ast.Call) (scalar.Expr, error) {
 		call, err := c.userCall(e, overloads)
 		return call, cmp.Or(err, checkPlainCall(e))
 	}
+	if overloads := c.systemFunctions(e.Name); len(overloads) > 0 && e.Over == nil {
+		if overloads[0].ReturnsSet {
+			return c.generatorCall(e)
+		}
+		call, err := c.systemCall(e, overloads)
+		return call, cmp.Or(err, checkPlainCall(e))
+	}
 	if err := checkFunction(e); err != nil {
 		return scalar.Expr{}, err
 	}
@@ -93,7 +100,9 @@ func checkFunction(e *ast.Call) error {
 		return refuse("function "+name, e.Pos).WithHint("%s", flinkRewrite(name))
 	case strings.HasPrefix(name, "pg_") && name != "pg_typeof" || name == "current_setting" || name == "set_config":
 		return refuse("function "+name, e.Pos)
-	case e.Name.Schema == userSchema || e.Name.Schema == systemSchema:
+	case e.Name.Schema == informationSchema && name == "_pg_expandarray":
+		return nil
+	case e.Name.Schema == userSchema || e.Name.Schema == systemSchema || e.Name.Schema == informationSchema:
 		return sql.Errorf(sql.UndefinedFunction, "function %s.%s does not exist", e.Name.Schema, name).At(e.Pos)
 	case e.Name.Schema != "" && e.Name.Schema != "pg_catalog":
 		return missingSchema(e.Name)
@@ -159,7 +168,7 @@ func (c *clause) roundedClock(e *ast.Call) (scalar.Expr, error) {
 	if err != nil {
 		return scalar.Expr{}, err
 	}
-	rounded, err := types.Lookup(catalogTypeNames[clock.Type.Kind], []int{precision})
+	rounded, err := types.Lookup(clock.Type.CatalogName(), []int{precision})
 	if err != nil {
 		return scalar.Expr{}, at(err, e.Pos)
 	}

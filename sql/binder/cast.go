@@ -29,8 +29,12 @@ func elementType(t ast.Type) (types.Type, error) {
 	case t.Members != nil:
 		return rowType(t)
 	}
-	found, err := types.Lookup(t.Name, t.Modifiers)
-	if err == nil && t.Quoted && t.Name != catalogTypeNames[found.Kind] {
+	spelling := t.Name
+	if t.Name == "char" && (t.Quoted || t.Schema != "") {
+		spelling = types.Char.String()
+	}
+	found, err := types.Lookup(spelling, t.Modifiers)
+	if err == nil && t.Quoted && t.Name != found.CatalogName() {
 		// Spellings such as integer are keywords, which quotes turn into plain names.
 		err = sql.Errorf(sql.UndefinedObject, "type %q does not exist", t.Name)
 	}
@@ -61,7 +65,7 @@ func (c *clause) explicitCast(e *ast.Cast) (scalar.Expr, error) {
 	if e.Try {
 		return c.tryCast(e, to)
 	}
-	if array, ok := e.Operand.(*ast.Array); ok && array.Query == nil && to.Kind == types.Array {
+	if array, ok := e.Operand.(*ast.Array); ok && array.Query == nil && to.Kind == types.Array && !to.Vector {
 		return c.array(array, to.Elem())
 	}
 	o, err := c.exprFor(e.Operand, to)
@@ -91,6 +95,9 @@ func hasCode(err error, code sql.Code) bool { return err != nil && sql.AsError(e
 
 // cast converts an operand, which gives its type to a parameter that has none.
 func (b *binder) cast(o operand, to types.Type, context scalar.Context) (scalar.Expr, error) {
+	if scalar.MakesReference(o.Type, to) {
+		return b.reference(o, to, context)
+	}
 	if isUntypedPlaceholder(o.Expr) {
 		if err := b.params.decide(o, to); err != nil {
 			return scalar.Expr{}, err

@@ -1,18 +1,20 @@
 package binder
 
 import (
-	"cmp"
-
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
-// catalogTypeNames are the names that PostgreSQL's catalog has for the types.
-var catalogTypeNames = map[types.Kind]string{
-	types.Bool: "bool", types.Int2: "int2", types.Int4: "int4", types.Int8: "int8",
-	types.Float4: "float4", types.Float8: "float8", types.Numeric: "numeric", types.Text: "text", types.Varchar: "varchar",
-	types.Date: "date", types.Timestamp: "timestamp", types.Timestamptz: "timestamptz", types.Interval: "interval",
-	types.Time: "time", types.Bytea: "bytea", types.UUID: "uuid", types.JSONB: "jsonb", types.Row: "row",
+// typeLabel returns the name that a cast gives its result: that of the type in pg_type, or of its elements.
+func typeLabel(t types.Type) string {
+	switch {
+	case t.Kind == types.Array && !t.Vector:
+		return typeLabel(t.Elem())
+	case t.Kind == types.Row:
+		return "row"
+	default:
+		return t.CatalogName()
+	}
 }
 
 // resultName returns PostgreSQL's name for a result column that has no alias.
@@ -22,7 +24,7 @@ func (b *binder) resultName(o operand) string {
 	}
 	switch o.source.(type) {
 	case *ast.Cast:
-		return catalogTypeNames[cmp.Or(o.Type.Elem().Kind, o.Type.Kind)]
+		return typeLabel(o.Type)
 	case *ast.Case:
 		return "case"
 	default:
@@ -39,6 +41,8 @@ func (b *binder) ownName(e ast.Expr) string {
 		return e.Name.Name
 	case *ast.Cast:
 		return b.ownName(e.Operand)
+	case *ast.Collate:
+		return b.ownName(e.Operand)
 	case *ast.Case:
 		return b.ownName(e.Else)
 	case *ast.Subquery:
@@ -50,7 +54,7 @@ func (b *binder) ownName(e ast.Expr) string {
 	case *ast.Subscript:
 		if cast, ok := e.Operand.(*ast.Cast); ok && b.ownName(cast) == "" {
 			element, _ := elementType(cast.Type) // It has been bound.
-			return catalogTypeNames[element.Kind]
+			return typeLabel(element)
 		}
 		return b.ownName(e.Operand)
 	case *ast.Field:

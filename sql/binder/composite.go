@@ -128,6 +128,10 @@ func (c *clause) columnRef(e *ast.ColumnRef) (scalar.Expr, error) {
 			At(e.Pos).WithDetail("A generated column cannot reference another generated column.")
 	case err == nil && c.scope.encloses(column.ID):
 		c.outerMentions = append(c.outerMentions, mention{expr: column.Ref(), pos: e.Pos})
+	case last > 0 && e.Parts[last] == "tableoid" && hasCode(err, sql.UndefinedColumn):
+		if oid, ok := c.tableOID(e); ok {
+			return oid, nil
+		}
 	case last == 0 && hasCode(err, sql.UndefinedColumn):
 		if _, missing := c.scope.qualified(e.Parts, e.Pos); missing == nil {
 			return c.wholeRow(e.Parts, e.Pos)

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql"
@@ -26,7 +27,7 @@ func (b *binder) computedColumns(table *catalog.Table, definitions []ast.ColumnD
 		}
 		column := &table.Columns[i]
 		value, err := c.computedValue(definition, *column)
-		if err != nil {
+		if err := cmp.Or(err, checkStorable(column.Name, value.Type, definition.Name.Pos)); err != nil {
 			return err
 		}
 		column.Type, column.Computed = value.Type, new(value.Renumber(func(id int) int { return id - columns[0].ID }))

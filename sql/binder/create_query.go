@@ -53,6 +53,11 @@ func (b *binder) tableOf(q *ast.Query) (logical.Node, error) {
 	if len(columns) == 0 {
 		return nil, refuse("a streaming query with no columns", q.Pos)
 	}
+	for i, column := range columns {
+		if err := checkStorable(column.Name, column.Type, start(result.sources[i])); err != nil {
+			return nil, err
+		}
+	}
 	return result.node, checkTableColumns(columns, result.sources, q.Pos)
 }
 

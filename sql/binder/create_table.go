@@ -111,7 +111,8 @@ func (b *binder) columnDefinition(definition ast.ColumnDef) (column catalog.Colu
 	if definition.Type == nil {
 		return column, nil // Its expression gives the type.
 	}
-	if column.Type, err = lookupType(*definition.Type); err != nil || definition.Default == nil {
+	column.Type, err = lookupType(*definition.Type)
+	if err = cmp.Or(err, checkStorable(column.Name, column.Type, definition.Type.Pos)); err != nil || definition.Default == nil {
 		return column, err
 	}
 	o, err := b.in(defaultClause, nil).exprFor(definition.Default, column.Type)

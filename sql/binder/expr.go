@@ -36,7 +36,10 @@ const (
 	aggregateClause = "the arguments of an aggregate"
 )
 
-func (b *binder) in(name string, s *scope) *clause { return &clause{binder: b, scope: s, name: name} }
+func (b *binder) in(name string, s *scope) *clause {
+	b.definesTable = b.definesTable || name == defaultClause || name == computedClause
+	return &clause{binder: b, scope: s, name: name}
+}
 
 // named returns c under another name. It still collects aggregate calls, but no longer takes window functions.
 func (c *clause) named(name string) *clause {
@@ -76,6 +79,8 @@ func start(e ast.Expr) int {
 	case *ast.Subscript:
 		first = e.Operand
 	case *ast.Field:
+		first = e.Operand
+	case *ast.Collate:
 		first = e.Operand
 	case *ast.Quantified:
 		first = e.Left
@@ -169,6 +174,8 @@ func (c *clause) form(e ast.Expr) (scalar.Expr, error) {
 		return c.caseWhen(e)
 	case *ast.Cast:
 		return c.explicitCast(e)
+	case *ast.Collate:
+		return c.collate(e)
 	case *ast.Call:
 		return c.function(e)
 	case *ast.Default:
@@ -183,8 +190,6 @@ func constructName(e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.NamedArg:
 		return "a named argument"
-	case *ast.Collate:
-		return "COLLATE"
 	case *ast.GroupingSet:
 		return string(e.Kind)
 	case *ast.TableArg:

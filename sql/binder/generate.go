@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/scalar"
@@ -20,7 +21,7 @@ func (b *binder) functionInFrom(e *ast.TableFunction, earlier *scope) (logical.N
 	}
 	c, call := b.in("functions in FROM", earlier.lateral().with()), &ast.Call{Pos: e.Pos, Name: e.Name, Args: e.Args}
 	rowsOf := c.oneRowOf
-	if scalar.IsGenerator(e.Name.Name) {
+	if b.returnsSet(e.Name) {
 		rowsOf = c.manyRowsOf
 	}
 	node, err := rowsOf(call, e.WithOrdinality)
@@ -69,6 +70,9 @@ func (c *clause) manyRowsOf(e *ast.Call, ordinality bool) (logical.Node, error) 
 
 // generator binds a call of a set-returning function, still without its input.
 func (c *clause) generator(e *ast.Call) (*logical.Generate, error) {
+	if overloads := c.systemFunctions(e.Name); len(overloads) > 0 {
+		return c.systemGenerator(e, overloads)
+	}
 	if err := checkFunction(e); err != nil {
 		return nil, err
 	}
@@ -80,11 +84,34 @@ func (c *clause) generator(e *ast.Call) (*logical.Generate, error) {
 	if err != nil {
 		return nil, at(err, e.Pos)
 	}
-	node := &logical.Generate{Func: e.Name.Name, Args: args, Pos: e.Pos}
-	for _, output := range outputs {
-		node.Results = append(node.Results, c.newColumn(output.Name, output.Type))
+	name := e.Name.Name
+	if scalar.Unnests(name) {
+		name = unnest
 	}
-	return node, c.params.infer(operands, args...)
+	return c.generate(name, args, outputs, e.Pos), c.params.infer(operands, args...)
+}
+
+const unnest = "unnest"
+
+// systemGenerator unnests the array in which the server gives a function's rows.
+func (c *clause) systemGenerator(e *ast.Call, overloads []catalog.SystemFunction) (*logical.Generate, error) {
+	rows, err := c.systemCall(e, overloads)
+	if err != nil {
+		return nil, err
+	}
+	args, outputs, err := scalar.ResolveGenerator(unnest, []scalar.Expr{rows})
+	if err == nil && outputs[0].Name == unnest {
+		outputs[0].Name = e.Name.Name
+	}
+	return c.generate(unnest, args, outputs, e.Pos), err
+}
+
+func (b *binder) generate(name string, args []scalar.Expr, outputs []scalar.Output, pos int) *logical.Generate {
+	node := &logical.Generate{Func: name, Args: args, Pos: pos}
+	for _, output := range outputs {
+		node.Results = append(node.Results, b.newColumn(output.Name, output.Type))
+	}
+	return node
 }
 
 // generatorCall binds a set-returning function in a select list, which repeats the row for each of its own.
@@ -93,20 +120,28 @@ func (c *clause) generatorCall(e *ast.Call) (scalar.Expr, error) {
 	if err := cmp.Or(err, c.checkGenerator(e), checkPlainCall(e)); err != nil {
 		return scalar.Expr{}, err
 	}
-	if first := c.grouping.generator; first != nil {
-		if first.Func != node.Func || !slices.EqualFunc(first.Args, node.Args, scalar.Expr.Equal) {
-			return scalar.Expr{}, refuse("more than one set-returning function in a select list", e.Pos).
-				WithHint("Call them in FROM. To pair their rows, join on WITH ORDINALITY.")
+	for _, earlier := range c.grouping.generated {
+		if earlier.Func == node.Func && slices.EqualFunc(earlier.Args, node.Args, scalar.Expr.Equal) {
+			return rowOrValue(earlier.Results)
 		}
-		return rowOrValue(first.Results)
 	}
-	c.grouping.generator = node
-	d := &deferred{results: node.Results, pos: e.Pos, place: func(input logical.Node) logical.Node {
-		node.Input = input
-		return node
+	all := c.grouping.generator
+	switch {
+	case all == nil:
+		all = &logical.Generate{Func: node.Func, Pos: node.Pos}
+	case all.Func != unnest || node.Func != unnest || c.grouping.generates(scalar.Expr{Args: node.Args}):
+		return scalar.Expr{}, refuse("more than one set-returning function in a select list", e.Pos).
+			WithHint("Call them in FROM. To pair their rows, join on WITH ORDINALITY.")
+	}
+	// One unnest reads several arrays side by side, which is what several in a select list do.
+	all.Args, all.Results = append(all.Args, node.Args...), append(all.Results, node.Results...)
+	c.grouping.generator, c.grouping.generated = all, append(c.grouping.generated, node)
+	d := &deferred{results: all.Results, pos: all.Pos, place: func(input logical.Node) logical.Node {
+		all.Input = input
+		return all
 	}}
-	for i := range node.Args {
-		d.operands = append(d.operands, &node.Args[i])
+	for i := range all.Args {
+		d.operands = append(d.operands, &all.Args[i])
 	}
 	c.await(d)
 	return rowOrValue(node.Results)

@@ -19,13 +19,18 @@ const (
 
 // table looks a name up in the catalog. The WITH queries of s only serve as suggestions.
 func (b *binder) table(name ast.Name, s *scope) (*catalog.Table, error) {
+	if name.Schema == "" && strings.HasPrefix(name.Name, "pg_") {
+		if table := b.env.Catalog.Table(catalogSchema, name.Name); table != nil {
+			return table, nil
+		}
+	}
 	schema := cmp.Or(name.Schema, userSchema)
 	if table := b.env.Catalog.Table(schema, name.Name); table != nil {
 		return table, nil
 	}
 	written := strings.TrimPrefix(name.Schema+"."+name.Name, ".")
-	if schema == "pg_catalog" || schema == "information_schema" || name.Schema == "" && strings.HasPrefix(name.Name, "pg_") {
-		return nil, refuse("the system catalog "+written, name.Pos).WithHint("Use SHOW TABLES, and SHOW CREATE TABLE name.")
+	if schema == catalogSchema || schema == informationSchema || name.Schema == "" && strings.HasPrefix(name.Name, "pg_") {
+		return nil, refuse("the system catalog "+written, name.Pos).WithHint("SELECT oid::regclass FROM pg_class lists those that exist.")
 	}
 	err := sql.Errorf(sql.UndefinedTable, "relation %q does not exist", written).At(name.Pos)
 	for _, other := range []string{userSchema, systemSchema} {
@@ -53,7 +58,7 @@ func (b *binder) scan(table *catalog.Table, pos int) *logical.Scan {
 func tableItem(name ast.Name, alias string, table *catalog.Table, columns []logical.Column) *fromItem {
 	return &fromItem{
 		name: cmp.Or(alias, name.Name), aliased: alias != "", columns: columns,
-		table: table, schema: cmp.Or(name.Schema, userSchema),
+		table: table, schema: cmp.Or(name.Schema, table.Schema, userSchema),
 	}
 }
 
@@ -129,7 +134,7 @@ func objectName(name ast.Name) (statement.Name, error) {
 	switch name.Schema {
 	case "", userSchema:
 		return statement.Name{Text: name.Name, Pos: name.Pos}, nil
-	case systemSchema, "pg_catalog", "information_schema":
+	case systemSchema, catalogSchema, informationSchema:
 		return statement.Name{}, sql.Errorf(sql.InsufficientPrivilege, "permission denied for schema %s", name.Schema).At(name.Pos).
 			WithDetail("It holds only system tables.")
 	default:

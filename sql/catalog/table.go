@@ -30,8 +30,10 @@ const (
 
 // A Table describes one table.
 type Table struct {
-	ID      TableID  `json:"id"`
-	Name    string   `json:"name"`
+	ID   TableID `json:"id"`
+	Name string  `json:"name"`
+	// Schema is set only for a Virtual table.
+	Schema  string   `json:"schema,omitempty"`
 	Kind    Kind     `json:"kind"`
 	Columns []Column `json:"columns"`
 	// Key holds the positions of columns whose values no two rows share: a stored table's PRIMARY KEY,

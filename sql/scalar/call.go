@@ -12,6 +12,9 @@ import (
 // Call resolves a function or an operator by PostgreSQL's rules and casts the arguments to the overload that it finds.
 // Aliases resolve to one Op, so mod(a, b) and a % b are the same expression.
 func Call(name string, args ...Expr) (Expr, error) {
+	if name == "json_build_object" {
+		return jsonObject(args)
+	}
 	prepared, err := prepare(name, slices.Clone(args))
 	if err != nil {
 		return Expr{}, err
@@ -24,6 +27,13 @@ func Call(name string, args ...Expr) (Expr, error) {
 	switch name {
 	case "pg_typeof":
 		return Expr{Op: s.Name, Type: call.Type, Args: slices.Clone(args)}, nil
+	case "array_lower", "array_upper", "array_position", "array_positions":
+		if countsFromZero(args[0]) && (name == "array_positions" || len(args) > 2) {
+			return Expr{}, sql.Unsupported("function " + describe(name, args) + " on a vector")
+		}
+		if countsFromZero(args[0]) {
+			return shifted(call, -1), nil
+		}
 	case "nullif":
 		if first := args[0].Type; comparesUnconverted(first.Kind, s.Result) {
 			return Cast(call, first, Explicit)

@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql"
@@ -23,8 +24,9 @@ const (
 // categories group the kinds that stand in for each other. Within one, a cast toward the end is implicit,
 // and the last kind is the one that overload resolution prefers.
 var categories = []kinds{
-	numbers, {types.Varchar, text}, {date, timestamp, timestamptz}, {boolean}, {interval},
+	numbers, {types.JSONText, types.Char, types.Name, types.Varchar, text}, {date, timestamp, timestamptz}, {boolean}, {interval},
 	{timeOfDay}, {bytea}, {uuid}, {jsonb}, {array}, {row},
+	{types.RegClass, types.RegType, types.RegNamespace, types.RegProc, types.RegProcedure, types.RegRole, oid},
 }
 
 // preferred returns the preferred kind of k's category, which also serves to name the category.
@@ -44,6 +46,11 @@ func categoryOf(k types.Kind) (preferredKind types.Kind, rank int) {
 
 // castContext returns the first context that allows a cast.
 func castContext(from, to types.Kind) Context {
+	if from > row || to > row {
+		if context, decided := catalogContext(from, to); decided {
+			return context
+		}
+	}
 	fromCategory, fromRank := categoryOf(from)
 	toCategory, toRank := categoryOf(to)
 	switch {
@@ -69,7 +76,7 @@ func typeContext(from, to types.Type) Context {
 	if from.Kind != to.Kind {
 		return needed
 	}
-	if len(fromParts) != len(toParts) {
+	if len(fromParts) != len(toParts) || to.Vector && from != to {
 		return never
 	}
 	for i := range fromParts {
@@ -115,6 +122,10 @@ func Cast(e Expr, to types.Type, context Context) (Expr, error) {
 		return castFields(e, to, context)
 	case needed > context:
 		return Expr{}, castError(e.Type.Base(), to.Base(), context, needed)
+	case MakesReference(e.Type, to) && (e.Op != OpConst || e.Literal != nil):
+		return Expr{}, types.NeedsCatalog(cmp.Or(to.Elem().Kind, to.Kind))
+	case MakesReference(e.Type, to):
+		return Null(to), nil
 	case from == types.Unknown && limitsText(to) && context == Explicit:
 		// An explicit cast cuts text that is too long, where reading it as that type would fail.
 		e.Type = to.Base()
@@ -162,7 +173,7 @@ func CommonType(construct string, exprs ...Expr) (types.Type, error) {
 		alike = alike && e.Type.Equal(exprs[0].Type)
 		switch kind := e.Type.Kind; {
 		case kind == types.Unknown:
-		case common != types.Unknown && preferred(kind) != preferred(common):
+		case common != types.Unknown && preferred(kind) != preferred(common) && !mixesOID(kind, common):
 			return types.Type{}, sql.Errorf(sql.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, firstOfKind(exprs, common).Base(), e.Type.Base())
 		case castContext(kind, common) != Implicit:
 			common = kind

@@ -28,7 +28,8 @@ func (e Expr) infallible() bool {
 		return !slices.ContainsFunc(e.Args, func(arg Expr) bool { return arg.Type.Layout() == types.BytesLayout })
 	case OpCast, OpAssign:
 		from := e.Args[0].Type
-		return widens(from, e.Type) && from.Kind != array || preferred(from.Kind) == timestamptz && preferred(e.Type.Kind) == timestamptz && !e.Type.Limited
+		return widens(from, e.Type) && from.Kind != array && (from.Kind != int8 || e.Type.Kind != oid) ||
+			preferred(from.Kind) == timestamptz && preferred(e.Type.Kind) == timestamptz && !e.Type.Limited
 	case "/", "%":
 		divisor := e.Args[1].Literal
 		return e.Type.Layout() == types.IntLayout && divisor != nil && *divisor != "0" && *divisor != "-1"

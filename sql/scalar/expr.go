@@ -46,6 +46,10 @@ const (
 	// OpAny and OpAll apply Operator to their first argument and each element of their second.
 	OpAny Op = "any"
 	OpAll Op = "all"
+	// OpJSONText gives text that is known to be JSON the type json.
+	OpJSONText Op = "json_text"
+	// OpSystem calls Compute, whose name is Operator. Only an ad-hoc statement has one, so it is never stored.
+	OpSystem Op = "system"
 )
 
 // An Expr is a typed expression. Implicit casts are spelled out, so a call's arguments match one signature exactly.
@@ -60,6 +64,8 @@ type Expr struct {
 	Literal *string `json:"literal,omitempty"`
 	// Operator is the test of an OpAny or OpAll.
 	Operator Op `json:"operator,omitempty"`
+	// Compute is the function of an OpSystem. It borrows the arguments, which may be NULL.
+	Compute func(args []types.Value) (types.Value, error) `json:"-"`
 }
 
 // Column refers to a column.

@@ -52,6 +52,8 @@ func (e Expr) Format(columnName func(int) string) string {
 		return formatCase(args)
 	case OpIn:
 		return args[0] + " IN (" + strings.Join(args[1:], ", ") + ")"
+	case OpSystem:
+		return formatCall(string(e.Operator), args)
 	case OpRequire:
 		return formatCall(string(e.Op), args[:1])
 	default:

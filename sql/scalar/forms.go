@@ -64,12 +64,20 @@ func Slice(container Expr, from, to *Expr) (Expr, error) {
 		return Expr{}, sql.Errorf(sql.DatatypeMismatch, "jsonb subscript does not support slices")
 	}
 	if from == nil {
-		from = new(integer(1))
+		from = new(integer(0))
+		if !countsFromZero(container) {
+			from = new(integer(1))
+		}
 	}
 	if to == nil {
 		to = new(integer(math.MaxInt32))
+		if countsFromZero(container) {
+			to = new(integer(math.MaxInt32 - 1))
+		}
 	}
-	return subscripted(OpSlice, container.Type, container, *from, *to)
+	result := container.Type
+	result.Vector = false
+	return subscripted(OpSlice, result, container, *from, *to)
 }
 
 func subscripted(op Op, result types.Type, container Expr, indexes ...Expr) (Expr, error) {
@@ -80,6 +88,9 @@ func subscripted(op Op, result types.Type, container Expr, indexes ...Expr) (Exp
 		return Expr{}, sql.Errorf(sql.DatatypeMismatch, "array subscript must have type integer")
 	}
 	indexes, err := castAll(indexes, int4)
+	for i := 0; i < len(indexes) && countsFromZero(container); i++ {
+		indexes[i] = shifted(indexes[i], 1)
+	}
 	return Expr{Op: op, Type: result, Args: append([]Expr{container}, indexes...)}, err
 }
 

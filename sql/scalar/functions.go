@@ -34,7 +34,7 @@ var (
 	numbers    = kinds{int2, int4, int8, numeric, float4, float8}
 	fractions  = kinds{numeric, float8}
 	timestamps = kinds{timestamp, timestamptz}
-	ordered    = kinds{int2, int4, int8, numeric, float4, float8, text, date, timestamp, timestamptz, interval, timeOfDay, array}
+	ordered    = kinds{int2, int4, int8, numeric, float4, float8, text, date, timestamp, timestamptz, interval, timeOfDay, array, oid}
 	everyKind  = append(kinds{boolean, bytea, uuid, jsonb, row}, ordered...)
 
 	oneT     = kinds{kindT}
@@ -245,5 +245,5 @@ var missingFunctions = strings.Fields(`
 	acosd acosh array_dims array_fill array_ndims asind asinh atan2d atand atanh clock_timestamp convert cosd cosh cotd
 	current_time factorial get_bit get_byte jsonb_insert jsonb_object jsonb_path_exists jsonb_path_match
 	jsonb_path_query_array jsonb_path_query_first jsonb_populate_record jsonb_set_lax jsonb_to_record localtime min_scale
-	nextval normalize overlaps parse_ident regexp_instr set_bit set_byte setseed sha224 sha384 sind sinh tand tanh
+	nextval normalize overlaps regexp_instr set_bit set_byte setseed sha224 sha384 sind sinh tand tanh
 	timeofday to_ascii to_number to_tsquery to_tsvector trim_array unistr @@ @?`)

@@ -24,6 +24,7 @@ var arrayFunctions = section{"Arrays", []entry{
 	{"array_position", nil, arrayAndElement, int4, infallible, "Where a value, which may be NULL, first occurs, or NULL."},
 	{"array_position", nil, kinds{array, AnyElement, int4}, int4, 0, "The same from a position on."},
 	{"array_positions", nil, arrayAndElement, IntArray, 0, "Everywhere it occurs."},
+	{"array_subscripts", nil, kinds{array, int4, int4}, IntArray, 0, "The positions in a dimension, counted from the third. Not in PostgreSQL."},
 	{"array_remove", nil, arrayAndElement, array, 0, "Removes each occurrence."},
 	{"array_replace", nil, kinds{array, AnyElement, AnyElement}, array, 0, "Replaces each occurrence of the second by the third."},
 	{"array_to_string", nil, kinds{array, text, optional, text}, text, 0, "Joins with a separator. NULLs are skipped, or shown as the third."},

@@ -34,12 +34,12 @@ var generatorOverloads = index(generators)
 
 // missingGenerators are the best known of PostgreSQL's other set-returning functions.
 var missingGenerators = strings.Fields(`
-	generate_subscripts json_array_elements json_array_elements_text json_each json_each_text json_object_keys
+	json_array_elements json_array_elements_text json_each json_each_text json_object_keys
 	json_populate_recordset json_to_recordset jsonb_path_query jsonb_populate_recordset jsonb_to_recordset regexp_matches`)
 
 // IsGenerator reports whether name is one of PostgreSQL's set-returning functions, supported or not.
 func IsGenerator(name string) bool {
-	return name == "unnest" || generatorOverloads[name] != nil || slices.Contains(missingGenerators, name)
+	return Unnests(name) || generatorOverloads[name] != nil || slices.Contains(missingGenerators, name)
 }
 
 // ResolveGenerator is like Call for a set-returning function.
@@ -47,6 +47,9 @@ func ResolveGenerator(name string, args []Expr) (castArgs []Expr, results []Outp
 	if name == "unnest" {
 		results, err := unnested(args)
 		return args, results, err
+	}
+	if Unnests(name) {
+		return resolveSubscripts(name, args)
 	}
 	if slices.Contains(missingGenerators, name) {
 		return nil, nil, sql.Unsupported("function " + name)

@@ -34,7 +34,7 @@ func (k Kind) BinarySize() int {
 		return 1
 	case Int2, Int4, Int8, Float4, Float8, Timestamp, Timestamptz, Time:
 		return k.Bits() / 8
-	case Date:
+	case Date, OID, RegClass, RegType, RegNamespace, RegProc, RegProcedure, RegRole:
 		return 4
 	case Interval, UUID:
 		return 16
@@ -77,8 +77,12 @@ func ParseBinary(t Type, data []byte) (v Value, err error) {
 		v.Text, err = asText(parseBinaryArray(t.Elem(), data))
 	case Row:
 		v.Text, err = asText(parseBinaryRow(t, data))
+	case Char:
+		return Parse(t, string(bytes.TrimSuffix(data, []byte{0})))
+	case OID:
+		v.Int = int64(binary.BigEndian.Uint32(data))
 	default:
-		v.Text, err = parseText(t, string(data))
+		return Parse(t, string(data))
 	}
 	return v, err
 }
@@ -93,7 +97,11 @@ func AppendBinary(dst []byte, t Type, v Value) []byte {
 		return append(dst, 0)
 	case Int2:
 		return binary.BigEndian.AppendUint16(dst, uint16(v.Int))
-	case Int4:
+	case RegClass, RegType, RegNamespace, RegProc, RegProcedure, RegRole:
+		return append(dst, v.Text[:oidBytes]...)
+	case Char:
+		return append(dst, (v.Text + "\x00")[0])
+	case Int4, OID:
 		return binary.BigEndian.AppendUint32(dst, uint32(v.Int))
 	case Int8, Time:
 		return binary.BigEndian.AppendUint64(dst, uint64(v.Int))

@@ -142,6 +142,10 @@ func AppendJSON(dst []byte, t Type, v Value) []byte {
 	switch t.Kind {
 	case JSONB:
 		return append(dst, v.Text...)
+	case JSONText:
+		if parsed, err := AppendParsedJSON(dst, v.Text); err == nil {
+			return parsed
+		}
 	case Bool:
 		return appendJSONBool(dst, v.Bool)
 	case Int2, Int4, Int8, Numeric:

@@ -55,10 +55,12 @@ func (s *scanner) typeName() (t Type, err error) {
 }
 
 func (s *scanner) plainTypeName() (Type, error) {
-	inWords := func(c byte) bool { return isPlainInName(c) || isLetter(c) || c == ' ' }
+	inWords := func(c byte) bool { return isPlainInName(c) || isLetter(c) || c == ' ' || c == '"' }
 	name := s.take(inWords)
-	if name == Unknown.String() {
-		return Of(Unknown), nil
+	for _, unspelled := range []Kind{Unknown, JSONText} {
+		if name == unspelled.String() {
+			return Of(unspelled), nil
+		}
 	}
 	var modifiers []int
 	for s.accept('(') || modifiers != nil && s.accept(',') {

@@ -20,6 +20,8 @@ var kindNames = [...]string{
 	Date: "date", Timestamp: "timestamp without time zone", Timestamptz: "timestamp with time zone",
 	Interval: "interval", Time: "time without time zone", Bytea: "bytea", UUID: "uuid", JSONB: "jsonb",
 	Array: "array", Row: "record",
+	OID: "oid", Name: "name", Char: `"char"`, JSONText: "json", RegClass: "regclass", RegType: "regtype",
+	RegNamespace: "regnamespace", RegProc: "regproc", RegProcedure: "regprocedure", RegRole: "regrole",
 }
 
 var spellings = map[string]Kind{
@@ -42,14 +44,20 @@ var spellings = map[string]Kind{
 	"bytea": Bytea, "uuid": UUID, "jsonb": JSONB,
 }
 
+// catalogTypes are found only by their exact names, and never suggested.
+var catalogTypes = []Type{
+	Of(OID), Of(Name), Of(Char), Int2Vector, OIDVector,
+	Of(RegClass), Of(RegType), Of(RegNamespace), Of(RegProc), Of(RegProcedure), Of(RegRole),
+}
+
 // missingTypes are PostgreSQL's other built-in types.
 var missingTypes = []string{
 	"bigserial", "bit", "bit varying", "box", "bpchar", "char", "character", "cid", "cidr", "circle",
-	"datemultirange", "daterange", "inet", "int2vector", "int4multirange", "int4range", "int8multirange", "int8range",
-	"jsonpath", "line", "lseg", "macaddr", "macaddr8", "money", "name", "national char",
-	"national character", "nchar", "nummultirange", "numrange", "oid", "oidvector", "path", "pg_lsn", "pg_snapshot",
-	"point", "polygon", "record", "regclass", "regcollation", "regconfig", "regdictionary", "regnamespace", "regoper",
-	"regoperator", "regproc", "regprocedure", "regrole", "regtype", "serial", "serial2", "serial4", "serial8",
+	"datemultirange", "daterange", "inet", "int4multirange", "int4range", "int8multirange", "int8range",
+	"jsonpath", "line", "lseg", "macaddr", "macaddr8", "money", "national char",
+	"national character", "nchar", "nummultirange", "numrange", "path", "pg_lsn", "pg_snapshot",
+	"point", "polygon", "record", "regcollation", "regconfig", "regdictionary", "regoper",
+	"regoperator", "serial", "serial2", "serial4", "serial8",
 	"smallserial", "tid", "time with time zone", "timetz", "tsmultirange", "tsquery",
 	"tsrange", "tstzmultirange", "tstzrange", "tsvector", "txid_snapshot", "varbit", "xid", "xid8", "xml",
 }
@@ -61,6 +69,8 @@ func (k Kind) String() string { return kindNames[k] }
 func (t Type) String() string {
 	name := t.Kind.String()
 	switch {
+	case t.Vector:
+		return t.CatalogName()
 	case t.Kind == Array:
 		return t.Elem().String() + "[]"
 	case t.Kind == Row:
@@ -83,7 +93,7 @@ func Lookup(name string, modifiers []int) (Type, error) {
 	kind, ok := spellings[name]
 	switch {
 	case !ok:
-		return Type{}, missingType(name)
+		return catalogType(name, modifiers)
 	case len(modifiers) == 0:
 		return Of(kind), nil
 	case kind == Numeric && len(modifiers) <= 2:
@@ -94,6 +104,17 @@ func Lookup(name string, modifiers []int) (Type, error) {
 		return floatOfPrecision(modifiers[0])
 	default:
 		return limited(kind, modifiers[0])
+	}
+}
+
+func catalogType(name string, modifiers []int) (Type, error) {
+	switch i := slices.IndexFunc(catalogTypes, func(t Type) bool { return t.String() == name }); {
+	case i < 0:
+		return Type{}, missingType(name)
+	case len(modifiers) > 0:
+		return Type{}, sql.Errorf(sql.SyntaxError, "type modifier is not allowed for type %q", name)
+	default:
+		return catalogTypes[i], nil
 	}
 }
 

@@ -12,20 +12,30 @@ var oids = [...]struct{ plain, array uint32 }{
 	Float4: {700, 1021}, Float8: {701, 1022}, Numeric: {1700, 1231}, Text: {25, 1009}, Varchar: {1043, 1015},
 	Date: {1082, 1182}, Timestamp: {1114, 1115}, Timestamptz: {1184, 1185}, Interval: {1186, 1187},
 	Time: {1083, 1183}, Bytea: {17, 1001}, UUID: {2950, 2951}, JSONB: {3802, 3807}, Row: {2249, 2287},
+	OID: {26, 1028}, Name: {19, 1003}, Char: {18, 1002}, JSONText: {114, 199}, RegClass: {2205, 2210}, RegType: {2206, 2211},
+	RegNamespace: {4089, 4090}, RegProc: {24, 1008}, RegProcedure: {2202, 2207}, RegRole: {4096, 4097},
 }
 
 // OID returns the number of t in PostgreSQL's catalog. Every row is a record.
 func (t Type) OID() uint32 {
-	if t.Kind == Array {
+	switch {
+	case t.Kind != Array:
+		return oids[t.Kind].plain
+	case t == Int2Vector:
+		return 22
+	case t == OIDVector:
+		return 30
+	default:
 		return oids[t.Elem().Kind].array
 	}
-	return oids[t.Kind].plain
 }
 
-// WithOID is the inverse of OID. It finds no record, as the number does not tell its fields.
+// WithOID is the inverse of OID. It finds no record, as the number does not tell its fields,
+// and no type whose values a client cannot give.
 func WithOID(oid uint32) (Type, bool) {
-	for kind := Unknown; kind < Array; kind++ {
+	for kind := Unknown; kind <= Char; kind++ {
 		switch {
+		case kind == Array || kind == Row:
 		case oid == oids[kind].plain:
 			return Of(kind), true
 		case oid == oids[kind].array && kind != Unknown:
@@ -49,7 +59,11 @@ func appendBinaryArray(dst []byte, t Type, encoded string) []byte {
 		return appendWords(dst, 0, 0, t.Elem().OID())
 	}
 	hasNulls := len(dst) + 7
-	dst = appendWords(dst, 1, 0, t.Elem().OID(), uint32(e.Len()), 1)
+	lowerBound := uint32(1)
+	if t.Vector {
+		lowerBound = 0
+	}
+	dst = appendWords(dst, 1, 0, t.Elem().OID(), uint32(e.Len()), lowerBound)
 	for e.More() {
 		v := e.Next()
 		if dst = appendSized(dst, t.Elem(), v); v.Null {

@@ -36,11 +36,17 @@ func Parse(t Type, text string) (v Value, err error) {
 	case JSONB:
 		v.Text, err = asText(AppendParsedJSON(nil, text))
 	case Array:
-		v.Text, err = asText(parseArray(t.Elem(), text))
+		if t.Vector {
+			v.Text, err = asText(parseVector(t.Elem(), text))
+		} else {
+			v.Text, err = asText(parseArray(t.Elem(), text))
+		}
 	case Row:
 		v.Text, err = asText(parseRow(t, text))
-	default:
+	case Unknown, Text, Varchar:
 		v.Text, err = parseText(t, text)
+	default:
+		return parseCatalogValue(t.Kind, text)
 	}
 	return v, err
 }
@@ -53,7 +59,7 @@ func AppendText(dst []byte, t Type, v Value) []byte {
 			return append(dst, 't')
 		}
 		return append(dst, 'f')
-	case Int2, Int4, Int8:
+	case Int2, Int4, Int8, OID:
 		return strconv.AppendInt(dst, v.Int, 10)
 	case Float4, Float8:
 		return appendFloat(dst, t.Kind, v.Float)
@@ -75,7 +81,12 @@ func AppendText(dst []byte, t Type, v Value) []byte {
 		return appendUUID(dst, v.Text)
 	case JSONB:
 		return JSON(v.Text).AppendText(dst)
+	case RegClass, RegType, RegNamespace, RegProc, RegProcedure, RegRole:
+		return append(dst, v.Text[oidBytes:]...)
 	case Array:
+		if t.Vector {
+			return appendVector(dst, t, v.Text)
+		}
 		return appendArray(dst, t, v.Text)
 	case Row:
 		return appendRow(dst, t, v.Text)

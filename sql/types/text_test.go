@@ -128,7 +128,7 @@ func TestLookup(t *testing.T) {
 		"STRING": "text", "double": "double precision", "float(24)": "real", "decimal(5)": "numeric(5,0)",
 		"timestamp_ltz(9)": "timestamp(6) with time zone", "timestamp(0)": "timestamp(0) without time zone",
 		"varchar(3)": "character varying(3)", "unknown": "unknown",
-		"json": "0A000", "numeric(39)": "0A000", "intger": "42704", "varchar(0)": "22023", "int(3)": "42601",
+		"xml": "0A000", `"char"[]`: `"char"[]`, "int2vector": "int2vector", "json": "json", "numeric(39)": "0A000", "intger": "42704", "varchar(0)": "22023", "int(3)": "42601",
 	} {
 		var found, again types.Type
 		if err := found.UnmarshalText([]byte(name)); err != nil {

@@ -33,6 +33,23 @@ const (
 	Array
 	// Row has named fields. Make its types with RowOf.
 	Row
+
+	// The rest are for the system catalogs, and no table stores them.
+
+	// OID is an unsigned 32-bit number that names an object.
+	OID
+	// Name is text of at most MaxNameBytes, and Char of at most one byte.
+	Name
+	Char
+	// JSONText is PostgreSQL's json. Only json_build_object makes one.
+	JSONText
+	// RegClass and its kin are OIDs that print as their objects' names. Make their values with Reference.
+	RegClass
+	RegType
+	RegNamespace
+	RegProc
+	RegProcedure
+	RegRole
 )
 
 // A Type is a kind with its modifiers. Types may be compared with == and used as map keys.
@@ -40,6 +57,8 @@ type Type struct {
 	Kind Kind
 	// Limited reports that modifiers were given: numeric(p,s), varchar(n), timestamp(p).
 	Limited bool
+	// Vector marks an array that is counted from 0 and written with spaces: an Int2Vector or an OIDVector.
+	Vector bool
 	// Precision is p or n, and Scale is s.
 	Precision, Scale int
 	// members is the element of an array, or the first field of a row.
@@ -65,7 +84,10 @@ func (t Type) Base() Type {
 }
 
 // IsText reports whether t's values are character strings, whose bytes are their text form.
-func (t Type) IsText() bool { return t.Kind == Text || t.Kind == Varchar || t.Kind == Unknown }
+func (t Type) IsText() bool {
+	const texts = 1<<Unknown | 1<<Text | 1<<Varchar | 1<<Name | 1<<Char | 1<<JSONText
+	return uint32(texts)>>t.Kind&1 != 0
+}
 
 // HasOneForm is true only if equal values of type t are identical, and so ordered as their layout is.
 // It is false for 1.5 and 1.50, -0 and 0, '1 day' and '24 hours', and for every type that holds other values.
@@ -98,7 +120,7 @@ func (t Type) Layout() Layout {
 	switch t.Kind {
 	case Bool:
 		return BoolLayout
-	case Int2, Int4, Int8, Date, Timestamp, Timestamptz, Time:
+	case Int2, Int4, Int8, Date, Timestamp, Timestamptz, Time, OID:
 		return IntLayout
 	case Float4, Float8:
 		return FloatLayout

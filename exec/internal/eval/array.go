@@ -11,7 +11,8 @@ import (
 var (
 	textType, integerType = types.Of(types.Text), types.Of(types.Int4)
 
-	errNullStart = sql.Errorf(sql.NullValueNotAllowed, "initial position must not be null")
+	errNullStart      = sql.Errorf(sql.NullValueNotAllowed, "initial position must not be null")
+	errSubscriptRange = sql.Errorf(sql.NumericValueOutOfRange, "integer out of range")
 )
 
 // arrayKernel finds the functions of arrays. They look at NULL arguments themselves.
@@ -36,6 +37,8 @@ func arrayKernel(e scalar.Expr) kernel {
 		return given(1, arrayPosition(args))
 	case "array_positions":
 		return given(1, arrayPositions(args))
+	case "array_subscripts":
+		return given(3, arraySubscripts(args[0].Type))
 	case "array_remove", "array_replace":
 		return given(1, arrayReplace(args))
 	case "array_to_string":

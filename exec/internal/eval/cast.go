@@ -42,7 +42,7 @@ func cast(e scalar.Expr, arg node) node {
 func conversion(source, to types.Type) kernel {
 	from, fromLayout, toLayout := source.Kind, source.Layout(), to.Layout()
 	switch {
-	case from == to.Kind, source.IsText() && to.IsText():
+	case from == to.Kind, source.IsText() && to.IsText() && to.Kind != types.Name && to.Kind != types.Char:
 		return nil
 	case source.IsText() && to.Kind == types.JSONB:
 		return building(func(dst []byte, c *call, row int) ([]byte, error) {
@@ -50,8 +50,16 @@ func conversion(source, to types.Type) kernel {
 		})
 	case source.IsText():
 		return layoutOf(to).parse(to)
+	case to.Kind == types.Name || to.Kind == types.Char:
+		l := layoutOf(source)
+		return each(func(c *call, row int) (string, error) {
+			v, err := types.Parse(to, string(types.AppendText(nil, source, l.value(c.args[0], row))))
+			return v.Text, err
+		})
 	case to.IsText():
 		return toText(source)
+	case from == types.OID || from.IsReference() || to.Kind == types.OID:
+		return oidConversion(from, to.Kind)
 	case from == types.JSONB:
 		return fromJSON(to)
 	case from == types.Time:

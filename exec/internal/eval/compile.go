@@ -55,6 +55,8 @@ func operation(e scalar.Expr, args []node) node {
 		return function(e, args)
 	}
 	switch count := len(args); {
+	case e.Op == scalar.OpSystem && e.Compute != nil:
+		return lenient(systemKernel(e), args...)
 	case count == 0:
 		return nil
 	case e.Op == scalar.OpCast || e.Op == scalar.OpAssign:
@@ -71,6 +73,8 @@ func operation(e scalar.Expr, args []node) node {
 		return lenient(require(layoutOf(e.Type)), args...)
 	case e.Op == scalar.OpOnlyRow && count == 2:
 		return lenient(onlyRow(layoutOf(e.Type)), args...)
+	case e.Op == scalar.OpJSONText:
+		return args[0]
 	case e.Op == scalar.OpTryCast:
 		return newTryCast(e, args[0])
 	default:

@@ -98,7 +98,7 @@ func spell(n logical.Node, to func(int) int) []any {
 	parts := []any{kinds, exprsOf(n).Renumber(to).Args}
 	switch n := n.(type) {
 	case *logical.Scan:
-		return append(parts, n.Table.ID, n.Table.Name, n.Positions)
+		return append(parts, n.Table.ID, n.Table.Schema, n.Table.Name, n.Positions)
 	case *logical.Shared:
 		return append(parts, mapped(idsOf(n.Output), to))
 	case *logical.Aggregate:

@@ -24,23 +24,6 @@ func declaredType(oid uint32) (types.Type, error) {
 	return types.Type{}, sql.Unsupported(fmt.Sprintf("a parameter of the type with OID %d", oid))
 }
 
-// typeModifier packs t's modifiers as pg_attribute.atttypmod does.
-func typeModifier(t types.Type) int32 {
-	const lengthWord = 4
-	switch {
-	case t.Kind == types.Array:
-		return typeModifier(t.Elem())
-	case !t.Limited:
-		return -1
-	case t.Kind == types.Numeric:
-		return int32(t.Precision<<16|t.Scale) + lengthWord
-	case t.Kind == types.Varchar:
-		return int32(t.Precision) + lengthWord
-	default:
-		return int32(t.Precision)
-	}
-}
-
 func rowDescription(columns []Column, formats formats) pgproto3.BackendMessage {
 	if columns == nil {
 		return &pgproto3.NoData{}
@@ -49,7 +32,7 @@ func rowDescription(columns []Column, formats formats) pgproto3.BackendMessage {
 	for i, column := range columns {
 		fields[i] = pgproto3.FieldDescription{
 			Name: []byte(column.Name), DataTypeOID: column.Type.OID(), Format: formats.at(i),
-			DataTypeSize: int16(column.Type.Kind.BinarySize()), TypeModifier: typeModifier(column.Type),
+			DataTypeSize: int16(column.Type.Kind.BinarySize()), TypeModifier: column.Type.Modifier(),
 		}
 	}
 	return &pgproto3.RowDescription{Fields: fields}

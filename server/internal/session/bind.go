@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/cluster"
+	"github.com/millrace-sql/millrace/server/internal/pgcatalog"
 	"github.com/millrace-sql/millrace/server/internal/setting"
 	"github.com/millrace-sql/millrace/server/internal/systable"
 	"github.com/millrace-sql/millrace/sql"
@@ -38,7 +39,7 @@ func (c *schemas) Table(schema, name string) *catalog.Table {
 	case systable.Schema:
 		return systable.Table(name)
 	default:
-		return nil
+		return pgcatalog.Table(schema, name)
 	}
 }
 
@@ -67,6 +68,8 @@ func (s *session) bind(syntax binder.Parsed, paramTypes []types.Type, params []t
 		Catalog: tables, Functions: tables.functions, ParamTypes: paramTypes, Params: params,
 		Now: time.Now(), User: s.user, Database: s.database,
 		Version: versionText(s.engine.Version),
+
+		System: s.catalogs(tables.view),
 	})
 	if err == nil {
 		err = s.authorize(bound.Statement)

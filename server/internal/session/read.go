@@ -25,7 +25,7 @@ func (s *session) query(ctx context.Context, plan logical.Node, emit func(*batch
 }
 
 func (s *session) scanner(view *cluster.View) table.Scanner {
-	return systable.Scanner{Cluster: s.engine.Cluster, View: view}
+	return withCatalogs{systable.Scanner{Cluster: s.engine.Cluster, View: view}, s.catalogs(view)}
 }
 
 func (e *Engine) evaluate(ctx context.Context, plan logical.Node, tables table.Scanner, emit func(*batch.Batch) error) error {

@@ -123,6 +123,12 @@ func find(name string) (definition, error) {
 	return definition{}, err.WithHint("SHOW ALL lists the settings. A streaming query takes its options in WITH (…).")
 }
 
+// Changeable reports whether SET takes any value for a setting.
+func Changeable(name string) bool {
+	_, err := findChangeable(name)
+	return err == nil
+}
+
 func findChangeable(name string) (definition, error) {
 	d, err := find(name)
 	if err == nil && d.accept == nil {

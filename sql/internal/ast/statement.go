@@ -150,6 +150,8 @@ type CreateQuery struct {
 	Into    *Name
 	Options []statement.Option
 	Query   *Query
+	// QueryPos is where the text after AS begins.
+	QueryPos int
 }
 
 // CreateView is CREATE VIEW.
@@ -159,6 +161,8 @@ type CreateView struct {
 	OrReplace, IfNotExists bool
 	Columns                []Ident
 	Query                  *Query
+	// QueryPos is where the text after AS begins.
+	QueryPos int
 }
 
 // CreateFunction is CREATE FUNCTION … LANGUAGE SQL.

@@ -38,6 +38,7 @@ func (p parser) createView(s *ast.CreateView) *ast.CreateView {
 	}
 	p.RefuseAt("a view with options", "with")
 	p.Expect("as")
+	s.QueryPos = p.Pos()
 	s.Query = dialect.Query(p.Cursor)
 	p.RefuseAt("WITH CHECK OPTION", "with")
 	return s
@@ -57,6 +58,7 @@ func (p parser) createQuery(s *ast.CreateQuery) *ast.CreateQuery {
 	}
 	p.RefuseAt("TABLESPACE", "tablespace")
 	p.Expect("as")
+	s.QueryPos = p.Pos()
 	s.Query = dialect.Query(p.Cursor)
 	p.RefuseAt("WITH NO DATA", "with", "no", "data")
 	p.Accept("with", "data")
