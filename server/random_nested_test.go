@@ -126,8 +126,7 @@ type outcome struct {
 
 // play runs the scenario on a server of its own.
 func (s scenario) play(t *testing.T, queries []*sqlgen.Phrase) []outcome {
-	batchRows, parallelism := settingsOf(s.seed)
-	server := startRestartable(t, batchRows, parallelism)
+	server := startRestartable(t, settingsOf(s.seed))
 	session := connectTo(t, server)
 	var oracle *slt.Session
 	if s.newOracle != nil {
@@ -269,7 +268,6 @@ func (s scenario) report(t *testing.T, query *sqlgen.Phrase, f fault) {
 		}
 	}
 	dropSteps()
-	batchRows, parallelism := settingsOf(s.seed)
-	t.Errorf("%s\n%s\nquery %s: %s\nwith seed %d, batches of %d and parallelism %d, after:\n%s",
-		f.kind, f.detail, s.options, query, s.seed, batchRows, parallelism, strings.Join(slices.Concat(s.definitions, s.steps), ";\n"))
+	t.Errorf("%s\n%s\nquery %s: %s\nwith seed %d and %v, after:\n%s",
+		f.kind, f.detail, s.options, query, s.seed, settingsOf(s.seed), strings.Join(slices.Concat(s.definitions, s.steps), ";\n"))
 }

@@ -24,8 +24,8 @@ func seeds(t *testing.T) (first, last uint64) {
 	return first, last
 }
 
-func settingsOf(seed uint64) (batchRows, parallelism int) {
-	return []int{0, 1, 3, 7}[seed%4], 1 + int(seed%3)
+func settingsOf(seed uint64) variant {
+	return variant{batchRows: []int{0, 1, 3, 7}[seed%4], parallelism: 1 + int(seed%3), spill: seed%5 == 3}
 }
 
 // A trial is one seed's server, with a batch size and a parallelism of its own.
@@ -43,12 +43,12 @@ func forEachSeed(t *testing.T, test func(*trial)) {
 	for seed := first; seed <= last; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			batchRows, parallelism := settingsOf(seed)
-			x := &trial{t: t, rng: rand.New(rand.NewPCG(seed, 0)), server: startRestartable(t, batchRows, parallelism)}
+			settings := settingsOf(seed)
+			x := &trial{t: t, rng: rand.New(rand.NewPCG(seed, 0)), server: startRestartable(t, settings)}
 			x.session = connectTo(t, x.server)
 			defer func() {
 				if t.Failed() {
-					t.Logf("with batches of %d and parallelism %d, after:\n%s", batchRows, parallelism, strings.Join(x.history, ";\n"))
+					t.Logf("with %v, after:\n%s", settings, strings.Join(x.history, ";\n"))
 				}
 			}()
 			test(x)

@@ -64,7 +64,7 @@ func TestScripts(t *testing.T) {
 			t.Run(name+"/"+v.String(), func(t *testing.T) {
 				t.Parallel()
 				options := slt.Options{Dir: t.TempDir(), Extended: v.extended, Restart: v.restart, Rescale: v.rescale, Rewrite: *rewriteScripts}
-				if err := script.Run(t.Context(), startRestartable(t, v.batchRows, v.parallelism), options); err != nil {
+				if err := script.Run(t.Context(), startRestartable(t, v), options); err != nil {
 					t.Error(err)
 				}
 			})
@@ -92,11 +92,14 @@ type restartable struct {
 	running *server.Server
 }
 
-func startRestartable(t *testing.T, batchRows, parallelism int) *restartable {
+func startRestartable(t *testing.T, v variant) *restartable {
 	r := &restartable{config: server.Config{
-		DataDir: t.TempDir(), Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", BatchRows: batchRows, Parallelism: parallelism,
+		DataDir: t.TempDir(), Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", BatchRows: v.batchRows, Parallelism: v.parallelism,
 		Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}}
+	if v.spill {
+		r.config.Memory = 64 // A byte or more for each slot that a script takes.
+	}
 	if err := r.Restart(); err != nil {
 		t.Fatal(err)
 	}
@@ -130,7 +133,7 @@ func (r *restartable) stop() error {
 
 // A runner that overlooked a mismatch would make every script pass.
 func TestScriptRunnerFindsEachKindOfMismatch(t *testing.T) {
-	server := startRestartable(t, 0, 1)
+	server := startRestartable(t, variant{parallelism: 1})
 	run := func(text string, options slt.Options) (saved string, err error) {
 		path := filepath.Join(t.TempDir(), "script.slt")
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {

@@ -36,6 +36,9 @@ func TestKeysOfNestedValues(t *testing.T) {
 			ranks = append(ranks, strings.Count(strings.Join(words[:i], ""), "<"))
 		}
 		for i := range ranks {
+			if rest := rowcode.SkipKey(append(rowcode.AppendKey(nil, cols, i), "rest"...), []types.Type{of}); string(rest) != "rest" {
+				t.Errorf("skipping the key of %s leaves %q", words[2*i], rest)
+			}
 			for j := range ranks {
 				want := cmp.Compare(ranks[i], ranks[j])
 				byKey := bytes.Compare(rowcode.AppendKey(nil, cols, i), rowcode.AppendKey(nil, cols, j))

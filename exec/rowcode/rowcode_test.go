@@ -38,6 +38,18 @@ func sampleVector(t *testing.T, kind types.Kind) *batch.Vector {
 	return v
 }
 
+func TestSkipKeyFindsTheEnd(t *testing.T) {
+	for kind := range samples {
+		v := sampleVector(t, kind)
+		for row := range v.Len() {
+			key := append(AppendKey(nil, []*batch.Vector{v, v}, row), "\xffrest"...)
+			if rest := SkipKey(key, []types.Type{v.Type, v.Type}); string(rest) != "\xffrest" {
+				t.Errorf("%s row %d: %q is left of %q", v.Type, row, rest, key)
+			}
+		}
+	}
+}
+
 func TestKeysCompareAsValuesDo(t *testing.T) {
 	for kind, texts := range samples {
 		v := sampleVector(t, kind)

@@ -13,6 +13,9 @@ import (
 // would overload one subtask, repeat well within it.
 const partialWords = 64 << 10
 
+// partialBytes bounds its keys too, if they are long: it is not charged to the slot.
+const partialBytes = 2 << 20
+
 // partial combines rows before the exchange. It emits and forgets its groups when it is full, at each barrier,
 // and before a watermark that closes one of them.
 type partial struct {
@@ -34,11 +37,11 @@ func (p *partial) Process(_ int, b *batch.Batch) error {
 			p.nextClose = min(p.nextClose, b.Cols[p.spec.Keys[closing.Key]].Ints[row]+closing.After)
 		}
 	}
-	words := len(p.table.Words)
+	words, bytes := len(p.table.Words), p.table.DataBytes()
 	for _, c := range p.carried {
-		words += len(c.items.Words)
+		words, bytes = words+len(c.items.Words), bytes+c.items.DataBytes()
 	}
-	if words >= partialWords {
+	if words >= partialWords || bytes >= partialBytes {
 		return p.Flush()
 	}
 	return nil

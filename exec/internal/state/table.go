@@ -78,6 +78,9 @@ func (t *Table) Len() int { return len(t.entries) - len(t.free) }
 // Cap returns a bound on all IDs.
 func (t *Table) Cap() int { return len(t.entries) }
 
+// DataBytes returns the size of the keys and values, with any that are yet to be collected.
+func (t *Table) DataBytes() int { return t.arena.size }
+
 // derivedBytes is charged for each entry, for the lists, trees and timers that operators keep by ID.
 const derivedBytes = 40
 
