@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/millrace-sql/millrace/sql"
@@ -36,10 +37,13 @@ type disk struct {
 }
 
 const (
-	leastMemtable, greatestMemtable = 1 << 20, 16 << 20
-	// cacheMemtables is the size of the block cache, out of which Pebble also takes its memtables.
-	cacheMemtables = 4
-	commitBytes    = 128 << 10
+	leastMemtable, greatestMemtable = 2 << 20, 32 << 20
+	// cacheMemtables is the size of the block cache, out of which Pebble also takes up to three memtables.
+	cacheMemtables = 5
+	// blockBytes is four times Pebble's default, since keys are read in order and each block costs a system call.
+	blockBytes       = 16 << 10
+	filterBitsPerKey = 10
+	commitBytes      = 128 << 10
 	// nodeBytes is about what a memtable spends on a key.
 	nodeBytes = 48
 	// mostSublevels is how far writing may run ahead of compaction.
@@ -47,7 +51,7 @@ const (
 	noStall       = 1 << 20
 )
 
-// openDisk takes about half of a workspace. It calls wake after a failure in the background.
+// openDisk takes a little over half of a workspace. It calls wake after a failure in the background.
 func openDisk(ctx context.Context, b *Budget, wake func()) (*disk, error) {
 	d := &disk{memtable: int(min(max(b.workspace()/8, leastMemtable), greatestMemtable)), compacted: make(chan struct{}, 1)}
 	err := os.MkdirAll(b.dir, 0o700)
@@ -78,6 +82,8 @@ func openDisk(ctx context.Context, b *Budget, wake func()) (*disk, error) {
 			},
 		},
 	}
+	// The other levels take after the first. Without filters, a new key would be sought in a block of each.
+	options.Levels[0] = pebble.LevelOptions{BlockSize: blockBytes, FilterPolicy: bloom.FilterPolicy(filterBitsPerKey)}
 	if d.db, err = pebble.Open("", options); err != nil {
 		d.fail(nil)
 		return nil, errors.Join(diskError(d.dir, err), os.RemoveAll(d.dir))
@@ -121,7 +127,7 @@ func (d *disk) closeReader() {
 func (d *disk) get(key []byte) []byte {
 	if d.reader == nil {
 		var err error
-		if d.reader, err = d.db.NewIter(nil); err != nil {
+		if d.reader, err = d.db.NewIter(&pebble.IterOptions{UseL6Filters: true}); err != nil {
 			d.check(err)
 			return nil
 		}

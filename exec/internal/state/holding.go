@@ -1,6 +1,10 @@
 package state
 
-import "github.com/millrace-sql/millrace/sql"
+import (
+	"errors"
+
+	"github.com/millrace-sql/millrace/sql"
+)
 
 // A Holding is tables that are charged together and spill together: as a rule, all those of one operator.
 //
@@ -118,7 +122,7 @@ func (h *Holding) outOfMemory(bytes int64) error {
 // It never does while changes on disk wait for a checkpoint.
 func (h *Holding) Fits() bool {
 	s, widest := h.shelf, 0
-	if s.loose || s.changes > 0 {
+	if s.loose || s.journal.changes > 0 {
 		return false
 	}
 	for _, t := range h.tables {
@@ -164,5 +168,5 @@ func (h *Holding) closeShelf() error {
 	h.shelf = nil
 	h.account.pressed.Store(false)
 	h.store.budget.spillers.Add(-1)
-	return s.close()
+	return errors.Join(s.journal.reset(), s.close())
 }

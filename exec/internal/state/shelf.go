@@ -14,7 +14,6 @@ import (
 //	page:     partition                      its two dues, entries and further pieces, then items
 //	piece:    partition, number              further items of a large partition
 //	due:      clock, time, partition         nothing
-//	journal:  number                         sections that the next checkpoint must save
 //	loose:    partition, table, entry's key  an item that a restore has read, until Survey puts it in its page
 //
 // An item is a table's position in the holding, a key group, and a put as a snapshot has it.
@@ -30,16 +29,13 @@ type shelf struct {
 	next   dues
 	ticked int64
 
-	// The journal is chunks on disk, followed by unsaved. Together they hold so many changes.
-	unsaved         []byte
-	chunks, changes int
+	journal journal
 
 	key, value []byte
 }
 
 const (
 	dueTag = iota
-	journalTag
 	looseTag
 	pageTag
 	pieceTag
@@ -53,6 +49,8 @@ type page struct {
 	partition       Partition
 	dues            dues
 	entries, pieces int
+	// bytes is what the items of a loaded page took.
+	bytes int64
 }
 
 func (s *shelf) keyOf(tag byte, p Partition) []byte {
@@ -83,17 +81,18 @@ func (h *Holding) Load(p Partition) error {
 		return s.err()
 	}
 	r := reader{rest: value}
-	head := page{p, dues{undue(r.uvarint()), undue(r.uvarint())}, int(r.uvarint()), int(r.uvarint())}
-	s.loaded, s.entries, s.bytes = append(s.loaded, head), s.entries-head.entries, s.bytes-int64(len(r.rest))
+	head := page{p, dues{undue(r.uvarint()), undue(r.uvarint())}, int(r.uvarint()), int(r.uvarint()), 0}
+	head.bytes = int64(len(r.rest))
 	h.loadItems(r.rest)
 	for number := range head.pieces {
 		piece := s.get(s.pieceKey(p, number))
-		s.bytes -= int64(len(piece))
+		head.bytes += int64(len(piece))
 		h.loadItems(piece)
 		if err := h.Charge(0); err != nil {
 			return err
 		}
 	}
+	s.loaded, s.entries, s.bytes = append(s.loaded, head), s.entries-head.entries, s.bytes-head.bytes
 	return s.err()
 }
 
@@ -113,7 +112,7 @@ func (h *Holding) Evict(waits func(Wait)) error {
 		}
 	}
 	s := h.shelf
-	h.journal()
+	h.noteChanges()
 	slices.SortFunc(s.loaded, func(a, b page) int { return cmp.Compare(a.partition, b.partition) })
 	entries, alarms, loaded := h.sortEntries(), h.sortAlarms(waits), s.loaded
 	for p, more := leastPartition(entries); more || len(loaded) > 0; p, more = leastPartition(entries) {
@@ -125,6 +124,10 @@ func (h *Holding) Evict(waits func(Wait)) error {
 		head := page{partition: p, dues: noDues}
 		for ; len(alarms) > 0 && alarms[0].partition == p; alarms = alarms[1:] {
 			head.dues[alarms[0].clock] = min(head.dues[alarms[0].clock], alarms[0].at)
+		}
+		if head.dues == old.dues && h.skipUnchanged(old, entries) {
+			s.entries, s.bytes = s.entries+old.entries, s.bytes+old.bytes
+			continue
 		}
 		h.writePage(&head, entries)
 		s.replace(old, head)
@@ -166,6 +169,35 @@ func leastPartition(sorted [][]uint64) (least Partition, found bool) {
 		}
 	}
 	return least, found
+}
+
+// skipUnchanged takes a page's entries from the front of sorted, if they are as they were loaded.
+func (h *Holding) skipUnchanged(old page, sorted [][]uint64) bool {
+	inPage := func(entries []uint64) (count int) {
+		for count < len(entries) && Partition(entries[count]>>32) == old.partition {
+			count++
+		}
+		return count
+	}
+	if old.entries == 0 {
+		return false
+	}
+	untouched := 0
+	for i, t := range h.tables {
+		for _, entry := range sorted[i][:inPage(sorted[i])] {
+			if t.entries[ID(entry)].flags&listed != 0 {
+				return false
+			}
+			untouched++
+		}
+	}
+	if untouched != old.entries {
+		return false
+	}
+	for i := range sorted {
+		sorted[i] = sorted[i][inPage(sorted[i]):]
+	}
+	return true
 }
 
 // writePage takes the entries of one partition from the front of sorted, and counts them in head.

@@ -76,7 +76,7 @@ func (s *Store) count() (entries, changes int) {
 	}
 	for _, h := range s.holdings {
 		if h.shelf != nil {
-			entries, changes = entries+h.shelf.entries, changes+h.shelf.changes
+			entries, changes = entries+h.shelf.entries, changes+h.shelf.journal.changes
 		}
 	}
 	return entries, changes

@@ -186,15 +186,27 @@ func TestTheLargestHolderSpillsAndReturnsOnceItFits(t *testing.T) {
 }
 
 func TestAFullDiskIsAnErrorAndNotAStall(t *testing.T) {
-	budget := NewBudget(smallBudget, t.TempDir())
-	budget.files = errorfs.Wrap(vfs.Default, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileWrite {
-			return syscall.ENOSPC
+	for _, file := range []string{".sst", "journal"} {
+		budget := NewBudget(smallBudget, t.TempDir())
+		budget.files = errorfs.Wrap(vfs.Default, errorfs.InjectorFunc(func(op errorfs.Op) error {
+			if op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, file) {
+				return syscall.ENOSPC
+			}
+			return nil
+		}))
+		err := newPager(t, budget).fill(manyKeys)
+		if err == nil || sql.AsError(err).Code != sql.DiskFull || !strings.Contains(err.Error(), budget.dir) {
+			t.Errorf("with no room for %s, got %v", file, err)
 		}
-		return nil
-	}))
-	err := newPager(t, budget).fill(manyKeys)
-	if err == nil || sql.AsError(err).Code != sql.DiskFull || !strings.Contains(err.Error(), budget.dir) {
+	}
+}
+
+func TestADamagedJournalIsNeverSaved(t *testing.T) {
+	p := newPager(t, NewBudget(smallBudget, t.TempDir()))
+	p.must(p.fill(manyKeys / 4))
+	_, err := p.table.holding.shelf.journal.file.WriteAt([]byte("damage"), valueBytes)
+	p.must(err)
+	if err := p.store.Save(func(Snapshot) error { return nil }); err == nil || sql.AsError(err).Code != sql.IOError {
 		t.Errorf("got %v", err)
 	}
 }
