@@ -22,7 +22,7 @@ func appendTo(t *testing.T, path, text string) {
 func TestFollowedFilesIntoPartitionedFiles(t *testing.T) {
 	for format, parallelism := range map[string]int{"csv": 1, "json": 2, "parquet": 3} {
 		t.Run(format, func(t *testing.T) {
-			running, in, out := startRestartable(t, 2, parallelism), t.TempDir(), filepath.Join(t.TempDir(), "bids")
+			running, in, out := startRestartable(t, variant{batchRows: 2, parallelism: parallelism}), t.TempDir(), filepath.Join(t.TempDir(), "bids")
 			c := connect(t, running.running)
 			c.run(fmt.Sprintf(`
 				CREATE TABLE bid (auction bigint, price numeric(9,2), ts timestamp) WITH (connector = 'file', path = '%s/*.csv', follow = true);

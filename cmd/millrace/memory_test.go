@@ -49,16 +49,37 @@ func (f *fleet) createGrouped(keys, bytes int, options string) {
 		) AS g GROUP BY n`, options, keys, bytes/32))
 }
 
+// groupedAnswer returns what createGrouped's query shows for some ids, of which each key has one to three.
+func groupedAnswer(ids []int, keys int) string {
+	counts, totals := make([]int, keys), make([]int, keys)
+	for _, id := range ids {
+		counts[id%keys]++
+		totals[id%keys] += id
+	}
+	var groups, sums [4]int
+	for key, n := range counts {
+		groups[n]++
+		sums[n] += totals[key]
+	}
+	var rows []string
+	for n, count := range groups {
+		if count > 0 {
+			rows = append(rows, fmt.Sprint(n, count, sums[n]))
+		}
+	}
+	return strings.Join(rows, ", ")
+}
+
 func TestStateOfTenTimesTheBudget(t *testing.T) {
-	const slots, rowBytes, everyNth = 3, 1024, 100
+	const slots, rowBytes, everyNth = 3, 2048, 100
 	memoryMB, keys := slots**slotMB, 10**slotMB<<20/rowBytes
-	boundMB := 2*memoryMB + overheadMB
+	twice, boundMB := keys/8, 2*memoryMB+overheadMB
 	if heldMB := 2 * keys * rowBytes >> 20; heldMB <= boundMB {
 		t.Fatalf("a process that kept all %d MB in memory could pass: raise -slot-mb", heldMB)
 	}
 	f, worker, dataDir := startSized(t, slots, memoryMB)
 	f.run(`CREATE TABLE t (n int); CREATE STREAMING QUERY neighbour AS SELECT n, count(*) FROM t GROUP BY n; FLUSH`)
-	f.createIDs(2 * keys)
+	f.createIDs(keys + twice)
 	f.createGrouped(keys, rowBytes, "parallelism = 1")
 	f.run(fmt.Sprintf(`CREATE TABLE pads (id bigint, pad text) WITH (connector = 'datagen',
 			'fields.id.kind' = 'sequence', 'fields.id.start' = 0, 'fields.id.end' = %d, 'fields.pad.length' = %d);
@@ -71,7 +92,7 @@ func TestStateOfTenTimesTheBudget(t *testing.T) {
 	}
 	const read = `SELECT sum(rows_read), sum(restarts), count(error) FROM millrace.queries WHERE name <> 'neighbour'`
 	roundsBeside := 0
-	for round, busy, poll := 1, true, time.Tick(100*time.Millisecond); busy; round++ {
+	for round, busy, poll := 1, true, time.Tick(250*time.Millisecond); busy; round++ {
 		<-poll
 		onDisk := spilled() > 0
 		f.run(`INSERT INTO t SELECT generate_series(1, 10)`)
@@ -80,7 +101,7 @@ func TestStateOfTenTimesTheBudget(t *testing.T) {
 		if !strings.HasSuffix(progress, " 0 0") {
 			t.Fatal(f.run(`SELECT name, error FROM millrace.queries`))
 		}
-		if busy = progress != fmt.Sprint(5*keys, 0, 0); busy && onDisk {
+		if busy = progress != fmt.Sprint(3*keys+2*twice, 0, 0); busy && onDisk {
 			roundsBeside++
 		}
 	}
@@ -88,23 +109,28 @@ func TestStateOfTenTimesTheBudget(t *testing.T) {
 		t.Errorf("%d operators spilled, and the neighbour answered %d times meanwhile", spilled(), roundsBeside)
 	}
 
-	// Each key has two ids. As keys is a multiple of rowBytes, both pick the same letter of its pad.
+	// The first keys have two ids. As keys is a multiple of rowBytes, all ids of a key pick the same letter of its pad.
 	const grouped, joined = `SELECT * FROM grouped ORDER BY n`, `SELECT * FROM joined`
-	letters := func(copies string) string {
-		return f.run(fmt.Sprintf(`SELECT sum(%s), sum(%[1]s * ascii(substr(pad, 1 + (id %% %d)::int, 1))) FROM pads`, copies, rowBytes))
+	letters := strings.Fields(f.run(fmt.Sprintf(`SELECT sum(ids), sum(ids * letter), sum(ids + added), sum((ids + added) * letter) FROM (
+		SELECT 1 + (id < %d)::int AS ids, (id %% %d = 0)::int AS added, ascii(substr(pad, 1 + (id %% %d)::int, 1)) AS letter FROM pads) AS p`,
+		twice, everyNth, rowBytes)))
+	var ids []int
+	for id := range keys + twice {
+		ids = append(ids, id)
 	}
 	f.run("FLUSH")
-	f.expect(grouped, fmt.Sprint(2, keys, keys*(2*keys-1)))
-	f.expect(joined, letters("2"))
+	f.expect(grouped, groupedAnswer(ids, keys))
+	f.expect(joined, strings.Join(letters[:2], " "))
 
-	// A restore, of state that is as large, and a third id for some keys.
+	// A restore, of state that is as large, and a further id for some keys.
 	f.run(`ALTER STREAMING QUERY grouped PAUSE; ALTER STREAMING QUERY joined PAUSE`)
 	f.run(`ALTER STREAMING QUERY grouped RESUME; ALTER STREAMING QUERY joined RESUME`)
 	f.run(fmt.Sprintf(`INSERT INTO more SELECT generate_series(0, %d, %d); FLUSH`, keys-1, everyNth))
-	some := (keys + everyNth - 1) / everyNth
-	sum := everyNth * some * (some - 1) / 2
-	f.expect(grouped, fmt.Sprint(2, keys-some, keys*(2*keys-1)-2*sum-some*keys)+", "+fmt.Sprint(3, some, 3*sum+some*keys))
-	f.expect(joined, letters(fmt.Sprintf("(2 + (id %% %d = 0)::int)", everyNth)))
+	for id := 0; id < keys; id += everyNth {
+		ids = append(ids, id)
+	}
+	f.expect(grouped, groupedAnswer(ids, keys))
+	f.expect(joined, strings.Join(letters[2:], " "))
 	f.expect(`SELECT sum(restarts) FROM millrace.queries`, "0")
 
 	f.run(`DROP STREAMING QUERY grouped; DROP STREAMING QUERY joined`)
