@@ -14,7 +14,8 @@ import (
 
 // openBudget returns the memory of a process's slots. They spill into dataDir, which no other process may be using.
 func openBudget(bytes int64, dataDir string) (*memory.Budget, error) {
-	return memory.Open(bytes, filepath.Join(dataDir, "spill"))
+	// The folder is emptied, so its name must be one that no user would choose.
+	return memory.Open(bytes, filepath.Join(dataDir, "millrace.spill"))
 }
 
 // A scratchFolder is the data folder of one Worker.

@@ -1,10 +1,14 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/server"
 )
 
@@ -41,4 +45,20 @@ func TestALookupJoinThatHasSpilledKeepsTheOrderOfCommits(t *testing.T) {
 	c.expect(matching, "30|30")
 	c.run(`DELETE FROM orders WHERE id < 60`)
 	c.expect(matching, "15|15")
+}
+
+func TestAWorkerEmptiesOnlyItsOwnSpillFolder(t *testing.T) {
+	dataDir := t.TempDir()
+	kept := map[string]bool{"millrace.spill": false, "spill": true}
+	for folder := range kept {
+		if err := os.MkdirAll(filepath.Join(dataDir, folder, "old"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	launchWorker(t, cluster.WorkerOptions{JobManagers: []string{startRelay(t).Addr().String()}, DataDir: dataDir})
+	for folder, want := range kept {
+		if _, err := os.Stat(filepath.Join(dataDir, folder, "old")); errors.Is(err, os.ErrNotExist) == want {
+			t.Errorf("looking into %s gave %v, want it kept: %t", folder, err, want)
+		}
+	}
 }

@@ -87,7 +87,7 @@ func TestStateOfTenTimesTheBudget(t *testing.T) {
 			FROM ids JOIN pads ON pads.id = ids.id %% %d`, keys-1, rowBytes, keys))
 
 	spilled := func() int {
-		folders, _ := os.ReadDir(filepath.Join(dataDir, "spill"))
+		folders, _ := os.ReadDir(filepath.Join(dataDir, "millrace.spill"))
 		return len(folders)
 	}
 	const read = `SELECT sum(rows_read), sum(restarts), count(error) FROM millrace.queries WHERE name <> 'neighbour'`

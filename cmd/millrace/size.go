@@ -21,8 +21,12 @@ func (s *byteSize) Set(text string) error {
 	}
 	number, err := strconv.ParseFloat(match[1], 64)
 	bytes := math.Ldexp(number, 10*strings.Index(" KMGT", match[2]))
-	if err != nil || bytes < 1 || bytes >= math.MaxInt64 {
+	if err != nil || bytes >= math.MaxInt64 {
 		return invalid
+	}
+	// Whoever writes 512 hardly means bytes.
+	if bytes < 1<<20 {
+		return errors.New("give at least 1MB, with a unit as in 512MB or 4GB")
 	}
 	*s = byteSize(bytes)
 	return nil

@@ -108,8 +108,8 @@ func TestFlagsWinOverTheirVariables(t *testing.T) {
 
 func TestByteSizes(t *testing.T) {
 	for text, want := range map[string]byteSize{
-		"4096": 4096, "1k": 1 << 10, "512MB": 512 << 20, "1.5 GiB": 3 << 29, "2tb": 2 << 40,
-		"": 0, "0": 0, "-1GB": 0, "1XB": 0, "99999999TB": 0,
+		"1048576": 1 << 20, "2048k": 2 << 20, "512MB": 512 << 20, "1.5 GiB": 3 << 29, "2tb": 2 << 40,
+		"": 0, "0": 0, "512": 0, "-1GB": 0, "1XB": 0, "99999999TB": 0,
 	} {
 		var got byteSize
 		if err := got.Set(text); got != want || (err != nil) != (want == 0) {
