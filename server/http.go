@@ -29,7 +29,7 @@ func (s *Server) serveHTTP(listener net.Listener, leading func() error, leader h
 	whileLeading := func(serve http.HandlerFunc) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			if err := leading(); err != nil {
-				http.Error(w, err.Error(), http.StatusServiceUnavailable)
+				rest.Unavailable(w, err)
 			} else {
 				serve(w, r)
 			}

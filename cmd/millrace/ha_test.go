@@ -201,6 +201,7 @@ func TestPsqlPassesOverAStandby(t *testing.T) {
 	if output, err := psql.CombinedOutput(); err != nil || string(output) != "2\n" {
 		t.Errorf("got %v: %s", err, output)
 	}
+	wantFailure(t, "is a standby (SQLSTATE 57P03)", "submit", writeScript(t, "SELECT 1"), "--http", standby.http)
 	if standby.stop(syscall.SIGTERM); !standby.cmd.ProcessState.Success() {
 		t.Errorf("a standby that was told to stop ended with %v", standby.cmd.ProcessState)
 	}
