@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/millrace-sql/millrace/cluster/internal/archive"
 	"github.com/millrace-sql/millrace/cluster/internal/dispatcher"
@@ -32,9 +34,22 @@ func (c *Cluster) RenewLogin(ctx context.Context, name string, altered *catalog.
 }
 
 // Savepoint copies a checkpoint of a query to a new place inside url, and returns the URL of that.
-// An empty url stands for "savepoints" in Options.Store, or else in the data folder.
+// An empty url stands for Options.Savepoints.
 func (c *Cluster) Savepoint(ctx context.Context, name, url string) (string, error) {
-	return c.dispatcher.Savepoint(ctx, name, cmp.Or(url, archive.Within(cmp.Or(c.options.Store, c.options.DataDir), "savepoints")))
+	own, err := c.options.Savepoints()
+	if err != nil {
+		return "", err
+	}
+	return c.dispatcher.Savepoint(ctx, name, cmp.Or(url, own))
+}
+
+// Savepoints returns the URL of the cluster's own place for them: "savepoints" in Store, or else in the data folder.
+func (o Options) Savepoints() (string, error) {
+	url := archive.Within(cmp.Or(o.Store, o.DataDir), "savepoints")
+	if strings.Contains(url, "://") {
+		return url, nil
+	}
+	return filepath.Abs(url)
 }
 
 // CreateQueryFrom is CreateQuery for a query that goes on from the savepoint at url. It completes the graph's sources,

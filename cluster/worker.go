@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
 	"github.com/millrace-sql/millrace/cluster/internal/taskmanager"
 	"github.com/millrace-sql/millrace/exec/bucket"
+	"github.com/millrace-sql/millrace/exec/confine"
 )
 
 // ServeWorkers lets Workers join by way of listener, in the background. Close closes it.
@@ -22,7 +23,7 @@ import (
 // It is only for a Cluster with RemoteWorkers, since the TaskManager of this process cannot exchange rows with another.
 func (c *Cluster) ServeWorkers(listener net.Listener) {
 	terms := rpc.Terms{
-		Trust:            c.options.Trust,
+		Trust: c.options.Trust, Policy: confine.Current(),
 		HeartbeatTimeout: cmp.Or(c.options.HeartbeatTimeout, DefaultHeartbeatTimeout), Tables: c.store, Objects: c.store.Objects(),
 	}
 	if strings.HasPrefix(c.options.Store, bucket.Scheme) {
@@ -43,6 +44,8 @@ type WorkerOptions struct {
 	JobManagers []string
 	// Trust must match that of the JobManagers and the other Workers.
 	Trust Trust
+	// Policy confines the whole process, together with that of the JobManager which it joins.
+	Policy confine.Policy
 	// Address is where other Workers reach this one. The default is that of its listener.
 	Address string
 	// ID is unique in the cluster. The default is Address.
@@ -86,7 +89,7 @@ func StartWorker(listener net.Listener, options WorkerOptions) (*Worker, error) 
 	w.taskManager = taskmanager.Start(taskmanager.Config{
 		ID: w.id, Address: address, Listener: listener,
 		Slots: cmp.Or(options.Slots, runtime.GOMAXPROCS(0)), Memory: bytes, Budget: budget,
-		JobManagers: options.JobManagers, Dial: options.Trust.Dial, Trust: options.Trust, Logger: w.logger,
+		JobManagers: options.JobManagers, Dial: options.Trust.Dial, Trust: options.Trust, Policy: &options.Policy, Logger: w.logger,
 	})
 	return w, nil
 }

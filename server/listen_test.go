@@ -1,6 +1,7 @@
 package server
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -32,6 +33,25 @@ func TestAPortBeyondLoopbackNeedsItsOwnCredentials(t *testing.T) {
 					t.Errorf("%s %s, where %q should be refused, gives %v", p.flag, address, c.refused, err)
 				}
 			}
+		}
+	}
+}
+
+func TestBeyondLoopbackFilesNeedARoot(t *testing.T) {
+	for _, c := range []struct {
+		root             string
+		beyond, readable bool
+	}{{"", false, true}, {"", true, false}, {".", true, true}, {"internal", false, false}} {
+		policy, err := Config{DataDir: t.TempDir(), Insecure: true, Reach: Reach{FileRoot: c.root}}.policy(c.beyond)
+		if err != nil {
+			t.Fatal(err)
+		}
+		path, err := filepath.Abs("listen.go")
+		if err == nil {
+			_, err = policy.ReadFile(path)
+		}
+		if (err == nil) != c.readable {
+			t.Errorf("%+v gives %v", c, err)
 		}
 	}
 }

@@ -56,6 +56,7 @@ type Config struct {
 	TLS KeyPair
 	// Membership guards RPC.
 	Membership Membership
+	Reach      Reach
 	// MaxConnections bounds the SQL sessions.
 	MaxConnections int
 	// Insecure allows Listen and HTTP beyond loopback without Superuser, and RPC without Membership.
@@ -104,6 +105,9 @@ func Start(config Config) (*Server, error) {
 	open, err := config.openPorts(read)
 	if err != nil {
 		return nil, err
+	}
+	if err := config.confine(open); err != nil {
+		return nil, errors.Join(err, open.close())
 	}
 	s := &Server{addr: reachable(open.sql), httpAddr: reachable(open.http), defaults: defaults, options: cluster.Options{
 		DataDir: config.DataDir, Slots: config.Slots, Memory: config.Memory, Logger: cmp.Or(config.Logger, slog.Default()),

@@ -20,6 +20,8 @@ type WorkerConfig struct {
 	RPC string
 	// Membership sets the Trust of WorkerOptions.
 	Membership Membership
+	// Reach sets the Policy of WorkerOptions. What it leaves out is the JobManager's.
+	Reach Reach
 	// Insecure allows an address beyond loopback without Membership.
 	Insecure bool
 }
@@ -33,7 +35,11 @@ func StartWorker(config WorkerConfig) (_ *cluster.Worker, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Address, err = advertised(config.Address, listener.Addr().(*net.TCPAddr)); err != nil {
+	config.Policy, err = config.Reach.policy(beyondLoopback(listener), config.DataDir, config.Membership.Secret.File, config.Membership.Key)
+	if err == nil {
+		config.Address, err = advertised(config.Address, listener.Addr().(*net.TCPAddr))
+	}
+	if err != nil {
 		listener.Close()
 		return nil, err
 	}

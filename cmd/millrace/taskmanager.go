@@ -33,6 +33,7 @@ func newTaskManagerCommand() *cobra.Command {
 	addMemoryFlag(flags, &config.Memory)
 	flags.StringVar(&config.DataDir, "data-dir", "", "a `folder` for state that outgrows memory (default: a temporary one)")
 	addMembershipFlags(flags, &config.Membership)
+	addReachFlags(flags, &config.Reach, "the JobManager's")
 	addInsecureFlag(flags, &config.Insecure)
 	return cmd
 }

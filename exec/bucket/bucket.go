@@ -17,11 +17,15 @@ import (
 	"github.com/millrace-sql/millrace/sql"
 )
 
+// KeyVariable is the variable that SQL must be allowed, if it is to use the server's own credentials of any kind.
+const KeyVariable = "AWS_ACCESS_KEY_ID"
+
 // Scheme starts the URL of a bucket.
 const Scheme = "s3://"
 
 const (
-	amazon = "https://s3.amazonaws.com"
+	untrustedHint = "Give access_key and secret_key, or start the server with --allow-env 'AWS_*' to lend SQL its own credentials."
+	amazon        = "https://s3.amazonaws.com"
 	// A request is tried this often within about two seconds, which rides out throttling but reports an outage soon.
 	attempts = 5
 	// answerTimeout bounds the wait for a server that has taken a whole request and says nothing.
@@ -42,6 +46,8 @@ type Settings struct {
 	PathStyle bool
 	// Role takes credentials from the role of the instance, task or pod instead.
 	Role bool
+	// Untrusted keeps the server's own credentials from whoever chose the settings. With no key, requests are anonymous.
+	Untrusted bool
 }
 
 // A Bucket is a place in S3. It is safe for concurrent use, and needs no closing.
@@ -50,6 +56,8 @@ type Bucket struct {
 	Name   string
 	// Prefix is what follows "s3://NAME/" in the URL, as it was written. It may be empty.
 	Prefix string
+	// withheld reports that requests are anonymous because of Settings.Untrusted.
+	withheld bool
 }
 
 // Open returns a client for s3://NAME[/PREFIX]. It makes no request. Errors are *sql.Error.
@@ -65,7 +73,7 @@ func Open(location string, settings Settings) (*Bucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Bucket{Client: client, Name: name, Prefix: prefix}, nil
+	return &Bucket{Client: client, Name: name, Prefix: prefix, withheld: settings.Untrusted && settings.AccessKey == ""}, nil
 }
 
 func (s Settings) client() (*minio.Client, error) {
@@ -107,6 +115,10 @@ func (s Settings) credentials() (*credentials.Credentials, error) {
 		return nil, sql.Errorf(sql.InvalidParameterValue, "S3 credentials come from an access key or from a role, not from both")
 	case hasKey:
 		return credentials.NewStaticV4(s.AccessKey, s.SecretKey, ""), nil
+	case s.Untrusted && s.Role:
+		return nil, sql.Errorf(sql.InsufficientPrivilege, "permission denied for the server's S3 role").WithHint(untrustedHint)
+	case s.Untrusted:
+		return credentials.NewStaticV4("", "", ""), nil
 	case s.Role:
 		return credentials.NewIAM(""), nil
 	}

@@ -35,6 +35,8 @@ func (b *Bucket) Explain(verb, key string, err error) error {
 		return failure(sql.UndefinedFile, "no such object")
 	case answer.Code == minio.NoSuchBucket:
 		return failure(sql.UndefinedObject, "no such bucket at "+server).WithHint("Create the bucket, or check its name and the endpoint.")
+	case answer.StatusCode == http.StatusForbidden && b.withheld:
+		return failure(sql.InsufficientPrivilege, "access denied to an anonymous request").WithHint(untrustedHint)
 	case answer.StatusCode == http.StatusForbidden || answer.StatusCode == http.StatusUnauthorized:
 		// The server's own message may quote the request's credentials.
 		return failure(sql.InsufficientPrivilege, "access denied ("+answer.Code+")").

@@ -11,10 +11,12 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/millrace-sql/millrace/cluster/internal/objects"
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/sql"
 )
 
@@ -60,10 +62,22 @@ func Within(url, name string) string {
 	return path
 }
 
+var savepointName = regexp.MustCompile(`savepoint-\d{8}T\d{6}\.\d{6}Z-[a-z0-9]{6}`)
+
+// openPlace confines every URL but those of the savepoints in the server's own place.
+func openPlace(ctx context.Context, url string) (objects.Store, error) {
+	policy := confine.Current()
+	own := policy.Savepoints
+	if own != "" && (url == own || url == Within(own, savepointName.FindString(url))) {
+		return objects.Open(ctx, url)
+	}
+	return objects.OpenConfined(ctx, url, policy)
+}
+
 // Find returns the URL itself if an archive is there, and otherwise those of the complete archives of one kind
 // that were written to it, oldest first. It fails if there is none.
 func Find(ctx context.Context, url string, kind Kind) ([]string, error) {
-	place, err := objects.Open(ctx, url)
+	place, err := openPlace(ctx, url)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +109,7 @@ func Find(ctx context.Context, url string, kind Kind) ([]string, error) {
 }
 
 func hasManifest(ctx context.Context, url string) (bool, error) {
-	place, err := objects.Open(ctx, url)
+	place, err := openPlace(ctx, url)
 	if err != nil {
 		return false, err
 	}

@@ -23,7 +23,7 @@ type Reader struct {
 
 // Open checks the manifest of the archive at url, and decodes its contents.
 func Open(ctx context.Context, url string, kind Kind, contents any) (*Reader, error) {
-	place, err := objects.Open(ctx, url)
+	place, err := openPlace(ctx, url)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-sql/millrace/cluster/internal/objects"
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/exec/table"
 )
 
@@ -36,18 +36,18 @@ type Writer struct {
 // Write makes an archive inside url, and returns its own URL. fill adds the files, and returns the contents to go in the manifest as JSON.
 func Write(ctx context.Context, url string, kind Kind, fill func(*Writer) (contents any, err error)) (_ string, err error) {
 	if !strings.Contains(url, "://") && url != "" {
-		if url, err = filepath.Abs(url); err != nil {
+		if url, err = confine.Current().Abs(url); err != nil {
 			return "", err
 		}
 	}
-	outer, err := objects.Open(ctx, url)
+	outer, err := openPlace(ctx, url)
 	if err != nil {
 		return "", err
 	}
 	// Names sort by age.
 	name := fmt.Sprintf("%s-%s-%.6s", kind, time.Now().UTC().Format("20060102T150405.000000Z"), strings.ToLower(rand.Text()))
 	w := &Writer{files: map[string]string{}}
-	if w.place, err = objects.Open(ctx, Within(url, name)); err != nil {
+	if w.place, err = openPlace(ctx, Within(url, name)); err != nil {
 		return "", err
 	}
 	contents, err := fill(w)

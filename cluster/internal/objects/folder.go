@@ -2,6 +2,7 @@ package objects
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/sql"
 )
 
@@ -19,6 +21,8 @@ type Folder struct {
 	dir string
 	// onDemand says that the folder need not exist before the first Put.
 	onDemand bool
+	// disk confines a folder that SQL has named.
+	disk confine.Policy
 }
 
 // OpenFolder opens or creates a folder, and removes what a crash left half written. No other process may be using it.
@@ -31,23 +35,23 @@ func OpenFolder(dir string) (*Folder, error) {
 }
 
 func (f *Folder) create() error {
-	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+	if err := f.disk.MkdirAll(f.dir, 0o700); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(filepath.Clean(f.dir)))
+	return f.syncDir(filepath.Dir(filepath.Clean(f.dir)))
 }
 
 func (f *Folder) prepare() error {
 	if err := f.create(); err != nil {
 		return err
 	}
-	files, err := os.ReadDir(f.dir)
+	files, err := f.disk.ReadDir(f.dir)
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
 		if strings.HasSuffix(file.Name(), tempSuffix) {
-			if err := os.Remove(filepath.Join(f.dir, file.Name())); err != nil {
+			if err := f.disk.Remove(filepath.Join(f.dir, file.Name())); err != nil {
 				return err
 			}
 		}
@@ -66,7 +70,8 @@ func (f *Folder) Put(ctx context.Context, name string, data []byte) error {
 }
 
 func (f *Folder) put(name string, data []byte) error {
-	temp, err := f.createTemp()
+	tempPath := filepath.Join(f.dir, rand.Text()+tempSuffix)
+	temp, err := f.createTemp(tempPath)
 	if err != nil {
 		return err
 	}
@@ -74,23 +79,23 @@ func (f *Folder) put(name string, data []byte) error {
 		err = temp.Sync()
 	}
 	if err = errors.Join(err, temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), f.path(name))
+		err = f.disk.Rename(tempPath, f.path(name))
 	}
 	if err != nil {
-		return errors.Join(err, os.Remove(temp.Name()))
+		return errors.Join(err, f.disk.Remove(tempPath))
 	}
-	return syncDir(f.dir)
+	return f.syncDir(f.dir)
 }
 
-func (f *Folder) createTemp() (*os.File, error) {
-	temp, err := os.CreateTemp(f.dir, "*"+tempSuffix)
+func (f *Folder) createTemp(path string) (*os.File, error) {
+	temp, err := f.disk.CreateNew(path, 0o600)
 	if !f.onDemand || !errors.Is(err, fs.ErrNotExist) {
 		return temp, err
 	}
 	if err := f.create(); err != nil {
 		return nil, err
 	}
-	return os.CreateTemp(f.dir, "*"+tempSuffix)
+	return f.disk.CreateNew(path, 0o600)
 }
 
 // Get implements table.Objects.
@@ -98,7 +103,7 @@ func (f *Folder) Get(ctx context.Context, name string) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(f.path(name))
+	data, err := f.disk.ReadFile(f.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, sql.Errorf(sql.UndefinedFile, "file %q is missing", f.path(name))
 	}
@@ -107,7 +112,7 @@ func (f *Folder) Get(ctx context.Context, name string) ([]byte, error) {
 
 // List implements Store. It leaves out files that are not objects.
 func (f *Folder) List(_ context.Context, prefix string) ([]string, error) {
-	files, err := os.ReadDir(f.dir)
+	files, err := f.disk.ReadDir(f.dir)
 	if err != nil && (!f.onDemand || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, IOError("list objects", err)
 	}
@@ -122,18 +127,18 @@ func (f *Folder) List(_ context.Context, prefix string) ([]string, error) {
 
 // Delete implements Store.
 func (f *Folder) Delete(_ context.Context, name string) error {
-	if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+	if err := f.disk.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
 		return IOError("delete object "+name, err)
 	}
 	return nil
 }
 
 // syncDir makes the names in a directory durable. Windows has no call for that.
-func syncDir(path string) error {
+func (f *Folder) syncDir(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
-	dir, err := os.Open(path)
+	dir, err := f.disk.Open(path)
 	if err != nil {
 		return err
 	}

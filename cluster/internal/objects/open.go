@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-sql/millrace/exec/bucket"
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/sql"
 )
 
@@ -14,6 +15,11 @@ import (
 // Other processes may be using it. Open changes nothing: a missing folder is empty until the first Put creates it.
 // A store never sees the objects of another, even one whose location lies within its own.
 func Open(ctx context.Context, location string) (Store, error) {
+	return OpenConfined(ctx, location, confine.Policy{})
+}
+
+// OpenConfined is Open for a location that SQL has named.
+func OpenConfined(ctx context.Context, location string, policy confine.Policy) (Store, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -22,9 +28,9 @@ func Open(ctx context.Context, location string) (Store, error) {
 	case location == "":
 		return nil, sql.Errorf(sql.InvalidParameterValue, "the location is empty").WithHint(locationHint)
 	case strings.HasPrefix(location, bucket.Scheme):
-		return openS3(location)
+		return openS3(location, policy)
 	case !isURL:
-		return &Folder{dir: location, onDemand: true}, nil
+		return &Folder{dir: location, onDemand: true, disk: policy}, nil
 	case scheme != "file":
 		return nil, sql.Unsupported("a location that starts with " + scheme + "://").WithHint(locationHint)
 	}
@@ -36,7 +42,7 @@ func Open(ctx context.Context, location string) (Store, error) {
 	if filepath.VolumeName(dir[1:]) != "" {
 		dir = dir[1:]
 	}
-	return &Folder{dir: filepath.FromSlash(dir), onDemand: true}, nil
+	return &Folder{dir: filepath.FromSlash(dir), onDemand: true, disk: policy}, nil
 }
 
 const locationHint = "Write s3://BUCKET/PREFIX, file:///FOLDER or the path of a folder."

@@ -12,6 +12,7 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"github.com/millrace-sql/millrace/exec/bucket"
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/sql"
 )
 
@@ -25,11 +26,15 @@ type s3 struct {
 	prefix string
 }
 
-func openS3(location string) (Store, error) {
+func openS3(location string, policy confine.Policy) (Store, error) {
 	location, query, _ := strings.Cut(location, "?")
 	settings, err := parseSettings(query)
 	if err != nil {
 		return nil, err
+	}
+	if settings.Endpoint != "" && !policy.Allows(bucket.KeyVariable) {
+		return nil, sql.Errorf(sql.InsufficientPrivilege, "permission denied to take the server's S3 credentials to another endpoint").
+			WithHint("Leave out endpoint and set AWS_ENDPOINT_URL for the server, or start it with --allow-env 'AWS_*'.")
 	}
 	b, err := bucket.Open(location, settings)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql"
@@ -16,7 +15,7 @@ func (f *Folder) GetStretches(ctx context.Context, name string, stretches []tabl
 	if err := ctx.Err(); err != nil || len(stretches) == 0 {
 		return nil, err
 	}
-	file, err := os.Open(f.path(name))
+	file, err := f.disk.Open(f.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, sql.Errorf(sql.UndefinedFile, "file %q is missing", f.path(name))
 	}

@@ -469,7 +469,12 @@ type Welcome struct {
 	// The nanoseconds of silence after which a peer is given up, or 0 for never.
 	HeartbeatTimeout int64 `protobuf:"varint,2,opt,name=heartbeat_timeout,json=heartbeatTimeout,proto3" json:"heartbeat_timeout,omitempty"`
 	// The URL of the bucket that holds the objects. If it is empty, they are reached through the JobManager.
-	Store         string `protobuf:"bytes,3,opt,name=store,proto3" json:"store,omitempty"`
+	Store string `protobuf:"bytes,3,opt,name=store,proto3" json:"store,omitempty"`
+	// What SQL may reach of files and variables, as in a confine.Policy.
+	Confined      bool     `protobuf:"varint,4,opt,name=confined,proto3" json:"confined,omitempty"`
+	FileRoot      string   `protobuf:"bytes,5,opt,name=file_root,json=fileRoot,proto3" json:"file_root,omitempty"`
+	Variables     []string `protobuf:"bytes,6,rep,name=variables,proto3" json:"variables,omitempty"`
+	Withheld      []string `protobuf:"bytes,7,rep,name=withheld,proto3" json:"withheld,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -523,6 +528,34 @@ func (x *Welcome) GetStore() string {
 		return x.Store
 	}
 	return ""
+}
+
+func (x *Welcome) GetConfined() bool {
+	if x != nil {
+		return x.Confined
+	}
+	return false
+}
+
+func (x *Welcome) GetFileRoot() string {
+	if x != nil {
+		return x.FileRoot
+	}
+	return ""
+}
+
+func (x *Welcome) GetVariables() []string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
+}
+
+func (x *Welcome) GetWithheld() []string {
+	if x != nil {
+		return x.Withheld
+	}
+	return nil
 }
 
 // Leaving asks that the TaskManager's jobs be saved and moved elsewhere.
@@ -2135,11 +2168,15 @@ const file_cluster_proto_rawDesc = "" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
 	"\x05slots\x18\x03 \x01(\rR\x05slots\x12\x16\n" +
 	"\x06memory\x18\x04 \x01(\x03R\x06memory\x12\x18\n" +
-	"\aversion\x18\x05 \x01(\rR\aversion\"f\n" +
+	"\aversion\x18\x05 \x01(\rR\aversion\"\xd9\x01\n" +
 	"\aWelcome\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x06R\asession\x12+\n" +
 	"\x11heartbeat_timeout\x18\x02 \x01(\x03R\x10heartbeatTimeout\x12\x14\n" +
-	"\x05store\x18\x03 \x01(\tR\x05store\"\t\n" +
+	"\x05store\x18\x03 \x01(\tR\x05store\x12\x1a\n" +
+	"\bconfined\x18\x04 \x01(\bR\bconfined\x12\x1b\n" +
+	"\tfile_root\x18\x05 \x01(\tR\bfileRoot\x12\x1c\n" +
+	"\tvariables\x18\x06 \x03(\tR\tvariables\x12\x1a\n" +
+	"\bwithheld\x18\a \x03(\tR\bwithheld\"\t\n" +
 	"\aLeaving\"\xeb\x01\n" +
 	"\x06Deploy\x12\x1b\n" +
 	"\tjob_graph\x18\x01 \x01(\fR\bjobGraph\x12\x14\n" +

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/exec/table"
 )
 
@@ -35,6 +36,8 @@ type Terms struct {
 	Objects          table.Objects
 	// Store is the URL at which TaskManagers reach the objects by themselves, if they can.
 	Store string
+	// Policy confines the TaskManagers too.
+	Policy confine.Policy
 }
 
 // A Gateway is the JobManager's end of every stream. It is safe for concurrent use.
@@ -107,7 +110,10 @@ func (s *service) Connect(stream JobManager_ConnectServer) error {
 	defer s.gateway.part(l)
 
 	// The Welcome is queued before any command that the slots give rise to, and sent once they are known.
-	welcome := &Welcome{Session: l.session, HeartbeatTimeout: int64(s.HeartbeatTimeout), Store: s.Store}
+	welcome := &Welcome{
+		Session: l.session, HeartbeatTimeout: int64(s.HeartbeatTimeout), Store: s.Store,
+		Confined: s.Policy.Confined, FileRoot: s.Policy.Root, Variables: s.Policy.Variables, Withheld: s.Policy.Withheld,
+	}
 	l.outbox.Send(&Command{Body: &Command_Welcome{Welcome: welcome}})
 	handler := s.gateway.handler
 	handler.Registered(l.session, first.GetRegister())

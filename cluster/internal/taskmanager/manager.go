@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/exec/memory"
 	"github.com/millrace-sql/millrace/exec/table"
 )
@@ -40,7 +41,9 @@ type Config struct {
 	// Tables and Objects are set in the JobManager's own process. Elsewhere the JobManager says how to reach them.
 	Tables  table.Log
 	Objects table.Objects
-	Logger  *slog.Logger
+	// Policy is the one that the process was started with. It is nil in the JobManager's own process.
+	Policy *confine.Policy
+	Logger *slog.Logger
 }
 
 // A TaskManager is one worker. It is safe for concurrent use.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cluster/internal/objects"
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
+	"github.com/millrace-sql/millrace/exec/confine"
 )
 
 const (
@@ -112,7 +113,12 @@ func (s *session) greet() (err error) {
 	}
 	welcome := answer.GetWelcome()
 	s.id, s.heartbeatTimeout = welcome.GetSession(), time.Duration(welcome.GetHeartbeatTimeout())
-	if welcome.GetStore() != "" {
+	if config.Policy != nil {
+		err = confine.Impose(config.Policy.Under(confine.Policy{
+			Confined: welcome.GetConfined(), Root: welcome.GetFileRoot(), Variables: welcome.GetVariables(), Withheld: welcome.GetWithheld(),
+		}))
+	}
+	if err == nil && welcome.GetStore() != "" {
 		s.objects, err = objects.Open(s.ctx, welcome.Store)
 	}
 	return err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"os"
 	"regexp"
 	"strings"
 	"time"
@@ -134,16 +133,21 @@ func (a *access) tlsConfig() (*tls.Config, error) {
 	const hint = "It must be a PEM file that every millrace process can read. keytool and openssl convert a JKS or PKCS #12 store."
 	config := &tls.Config{}
 	if a.caFile != "" {
-		certificates, err := os.ReadFile(a.caFile)
+		certificates, err := option.ReadFile("tls_ca_file", a.caFile)
 		if err != nil {
-			return nil, sql.Errorf(sql.UndefinedFile, `could not read option "tls_ca_file": %v`, err).WithHint(hint)
+			return nil, err
 		}
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(certificates) {
 			return nil, sql.Errorf(sql.ConfigFileError, "file %q holds no certificate", a.caFile).WithHint(hint)
 		}
 	}
 	if a.certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(a.certFile, a.keyFile)
+		chain, chainErr := option.ReadFile("tls_cert_file", a.certFile)
+		key, keyErr := option.ReadFile("tls_key_file", a.keyFile)
+		if err := cmp.Or(chainErr, keyErr); err != nil {
+			return nil, err
+		}
+		certificate, err := tls.X509KeyPair(chain, key)
 		if err != nil {
 			return nil, sql.Errorf(sql.ConfigFileError, `could not load options "tls_cert_file" and "tls_key_file": %v`, err).WithHint(hint)
 		}

@@ -1,9 +1,9 @@
 package option
 
 import (
-	"os"
 	"strings"
 
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
@@ -31,19 +31,28 @@ func (Secret) String() string { return catalog.Hidden }
 func (s Secret) Reveal() (string, error) {
 	switch {
 	case s.file != "":
-		content, err := os.ReadFile(s.file)
+		content, err := ReadFile(s.key+"_file", s.file)
 		if err != nil {
-			return "", sql.Errorf(sql.UndefinedFile, `could not read option "%s_file": %v`, s.key, err)
+			return "", err
 		}
 		return strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n"), nil
 	case s.variable != "":
-		value, set := os.LookupEnv(s.variable)
-		if !set {
+		value, set, err := confine.Current().LookupEnv(s.variable)
+		if err == nil && !set {
 			return "", sql.Errorf(sql.UndefinedObject, `option "%s_env" names the variable %s, which is not set`, s.key, s.variable).
 				WithHint("Set it in the environment of every millrace process.")
 		}
-		return value, nil
+		return value, err
 	default:
 		return s.text, nil
 	}
+}
+
+// ReadFile reads the file that an option names.
+func ReadFile(key, path string) ([]byte, error) {
+	content, err := confine.Current().ReadFile(path)
+	if err != nil && !confine.Refused(err) {
+		err = sql.Errorf(sql.UndefinedFile, `could not read option "%s": %v`, key, err)
+	}
+	return content, err
 }

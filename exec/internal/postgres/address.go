@@ -17,6 +17,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/sql"
 )
@@ -89,9 +90,13 @@ func invalidURL() *sql.Error {
 		WithHint("Write it as postgres://user@host:5432/database, with any of @ / ? # %% in a name or password percent-encoded.")
 }
 
-// connect opens a session. The parameters are sent with its start.
-func (a address) connect(ctx context.Context, parameters map[string]string) (*pgx.Conn, error) {
-	config, err := pgx.ParseConfig(a.url)
+// config reads the files and variables that the address names.
+func (a address) config(policy confine.Policy) (*pgx.ConnConfig, error) {
+	confined, err := confineURL(policy, a.url)
+	if err != nil {
+		return nil, err
+	}
+	config, err := pgx.ParseConfig(confined)
 	if unread := (*fs.PathError)(nil); errors.As(err, &unread) {
 		return nil, sql.Errorf(sql.UndefinedFile, "could not read a file for the connection to PostgreSQL: %v", unread)
 	} else if err != nil {
@@ -101,6 +106,15 @@ func (a address) connect(ctx context.Context, parameters map[string]string) (*pg
 		if config.Password, err = a.password.Reveal(); err != nil {
 			return nil, err
 		}
+	}
+	return config, confineSockets(policy, config)
+}
+
+// connect opens a session. The parameters are sent with its start.
+func (a address) connect(ctx context.Context, parameters map[string]string) (*pgx.Conn, error) {
+	config, err := a.config(confine.Current())
+	if err != nil {
+		return nil, err
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectWait

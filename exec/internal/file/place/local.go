@@ -11,18 +11,19 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/sql"
 )
 
 // A local is a file, a folder or a pattern on the server's disks.
 type local struct{ path string }
 
-// reach returns the absolute form of a path. Every path passes through it on its way to the operating system.
-func reach(path string) (string, error) { return filepath.Abs(path) }
+// reach returns the absolute form of a path.
+func reach(path string) (string, error) { return confine.Current().Abs(path) }
 
 func stat(name string) (path string, info fs.FileInfo, err error) {
 	if path, err = reach(name); err == nil {
-		info, err = os.Stat(path)
+		info, err = confine.Current().Stat(path)
 	}
 	return path, info, explain("read", name, err)
 }
@@ -32,7 +33,7 @@ func readDir(name string) ([]fs.DirEntry, error) {
 	if err != nil {
 		return nil, err
 	}
-	children, err := os.ReadDir(path)
+	children, err := confine.Current().ReadDir(path)
 	return children, explain("read", name, err)
 }
 
@@ -134,18 +135,21 @@ func (local) Beside(path string) ([]Entry, error) {
 	return files, err
 }
 
-type localFile struct{ *os.File }
+type localFile struct {
+	*os.File
+	path string
+}
 
 func (local) Open(_ context.Context, name string) (File, error) {
 	path, err := reach(name)
 	if err != nil {
 		return nil, err
 	}
-	f, err := os.Open(path)
+	f, err := confine.Current().Open(path)
 	if err != nil {
 		return nil, explain("read", name, err)
 	}
-	return localFile{f}, nil
+	return localFile{f, path}, nil
 }
 
 func (f localFile) Stat() (Entry, error) {
@@ -153,7 +157,7 @@ func (f localFile) Stat() (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	return describe(f.Name(), f.Name(), info), nil
+	return describe(f.path, f.path, info), nil
 }
 
 // explain names the faults that will not pass by themselves. Any other is not a *sql.Error.
@@ -177,8 +181,8 @@ func explain(verb, name string, err error) error {
 }
 
 func withBase(err *sql.Error, path string) *sql.Error {
-	if absolute, absErr := filepath.Abs(path); absErr == nil && !filepath.IsAbs(path) {
-		return err.WithHint("A relative path starts at the server's working directory, so this one means %s.", absolute)
+	if absolute, absErr := reach(path); absErr == nil && !filepath.IsAbs(path) {
+		return err.WithHint("A relative path starts at the server's --file-root, or else its working directory, so this one means %s.", absolute)
 	}
 	return err.WithHint("The path is read by the server, not by the client.")
 }

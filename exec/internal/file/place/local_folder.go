@@ -5,9 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/millrace-sql/millrace/exec/confine"
 )
 
 func (l local) below(name string) (string, error) {
@@ -24,16 +25,17 @@ func (l local) Create(_ context.Context, name string, data []byte) (err error) {
 	if err := makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	draft, err := os.OpenFile(path+".draft-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	draftPath := path + ".draft-" + rand.Text()
+	draft, err := confine.Current().CreateNew(draftPath, 0o666)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
+	defer func() { _ = confine.Current().Remove(draftPath) }()
 	_, err = draft.Write(data)
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(draft.Name(), path); errors.Is(err, fs.ErrExist) {
+	if err := confine.Current().Link(draftPath, path); errors.Is(err, fs.ErrExist) {
 		return ErrExists
 	} else if err != nil {
 		return err
@@ -46,7 +48,7 @@ func (l local) Read(_ context.Context, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(path)
+	data, err := confine.Current().ReadFile(path)
 	return data, explain("read", path, err)
 }
 
@@ -74,7 +76,7 @@ func (l local) Move(_ context.Context, from, to string) (err error) {
 	if err := makeFolder(filepath.Dir(to)); err != nil {
 		return explain("write", to, err)
 	}
-	if err := os.Rename(from, to); errors.Is(err, fs.ErrNotExist) {
+	if err := confine.Current().Rename(from, to); errors.Is(err, fs.ErrNotExist) {
 		return err // Another process was at work here. The next try sees what it did.
 	} else if err != nil {
 		return explain("write", to, err)
@@ -85,7 +87,7 @@ func (l local) Move(_ context.Context, from, to string) (err error) {
 func (l local) Remove(_ context.Context, name string) error {
 	path, err := l.below(name)
 	if err == nil {
-		err = os.Remove(path)
+		err = confine.Current().Remove(path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -93,12 +95,12 @@ func (l local) Remove(_ context.Context, name string) error {
 	return explain("remove", path, err)
 }
 
-// makeFolder is a durable os.MkdirAll.
+// makeFolder is a durable MkdirAll.
 func makeFolder(path string) error {
-	err := os.Mkdir(path, 0o777)
+	err := confine.Current().Mkdir(path, 0o777)
 	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
 		if err = makeFolder(filepath.Dir(path)); err == nil {
-			err = os.Mkdir(path, 0o777)
+			err = confine.Current().Mkdir(path, 0o777)
 		}
 	}
 	if errors.Is(err, fs.ErrExist) {
@@ -113,7 +115,7 @@ func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil // It cannot sync a folder.
 	}
-	folder, err := os.Open(path)
+	folder, err := confine.Current().Open(path)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/bucket"
+	"github.com/millrace-sql/millrace/exec/confine"
 	"github.com/millrace-sql/millrace/sql"
 )
 
@@ -69,6 +70,7 @@ func Open(path string, settings bucket.Settings) (Place, error) {
 	if !strings.HasPrefix(path, bucket.Scheme) {
 		return local{path}, nil
 	}
+	settings.Untrusted = !confine.Current().Allows(bucket.KeyVariable)
 	b, err := bucket.Open(path, settings)
 	if err != nil {
 		return nil, err
