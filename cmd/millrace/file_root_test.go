@@ -42,7 +42,7 @@ func TestTheFileRootConfinesSQLOnEveryProcess(t *testing.T) {
 	}
 
 	const count = ` AS SELECT n, count(*) FROM t GROUP BY n;`
-	f.expect(file("t", "in", "")+file("copies", "out", "")+`CREATE STREAMING QUERY c INTO copies AS SELECT n FROM t; FLUSH; DROP STREAMING QUERY c;
+	f.expect(file("t", "in", "")+file("copies", "out/", "")+`CREATE STREAMING QUERY c INTO copies AS SELECT n FROM t; FLUSH; DROP STREAMING QUERY c;
 		CREATE STREAMING QUERY q WITH (parallelism = 2)`+count+`FLUSH; SELECT * FROM q, copies`, "1 1 1")
 	for _, to := range []string{"", "TO 'saved'"} {
 		f.expect(`CREATE STREAMING QUERY r WITH (from_savepoint = '`+f.run(`ALTER STREAMING QUERY q SAVEPOINT `+to)+`')`+count+`SELECT * FROM r`, "1 1")

@@ -64,6 +64,8 @@ func s3Environment(address string) []string {
 	}
 }
 
+const haSecret, haPassword = "MILLRACE_CLUSTER_SECRET=known to every process", "hunter2"
+
 // An haCluster is two JobManagers and some workers on real etcd and S3, with a netLink in every path between them.
 type haCluster struct {
 	t testing.TB
@@ -100,7 +102,7 @@ func startHACluster(t testing.TB, workers, slots int, hurried bool) *haCluster {
 		c.workers = append(c.workers, n)
 	}
 	for _, n := range c.nodes() {
-		n.env = s3Environment(n.link(toS3, c.s3).address)
+		n.env = append(s3Environment(n.link(toS3, c.s3).address), haSecret, "MILLRACE_PASSWORD="+haPassword)
 		n.start()
 	}
 	c.leader()
@@ -156,7 +158,7 @@ func newHAClient(t testing.TB, timeout time.Duration, jobManagers ...*node) *haC
 	for _, n := range jobManagers {
 		addresses = append(addresses, n.sql)
 	}
-	c := &haClient{url: "postgres://millrace@" + strings.Join(addresses, ",") + "/millrace?sslmode=disable&connect_timeout=1", timeout: timeout}
+	c := &haClient{url: "postgres://millrace:" + haPassword + "@" + strings.Join(addresses, ",") + "/millrace?sslmode=disable&connect_timeout=1", timeout: timeout}
 	t.Cleanup(c.close)
 	return c
 }

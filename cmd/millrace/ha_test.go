@@ -67,6 +67,7 @@ func TestStandbyTakesOverAndTheOldLeaderIsFenced(t *testing.T) {
 	client := newHAClient(t, haPatience, c.jobManagers...)
 	b := newBank(t, client)
 	client.insist(t, "CREATE STREAMING QUERY IF NOT EXISTS resting AS SELECT id FROM accounts; ALTER STREAMING QUERY resting PAUSE")
+	client.insist(t, "DROP USER IF EXISTS reader; CREATE USER reader READ ONLY PASSWORD '"+haPassword+"'")
 	c.fill(b, client)
 
 	old := c.leader()
@@ -83,6 +84,9 @@ func TestStandbyTakesOverAndTheOldLeaderIsFenced(t *testing.T) {
 	client = newHAClient(t, haPatience, c.other(old))
 	c.fill(b, client)
 	b.close(client)
+	reader := newHAClient(t, haPatience, c.other(old))
+	reader.url = strings.Replace(reader.url, "millrace:", "reader:", 1)
+	reader.expect(t, "SHOW is_superuser", "off")
 
 	// The statements are in the old leader's sockets when it wakes, ahead of any news from etcd.
 	// Had the DROP worked, its collector would delete what the new leader reads.

@@ -18,8 +18,10 @@ import (
 // deployManifests applies docs/deploy/kubernetes.yaml and the Secrets that it needs.
 func deployManifests(t *testing.T, k *kubeNamespace, services haServices) {
 	for name, variables := range map[string][]string{
-		"millrace-etcd": {fmt.Sprintf("MILLRACE_ETCD=%s/%s", services.etcd, services.name), "MILLRACE_STORE=" + services.store()},
-		"millrace-s3":   s3Environment(services.s3),
+		"millrace-etcd":    {fmt.Sprintf("MILLRACE_ETCD=%s/%s", services.etcd, services.name), "MILLRACE_STORE=" + services.store()},
+		"millrace-s3":      s3Environment(services.s3),
+		"millrace-cluster": {haSecret},
+		"millrace-login":   {"MILLRACE_PASSWORD=" + haPassword},
 	} {
 		data := map[string]string{}
 		for _, variable := range variables {

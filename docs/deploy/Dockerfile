@@ -1,4 +1,6 @@
 # From the top of the repository: docker build -f docs/deploy/Dockerfile -t millrace .
+# A container's ports are beyond loopback, so it needs a password:
+#   docker run -e MILLRACE_PASSWORD -p 5433:5433 -v millrace:/data millrace start --listen :5433
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./

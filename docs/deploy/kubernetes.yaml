@@ -1,5 +1,5 @@
 # Two JobManagers, which create their own workers. docs/kubernetes.md says how to apply this.
-# It needs the image "millrace" (named twice below) and the Secrets millrace-etcd and millrace-s3.
+# It needs the image "millrace" (named twice below) and the Secrets millrace-etcd, millrace-s3, millrace-cluster and millrace-login.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -50,13 +50,14 @@ data:
       containers:
         - name: taskmanager
           image: millrace
-          args: [taskmanager, --insecure, --memory=1GB]
+          args: [taskmanager, --memory=1GB]
           env:
             - {name: MILLRACE_JOBMANAGER, value: "millrace:6123"}
             - {name: MILLRACE_RPC, value: ":6122"}
             - {name: MILLRACE_ADVERTISE, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           envFrom:
             - secretRef: {name: millrace-s3}
+            - secretRef: {name: millrace-cluster}
           resources:
             requests: {cpu: "2", memory: 3Gi}
             limits: {memory: 3Gi}
@@ -94,7 +95,6 @@ spec:
           image: millrace
           args:
             - jobmanager
-            - --insecure
             - --listen=:5433
             - --http=:8081
             - --rpc=:6123
@@ -104,7 +104,9 @@ spec:
             - --max-workers=16
           envFrom:
             - secretRef: {name: millrace-etcd}
+            - secretRef: {name: millrace-login}
             - secretRef: {name: millrace-s3}
+            - secretRef: {name: millrace-cluster}
           # Only the leader is ready, so the Service leads to it alone.
           readinessProbe:
             httpGet: {path: /readyz, port: 8081}
