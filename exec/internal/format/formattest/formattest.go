@@ -38,7 +38,6 @@ func Awkward(t testing.TB) (*catalog.Table, *batch.Batch) {
 		{"real", "1.1", "NaN", "-Infinity", "-0"},
 		{"double precision", "0.1", "1e300", "Infinity", "5e-324"},
 		{"numeric", "1.50", "-0.000001", "99999999999999999999999999999999999999"},
-		{"numeric(9,2)", "-9999999.99", "0.01"},
 		{"numeric(10,2)", "-12345678.90", "0"},
 		{"numeric(38,10)", "-1234567890123456789012345678.0123456789", "1"},
 		{"character varying(3)", "abc", ""},
@@ -51,6 +50,7 @@ func Awkward(t testing.TB) (*catalog.Table, *batch.Batch) {
 		{"uuid", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"},
 		{"jsonb", `{"a": [1, null, "x\n"]}`, `"text"`, "1.50", "[]"},
 		{"text[]", `{"a b",NULL,"","\""}`, "{}"},
+		{"numeric(9,2)", "-9999999.99", "0.01"},
 	} {
 		names, values = append(names, fmt.Sprintf("c%d %s", i, column[0])), append(values, column[1:])
 	}
