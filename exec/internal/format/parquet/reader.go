@@ -64,10 +64,15 @@ func (r *Reader) prepare() {
 
 func (r *Reader) openGroup() {
 	start := int64(0)
-	for _, group := range r.file.file.RowGroups() {
+	for number, group := range r.file.file.RowGroups() {
 		if r.groupEnd = start + max(group.NumRows(), 0); r.groupEnd > r.next {
 			for _, l := range r.leaves {
-				l.open(group, r.next-start)
+				if l.err == nil && l.column.Compression().CompressionCodec() == thrift.Lz4Raw {
+					l.err = checkLZ4(r.file.file, &r.file.file.Metadata().RowGroups[number].Columns[l.column.Index()].MetaData)
+				}
+				if l.err == nil {
+					l.open(group, r.next-start)
+				}
 			}
 			return
 		}
