@@ -100,16 +100,20 @@ func (c *cursor) read(ctx context.Context, p *piece) ([]*batch.Batch, error) {
 func (c *cursor) each(ctx context.Context, use func(run) error) error {
 	for {
 		r, err := c.next(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = use(r)
-		}
 		if err != nil {
+			return unlessEOF(err)
+		}
+		if err := use(r); err != nil {
 			return err
 		}
 	}
+}
+
+func unlessEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // clip returns the rows of one of the piece's batches that are in the span, or nil if none is.

@@ -21,6 +21,9 @@ type outline struct {
 
 // decode returns the rows of a piece. Unless keep is set, they push nothing out of the cache.
 func (s *Store) decode(ctx context.Context, desc *catalog.Table, p *piece, keep bool) (*decoded, error) {
+	if p.held != nil {
+		return p.held, ctx.Err()
+	}
 	if d := s.cache.get(p); d != nil {
 		return d, ctx.Err()
 	}

@@ -80,7 +80,7 @@ func (l *tableLocks) tryClaim(mine *claim) (rival *claim) {
 	return nil
 }
 
-func overlap(few, many map[uint64]int) bool {
+func overlap[V any](few, many map[uint64]V) bool {
 	if len(few) > len(many) {
 		few, many = many, few
 	}

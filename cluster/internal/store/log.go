@@ -13,6 +13,8 @@ type piece struct {
 	table.Part
 	// outline is set once the piece has been read whole, if its object can also be read in stretches.
 	outline atomic.Pointer[outline]
+	// held is the rows of a piece that a workspace has only in memory.
+	held *decoded
 }
 
 func (p *piece) inline() bool { return p.Object == "" }

@@ -130,15 +130,13 @@ func (s *Store) lookup(ctx context.Context, t *tableState, keys *batch.Batch) (*
 }
 
 // scanKey may find several rows in a sink table, whose query can have read a key both before and after it expired.
-func (s *Store) scanKey(ctx context.Context, t *tableState, scan table.Scan) (table.Reader, error) {
-	key := batch.New(t.Desc.Types()).Select(t.Desc.Key)
-	key.AppendValues(scan.Key...)
+func (s *Store) scanKey(ctx context.Context, t *tableState, key *batch.Batch, columns []int) (table.Reader, error) {
 	found := batch.New(t.Desc.Types())
 	err := s.withKeys(ctx, t, key, func(_ int, b *batch.Batch, row int32) { found.AppendRows(b, []int32{row}) })
 	if err != nil {
 		return nil, err
 	}
-	return &batchReader{found.Select(scan.Columns)}, nil
+	return &batchReader{found.Select(columns)}, nil
 }
 
 // A batchReader is the table.Reader of one batch, which may be empty.

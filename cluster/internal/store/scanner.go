@@ -38,15 +38,15 @@ func (s *Store) newScanner(t *tableState, spans []span, columns []int, position 
 }
 
 // scanPresent reads the table's present rows from the pieces that may have wanted ones, and only the columns asked for.
-func (s *Store) scanPresent(t *tableState, scan table.Scan, release func()) *scanner {
+func (s *Store) scanPresent(t *tableState, own pending, scan table.Scan, release func()) *scanner {
 	wanted := ranges(scan.Ranges)
 	if t.Rejected {
 		wanted = nil // A withdrawal is unlike its row in some columns.
 	}
-	spans := slices.DeleteFunc(t.rowsAt(t.base(), t.changed), wanted.exclude)
+	spans := slices.DeleteFunc(append(t.rowsAt(t.base(), t.changed), own.spans(0)...), wanted.exclude)
 	reader := s.newScanner(t, spans, scan.Columns, batch.NoPosition, release)
 	reader.projection = append([]int{}, scan.Columns...)
-	if t.totals.retractions > 0 {
+	if t.totals.retractions > 0 || own.retractedBytes > 0 {
 		// An unwanted row may be in a piece that is read while its retraction is not, or the other way round.
 		reader.wanted = wanted
 		for _, r := range wanted {

@@ -2,7 +2,8 @@
 //
 // Every change is a Tx. One committer orders them, gives each the next table.Seq, and syncs all that wait at once.
 // A commit is atomic, and durable when acknowledged. One that fails changes nothing. Reads go through a View,
-// which is the whole store at one Seq, or through the Store as a table.Log.
+// which is the whole store at one Seq, or through the Store as a table.Log. A client's transaction
+// gathers its changes in a Workspace, which it can read, and which ends in one Tx.
 //
 // A table is a base, which holds its rows as of some commit, and a log of the weighted changes since.
 // In the background the store packs small commits into objects, folds logs into bases, drops rows past their
@@ -82,6 +83,7 @@ type Store struct {
 	journal   *journal
 	compactor *compactor
 	requests  chan *request
+	rowLocks  rowLocks
 
 	lastTableID, lastObject atomic.Uint64
 
@@ -124,6 +126,7 @@ func Open(ctx context.Context, metadata meta.Store, objectStore objects.Store, o
 		keeper: newKeeper(), requests: make(chan *request), watchers: map[*func(Commit)]struct{}{},
 	}
 	s.cache, s.journal, s.compactor = newCache(s.options.CacheBytes), newJournal(s), newCompactor(s)
+	s.rowLocks.holdings = map[catalog.TableID]map[*locker]*demand{}
 	loaded, err := s.load(ctx)
 	if err != nil {
 		return nil, err

@@ -83,9 +83,14 @@ func (tx *Tx) CreateRejected() *catalog.Table {
 
 func (tx *Tx) create(desc catalog.Table, def definition) *catalog.Table {
 	desc.ID = catalog.TableID(tx.store.lastTableID.Add(1))
-	tx.created[desc.ID], def.Desc = &desc, &desc
-	tx.step(func(d *draft) error { return d.createTable(def) })
+	def.Desc = &desc
+	tx.add(def)
 	return &desc
+}
+
+func (tx *Tx) add(def definition) {
+	tx.created[def.Desc.ID] = def.Desc
+	tx.step(func(d *draft) error { return d.createTable(def) })
 }
 
 // AlterTable replaces the descriptor that has desc's ID. The kind, and the column types and key of a table

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,9 @@ type View struct {
 	store   *Store
 	state   *state
 	release func()
+	// uncommitted has the changes of the view's Workspace, if any, and spilled the objects that hold them.
+	uncommitted map[catalog.TableID]uncommitted
+	spilled     []string
 }
 
 // A Record is a value that the store keeps for the control plane, such as a JobGraph or a checkpoint's manifest.
@@ -133,10 +137,12 @@ func (v *View) Scan(ctx context.Context, scan table.Scan) (table.Reader, error) 
 		return nil, err
 	}
 	if len(scan.Key) > 0 {
-		return v.store.scanKey(ctx, t, scan)
+		if rows, err := v.scanKey(ctx, t, scan); !errors.Is(err, errStaleView) {
+			return rows, err
+		}
 	}
 	_, release := v.store.keeper.pin(v.state)
-	return v.store.scanPresent(t, scan, release), nil
+	return v.store.scanPresent(t, v.uncommitted[t.Desc.ID].pending, scan, v.keepSpilled(release)), nil
 }
 
 // Lookup finds the rows of a stored table that have the primary keys of rows in proposed, without a scan.
@@ -150,7 +156,7 @@ func (v *View) Lookup(ctx context.Context, id catalog.TableID, proposed *batch.B
 	if !t.keyed() {
 		return nil, nil, wrongKind(t.Desc, "has no primary key")
 	}
-	return v.store.lookup(ctx, t, proposed.Select(t.Desc.Key))
+	return v.uncommitted[id].lookup(ctx, v.store, t, proposed.Select(t.Desc.Key))
 }
 
 // Snapshot implements table.Log. It can go back to the commit for which a Reader needs a snapshot,
