@@ -249,11 +249,12 @@ func TestWhoMayWriteATable(t *testing.T) {
 
 	h.insert("full", 2)
 	h.refused(h.write("owned", rowsOf(1)), sql.ObjectInUse, `"updater"`)
-	_, _, err := h.BeginExclusive(h.ctx, h.table("keyed").ID)
+	tx := h.Begin()
+	_, err := tx.Enter(h.ctx, h.table("keyed"))
 	h.refused(err, sql.ObjectInUse, `"keeper"`)
 
-	tx := h.Begin()
-	h.must(tx.Write(h.ctx, h.table("busy").ID, rowsOf(1)))
+	_, err = tx.Enter(h.ctx, h.table("busy"))
+	h.must(err)
 	h.refused(h.create("q", countOf(), "t", "busy"), sql.ObjectInUse, "another session")
 	tx.Abort()
 	h.must(h.create("q", countOf(), "t", "busy"))

@@ -104,12 +104,16 @@ func rowsOf(values ...int64) *batch.Batch {
 }
 
 func (h *harness) write(name string, rows *batch.Batch) error {
-	tx := h.Begin()
-	defer tx.Abort()
-	if err := tx.Write(h.ctx, h.table(name).ID, rows); err != nil {
+	work, desc := h.Begin(), h.table(name)
+	defer work.Abort()
+	if _, err := work.Enter(h.ctx, desc); err != nil {
 		return err
 	}
-	return h.wrote(tx.Commit(h.ctx))
+	produce := func(_ *View, write func(*batch.Batch) error) error { return write(rows) }
+	if _, err := work.Change(h.ctx, Change{Table: desc, Produce: produce}); err != nil {
+		return err
+	}
+	return h.wrote(work.Commit(h.ctx))
 }
 
 func (h *harness) insert(name string, values ...int64) {

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 
-	"github.com/millrace-sql/millrace/cluster/internal/dispatcher"
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/table"
@@ -15,13 +14,12 @@ import (
 // CreateTable adds a stored or external table, and gives it its ID. Tables and queries share one namespace:
 // a name that is taken is 42P07.
 func (c *Cluster) CreateTable(ctx context.Context, desc *catalog.Table) (table.Seq, error) {
-	return c.dispatcher.CreateTable(ctx, desc)
-}
-
-// AlterTable replaces the descriptor that has desc's ID. Only its options and definition may differ.
-// Queries that exist keep the descriptor with which they were planned.
-func (c *Cluster) AlterTable(ctx context.Context, desc *catalog.Table) (table.Seq, error) {
-	return c.dispatcher.AlterTable(ctx, desc)
+	work := c.Begin()
+	defer work.Abort()
+	if err := work.Create(ctx, desc); err != nil {
+		return 0, err
+	}
+	return work.Commit(ctx)
 }
 
 // Dropped is the outcome of a DROP.
@@ -83,38 +81,3 @@ func (v *View) Scan(ctx context.Context, scan table.Scan) (table.Reader, error) 
 func (v *View) Lookup(ctx context.Context, id catalog.TableID, proposed *batch.Batch) (existing *batch.Batch, matched []int32, err error) {
 	return v.view.Lookup(ctx, id, proposed)
 }
-
-// A Tx gathers writes to stored tables that commit together or not at all.
-// One goroutine makes every call, and the last is Commit or Abort.
-type Tx struct{ write *dispatcher.Write }
-
-// Begin starts a transaction that only adds rows, as a plain INSERT or a COPY does. It holds no lock until it commits.
-func (c *Cluster) Begin() *Tx { return &Tx{c.dispatcher.Begin()} }
-
-// BeginExclusive starts a transaction that computes changes from the rows of the given stored tables: an UPDATE,
-// a DELETE or an upsert. It waits for other such transactions. Every row of those tables in the view is still there
-// at Commit, and no other transaction adds a primary key meanwhile. The view is released when the transaction ends.
-// A table that a query has to itself is 55006.
-//
-// A checkpoint may wait for the transaction, so call AwaitTable before it begins and not within it.
-func (c *Cluster) BeginExclusive(ctx context.Context, tables ...catalog.TableID) (*Tx, *View, error) {
-	write, view, err := c.dispatcher.BeginExclusive(ctx, tables)
-	if err != nil {
-		return nil, nil, err
-	}
-	return &Tx{write}, &View{view}, nil
-}
-
-// Write adds changes to a stored table. It borrows b, which has all of the table's columns. Negative weights retract
-// whole rows of the view that BeginExclusive gave. A table that a query has to itself is 55006.
-// After an error the transaction cannot commit.
-func (tx *Tx) Write(ctx context.Context, id catalog.TableID, b *batch.Batch) error {
-	return tx.write.Add(ctx, id, b)
-}
-
-// Commit makes the writes durable and visible, and returns their Seq, or the present one if there were none.
-// The primary key is judged on the net result: a duplicate is 23505.
-func (tx *Tx) Commit(ctx context.Context) (table.Seq, error) { return tx.write.Commit(ctx) }
-
-// Abort discards the writes. It does nothing after Commit, so it can be deferred.
-func (tx *Tx) Abort() { tx.write.Abort() }

@@ -47,6 +47,7 @@ const (
 	ReadOnlyTransaction           Code = "25006"
 	NoActiveTransaction           Code = "25P01"
 	InFailedTransaction           Code = "25P02"
+	IdleInTransactionTimeout      Code = "25P03"
 	InvalidSQLStatementName       Code = "26000"
 	InvalidAuthorization          Code = "28000"
 	InvalidPassword               Code = "28P01"

@@ -43,18 +43,26 @@ func (p Parsed) Pos() int { return p.tree.Origin().Pos }
 // An Effect is what running a statement does, as far as its syntax tells.
 type Effect int
 
-// The effects. Only the last two outlive the session.
+// The effects. Only the last three outlive the session.
 const (
 	Reads Effect = iota
 	SetsSession
+	// Transacts is that of BEGIN and savepoints, and EndsTransaction that of COMMIT and ROLLBACK.
+	Transacts
+	EndsTransaction
 	CreatesQuery
 	Changes
 )
 
 // Effect lets a program that runs a script treat a statement by its kind, with no catalog at hand.
 func (p Parsed) Effect() Effect {
-	switch p.tree.(type) {
-	case *ast.QueryStatement, *ast.Explain, *ast.Flush, *ast.ShowObjects, *ast.ShowCreate, *ast.ShowSetting:
+	switch tree := p.tree.(type) {
+	case *ast.Transaction:
+		if tree.Action == statement.Commit || tree.Action == statement.Rollback {
+			return EndsTransaction
+		}
+		return Transacts
+	case *ast.QueryStatement, *ast.CopyTo, *ast.Explain, *ast.Flush, *ast.ShowObjects, *ast.ShowCreate, *ast.ShowSetting:
 		return Reads
 	case *ast.Set, *ast.Deallocate:
 		return SetsSession
@@ -142,6 +150,8 @@ func (b *binder) statement(tree ast.Statement) (statement.Statement, error) {
 		return b.update(s)
 	case *ast.Delete:
 		return b.delete(s)
+	case *ast.Truncate:
+		return b.truncate(s)
 	case *ast.CopyFrom:
 		return b.copyFrom(s)
 	case *ast.CopyTo:

@@ -11,7 +11,7 @@ import (
 )
 
 func (b *binder) insert(s *ast.Insert) (statement.Statement, error) {
-	table, outer, err := b.changedTable("insert into", s.Table, s.With, s.Returning)
+	table, outer, err := b.changedTable("insert into", s.Table, s.With)
 	if err != nil {
 		return nil, err
 	}
@@ -28,18 +28,17 @@ func (b *binder) insert(s *ast.Insert) (statement.Statement, error) {
 	} else {
 		insert.Plan, err = d.fromQuery(s.Query, outer)
 	}
-	if err != nil || s.OnConflict == nil {
-		return insert, err
+	if err == nil && s.OnConflict != nil {
+		insert.OnConflict, err = b.onConflict(s, table, outer)
 	}
-	insert.OnConflict, err = b.onConflict(s, table, outer)
+	if err == nil {
+		insert.Returning, err = b.returning(s.Returning, table, s.Table, s.Alias, outer)
+	}
 	return insert, err
 }
 
 // changedTable binds what INSERT, UPDATE and DELETE have in common.
-func (b *binder) changedTable(action string, name ast.Name, with *ast.With, returning []ast.SelectItem) (*catalog.Table, *scope, error) {
-	if len(returning) > 0 {
-		return nil, nil, refuse("RETURNING", start(returning[0].Expr))
-	}
+func (b *binder) changedTable(action string, name ast.Name, with *ast.With) (*catalog.Table, *scope, error) {
 	outer, err := b.with(with, nil)
 	if err != nil {
 		return nil, nil, err

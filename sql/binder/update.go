@@ -8,7 +8,7 @@ import (
 )
 
 func (b *binder) update(s *ast.Update) (statement.Statement, error) {
-	scan, rows, err := b.existingRows("update", s.Table, s.Alias, s.With, s.Returning)
+	scan, rows, err := b.existingRows("update", s.Table, s.Alias, s.With)
 	if err != nil {
 		return nil, err
 	}
@@ -18,11 +18,15 @@ func (b *binder) update(s *ast.Update) (statement.Statement, error) {
 		return nil, err
 	}
 	plan, err := b.replacement(matching, rows, s.Set, nil)
-	return &statement.Update{Table: scan.Table, Plan: plan}, err
+	if err != nil {
+		return nil, err
+	}
+	returning, err := b.returning(s.Returning, scan.Table, s.Table, s.Alias, rows.outer)
+	return &statement.Update{Table: scan.Table, Plan: plan, Returning: returning}, err
 }
 
 func (b *binder) delete(s *ast.Delete) (statement.Statement, error) {
-	scan, rows, err := b.existingRows("delete from", s.Table, s.Alias, s.With, s.Returning)
+	scan, rows, err := b.existingRows("delete from", s.Table, s.Alias, s.With)
 	if err != nil {
 		return nil, err
 	}
@@ -30,12 +34,13 @@ func (b *binder) delete(s *ast.Delete) (statement.Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &statement.Delete{Table: scan.Table, Plan: b.project(plan).pass(scan.Output).node()}, nil
+	returning, err := b.returning(s.Returning, scan.Table, s.Table, s.Alias, rows.outer)
+	return &statement.Delete{Table: scan.Table, Plan: b.project(plan).pass(scan.Output).node(), Returning: returning}, err
 }
 
 // existingRows scans the table of an UPDATE or a DELETE.
-func (b *binder) existingRows(action string, name ast.Name, alias ast.Ident, with *ast.With, returning []ast.SelectItem) (*logical.Scan, *scope, error) {
-	table, outer, err := b.changedTable(action, name, with, returning)
+func (b *binder) existingRows(action string, name ast.Name, alias ast.Ident, with *ast.With) (*logical.Scan, *scope, error) {
+	table, outer, err := b.changedTable(action, name, with)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -26,6 +26,8 @@ func utility(tree ast.Statement) (statement.Statement, error) {
 		return &statement.AlterQuery{Name: name, Action: s.Action, Options: slices.Clone(s.Options), URL: s.URL}, err
 	case *ast.ManageUsers:
 		return new(s.ManageUsers), nil
+	case *ast.Transaction:
+		return new(s.Transaction), nil
 	case *ast.Backup:
 		return &statement.Backup{URL: s.URL}, nil
 	case *ast.Drop:
@@ -47,9 +49,9 @@ func utility(tree ast.Statement) (statement.Statement, error) {
 		return &statement.ShowSetting{Name: plainName(s.Name)}, nil
 	case *ast.Set:
 		if s.Value == nil {
-			return &statement.Set{Name: plainName(s.Name), Reset: s.Reset}, nil
+			return &statement.Set{Name: plainName(s.Name), Reset: s.Reset, Local: s.Local}, nil
 		}
-		return &statement.Set{Name: plainName(s.Name), Value: new(*s.Value)}, nil
+		return &statement.Set{Name: plainName(s.Name), Value: new(*s.Value), Local: s.Local}, nil
 	case *ast.Deallocate:
 		if s.Name == nil {
 			return &statement.Deallocate{}, nil

@@ -39,6 +39,7 @@ type Insert struct {
 	Table      *catalog.Table
 	Plan       logical.Node
 	OnConflict *OnConflict
+	Returning  *Returning
 }
 
 // OnConflict says what becomes of a row whose primary key is taken.
@@ -51,14 +52,16 @@ type OnConflict struct {
 
 // Update replaces rows. Each row of Plan is a whole old row followed by the whole new row.
 type Update struct {
-	Table *catalog.Table
-	Plan  logical.Node
+	Table     *catalog.Table
+	Plan      logical.Node
+	Returning *Returning
 }
 
 // Delete removes the whole rows that Plan returns.
 type Delete struct {
-	Table *catalog.Table
-	Plan  logical.Node
+	Table     *catalog.Table
+	Plan      logical.Node
+	Returning *Returning
 }
 
 // CopyFrom is COPY FROM STDIN. The client's rows form the virtual table Input, with the listed columns,
@@ -203,6 +206,8 @@ type Set struct {
 	Value *string
 	// Reset reports that it was spelled RESET.
 	Reset bool
+	// Local reports that it lasts only until the transaction ends.
+	Local bool
 }
 
 // Deallocate forgets a prepared statement, or all of them if Name is nil.

@@ -13,30 +13,6 @@ import (
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-// CreateTable adds a stored or external table.
-func (d *Dispatcher) CreateTable(ctx context.Context, desc *catalog.Table) (table.Seq, error) {
-	if err := d.lockDDL(); err != nil {
-		return 0, err
-	}
-	defer d.ddl.Unlock()
-	if desc.Name == "" || desc.Kind != catalog.Stored && desc.Kind != catalog.External {
-		return 0, sql.Errorf(sql.InvalidTableDefinition, "a table needs a name, and must be stored or external")
-	}
-	if d.topology.Load().byName[desc.Name] != nil {
-		return 0, nameTaken(desc.Name)
-	}
-	tx := d.store.Begin()
-	tx.CreateTable(desc)
-	return tx.Commit(ctx)
-}
-
-// AlterTable replaces a table's descriptor.
-func (d *Dispatcher) AlterTable(ctx context.Context, desc *catalog.Table) (table.Seq, error) {
-	tx := d.store.Begin()
-	tx.AlterTable(desc)
-	return tx.Commit(ctx)
-}
-
 func nameTaken(name string) error {
 	return sql.Errorf(sql.DuplicateTable, "relation %q already exists", name)
 }

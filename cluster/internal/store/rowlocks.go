@@ -79,7 +79,9 @@ func (k *locker) lacking(table catalog.TableID, hashes []uint64) hashSet {
 	return lacking
 }
 
-func (k *locker) holdsWhole(table catalog.TableID) bool { return k.held[table] != nil && k.held[table].whole }
+func (k *locker) holdsWhole(table catalog.TableID) bool {
+	return k.held[table] != nil && k.held[table].whole
+}
 
 // try takes what d asks for if it need not wait.
 func (k *locker) try(d demand) bool {

@@ -62,7 +62,7 @@ func (f *Feed) newSubscription(desc *catalog.Table, start Start) (*Subscription,
 	if start.After != nil || start.SkipRows {
 		release()
 	} else {
-		s.rows = f.store.scanPresent(t, table.Scan{Columns: allColumns(len(desc.Columns))}, release)
+		s.rows = f.store.scanPresent(t, pending{}, table.Scan{Columns: allColumns(len(desc.Columns))}, release)
 		s.scanning.Store(true)
 		context.AfterFunc(s.life, release)
 	}

@@ -64,11 +64,10 @@ func without[V any](old map[catalog.TableID]V, id catalog.TableID) map[catalog.T
 }
 
 // Freeze hides later commits from the workspace. To change a row that one of them has changed is then 40001.
-func (w *Workspace) Freeze() {
-	if w.snapshot == nil {
-		w.snapshot = w.store.View()
-	}
-}
+func (w *Workspace) Freeze() { w.snapshot = w.store.View() }
+
+// Frozen reports whether Freeze has been called, which must not be repeated.
+func (w *Workspace) Frozen() bool { return w.snapshot != nil }
 
 // Changed lists the tables whose rows the workspace has changed.
 func (w *Workspace) Changed() []catalog.TableID { return slices.Sorted(maps.Keys(w.changes)) }
@@ -109,8 +108,12 @@ func (w *Workspace) restore(to savepoint) {
 }
 
 // Commit is Tx.Commit for all that the workspace holds. It can still find a duplicate key, if a query wrote it.
+// A workspace that has only read returns the Seq 0.
 func (w *Workspace) Commit(ctx context.Context) (table.Seq, error) {
 	defer w.Abort()
+	if len(w.locker.grants) == 0 {
+		return 0, nil
+	}
 	tx := w.store.Begin()
 	defer tx.Abort()
 	w.define(tx)

@@ -104,7 +104,9 @@ func (w *Workspace) Drop(id catalog.TableID) {
 }
 
 // Clear removes every row of a stored table. Its readers are sent a retraction of each.
-func (w *Workspace) Clear(id catalog.TableID) { w.changes = with(w.changes, id, pending{cleared: true}) }
+func (w *Workspace) Clear(id catalog.TableID) {
+	w.changes = with(w.changes, id, pending{cleared: true})
+}
 
 // Edits are the changes of a workspace that depend on what else is in the catalog when it commits.
 type Edits struct {
@@ -158,7 +160,7 @@ func (w *Workspace) CommitDefinitions(ctx context.Context) (table.Seq, error) {
 		return 0, err
 	}
 	for _, id := range w.Edits().Dropped {
-		w.Disregard(id)
+		w.disregard(id)
 	}
 	w.edits = nil
 	for i := range w.savepoints {
@@ -167,8 +169,17 @@ func (w *Workspace) CommitDefinitions(ctx context.Context) (table.Seq, error) {
 	return seq, nil
 }
 
-// Disregard forgets the changes to a table that the workspace's client has dropped for good.
-func (w *Workspace) Disregard(id catalog.TableID) {
+// DisregardDropped forgets the changes to the tables that are gone, of those that a view had.
+// It is for a client that has itself dropped them, outside its workspace.
+func (w *Workspace) DisregardDropped(before *View) {
+	for id := range before.state.tables {
+		if w.describe(id) == nil {
+			w.disregard(id)
+		}
+	}
+}
+
+func (w *Workspace) disregard(id catalog.TableID) {
 	w.changes = without(w.changes, id)
 	for i := range w.savepoints {
 		w.savepoints[i].changes = without(w.savepoints[i].changes, id)

@@ -59,6 +59,9 @@ func (s *Server) serve(ctx context.Context, socket net.Conn) {
 	for name := range c.portals {
 		c.guard(func() { c.closePortal(name) })
 	}
+	if c.session != nil {
+		c.guard(c.session.Close)
+	}
 	s.unregister(c)
 	if cause := context.Cause(c.ctx); !errors.Is(cause, errHungUp) {
 		c.send(report("FATAL", sql.AsError(cause), ""))
@@ -174,9 +177,9 @@ func (c *conn) query(text string) error {
 	if len(statements) == 0 {
 		c.send(&pgproto3.EmptyQueryResponse{})
 	}
-	for _, statement := range statements {
+	for i, statement := range statements {
 		p := c.openPortal("", &prepared{text: text, statement: statement})
-		p.simple = true
+		p.simple, p.last = true, i == len(statements)-1
 		if err := p.run(0); err != nil {
 			return err
 		}
@@ -192,13 +195,21 @@ func (c *conn) parseText(text string) ([]Statement, error) {
 	return statements, within(text, err)
 }
 
-// ready ends a cycle of messages. Portals end with it, as they do in PostgreSQL outside a transaction.
+// ready ends a cycle of messages. Outside a transaction block, portals end with it.
 func (c *conn) ready() {
-	for name := range c.portals {
-		c.closePortal(name)
+	if c.session.Status() == Idle {
+		for name := range c.portals {
+			c.closePortal(name)
+		}
 	}
 	if c.ctx.Err() == nil {
-		c.send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
+		c.fail(c.session.Sync(c.ctx))
+	}
+	if c.ctx.Err() == nil {
+		c.send(&pgproto3.ReadyForQuery{TxStatus: byte(c.session.Status())})
 		_ = c.flush() // A failure ends the connection.
 	}
 }
+
+// Disconnect implements Client.
+func (c *conn) Disconnect(cause error) { c.end(cause) }

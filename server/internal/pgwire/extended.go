@@ -156,6 +156,8 @@ func (c *conn) execute(m *pgproto3.Execute) error {
 	case p.source.statement == nil:
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return nil
+	case p.resume != nil && c.session.Status() == InFailedBlock:
+		return ErrFailedBlock()
 	case p.finished && p.source.Columns == nil:
 		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "portal %q cannot be run", m.Portal)
 	}

@@ -29,6 +29,11 @@ type fakeStatement struct {
 	word string
 }
 
+func (*fakeSession) Status() Status             { return Idle }
+func (*fakeSession) Fail()                      {}
+func (*fakeSession) Sync(context.Context) error { return nil }
+func (*fakeSession) Close()                     {}
+
 func (s *fakeSession) Parse(text string) (statements []Statement, err error) {
 	if at := strings.IndexByte(text, '?'); at >= 0 {
 		return nil, sql.Errorf(sql.SyntaxError, "bad \x00\xff").At(at + 1).WithDetail("why").WithHint("how")

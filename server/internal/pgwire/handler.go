@@ -30,6 +30,29 @@ type Startup struct {
 type Session interface {
 	// Parse splits valid UTF-8 into statements. The Pos of any error, then or later, is a byte offset in text.
 	Parse(text string) ([]Statement, error)
+	// Status tells of the session's transaction.
+	Status() Status
+	// Fail is called for every error that the client is sent, whatever its source.
+	Fail()
+	// Sync ends a cycle of messages, and commits its statements unless they are in a transaction block.
+	Sync(ctx context.Context) error
+	// Close rolls back what has not been committed. It is the last call.
+	Close()
+}
+
+// A Status is the byte of ReadyForQuery.
+type Status byte
+
+// Where a session can be.
+const (
+	Idle          Status = 'I'
+	InBlock       Status = 'T'
+	InFailedBlock Status = 'E'
+)
+
+// ErrFailedBlock is the answer to a statement in a block that has failed.
+func ErrFailedBlock() error {
+	return sql.Errorf(sql.InFailedTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 }
 
 // A Statement may be executed many times.
@@ -61,6 +84,8 @@ type Column struct {
 type Params struct {
 	Types  []types.Type
 	Values []types.Value
+	// Last reports that Sync follows at once. The statement then commits before it returns, unless it is in a block.
+	Last bool
 }
 
 // A Result takes the rows of one execution, on the goroutine that called Execute. An error ends the statement.
@@ -73,6 +98,8 @@ type Result interface {
 // A Client is the other end of a session. It is for use inside the Handler and inside Execute.
 type Client interface {
 	Notice(notice *sql.Error)
+	// Disconnect ends the connection with an error. Any goroutine may call it, at any time.
+	Disconnect(cause error)
 	// Report tells the client the value of a setting that drivers track.
 	Report(name, value string)
 	// CopyIn returns the client's COPY data. The first Read asks for it, and io.EOF means that the client sent

@@ -61,6 +61,7 @@ func (c *conn) fail(err error) {
 	if fault.Code == sql.InternalError {
 		c.server.config.Logger.Error("a statement failed", "error", err)
 	}
+	c.session.Fail()
 	c.send(report("ERROR", fault, located.text))
 }
 
@@ -83,7 +84,7 @@ func printable(text string) string {
 // Notice implements Client.
 func (c *conn) Notice(notice *sql.Error) {
 	severity := "NOTICE"
-	if notice.Code == sql.Warning {
+	if notice.Code == sql.Warning || notice.Code == sql.ActiveTransaction || notice.Code == sql.NoActiveTransaction {
 		severity = "WARNING"
 	}
 	c.send((*pgproto3.NoticeResponse)(report(severity, notice, "")))

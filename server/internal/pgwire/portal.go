@@ -25,6 +25,8 @@ type portal struct {
 	columns []Column
 	// simple reports that the client expects a RowDescription, as it has not asked for one.
 	simple bool
+	// last reports that it ends a simple query.
+	last bool
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -92,7 +94,7 @@ func (p *portal) run(limit int) error {
 
 func (p *portal) execute(park func(struct{}) bool) {
 	p.park = park
-	p.tag, p.err = p.source.statement.Execute(p.ctx, Params{Types: p.source.Params, Values: p.values}, p)
+	p.tag, p.err = p.source.statement.Execute(p.ctx, Params{Types: p.source.Params, Values: p.values, Last: p.last}, p)
 	p.finished = true
 }
 

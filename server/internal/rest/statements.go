@@ -113,10 +113,16 @@ func (a *api) runSQL(r *http.Request, request *sqlRequest) (*Response, error) {
 	}
 	var c collector
 	session, err := a.Engine.Direct(identityOf(r), c.notice)
-	for i := 0; i < len(statements) && err == nil; i++ {
-		err = c.collect(func() (string, error) { return session.Run(r.Context(), statements[i], &c) })
+	if err != nil {
+		return nil, err
 	}
-	return &c.Response, err
+	defer session.Close()
+	for _, statement := range statements {
+		if err := c.collect(func() (string, error) { return session.Run(r.Context(), statement, &c) }); err != nil {
+			return &c.Response, err
+		}
+	}
+	return &c.Response, session.Finish()
 }
 
 func (a *api) submitJob(r *http.Request, request *jobRequest) (*Response, error) {

@@ -54,7 +54,7 @@ type run struct {
 func (s *Script) bookmarks() [][]byte {
 	marks, digest := make([][]byte, len(s.statements)), sha256.New()
 	for i, statement := range s.statements {
-		if effect := statement.Effect(); effect == binder.Changes || effect == binder.CreatesQuery {
+		if effect := statement.Effect(); effect == binder.Changes || effect == binder.CreatesQuery || effect == binder.EndsTransaction {
 			digest.Write([]byte(strings.ReplaceAll(statement.Text(), "\r\n", "\n") + "\x00"))
 			marks[i] = digest.Sum(nil)
 		}
@@ -72,9 +72,15 @@ func (r run) runStatements(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer direct.Close()
 	for i, statement := range r.statements {
-		if i < done && statement.Effect() != binder.SetsSession {
+		// Transactions that are done are begun and ended again, for the sake of the settings in them.
+		effect := statement.Effect()
+		if i < done && effect != binder.SetsSession && effect != binder.Transacts && effect != binder.EndsTransaction {
 			continue
+		}
+		if i < done || direct.InBlock() && effect != binder.EndsTransaction {
+			marks[i] = nil
 		}
 		if err := r.awaitSlots(ctx); err != nil {
 			return err
@@ -92,7 +98,7 @@ func (r run) runStatements(ctx context.Context) error {
 			return r.locate(err, statement.Pos())
 		}
 	}
-	return nil
+	return direct.Finish()
 }
 
 // resume returns how many statements earlier runs have dealt with, and gives the queries that failed in those another try.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/server/internal/pgcatalog"
@@ -62,11 +61,11 @@ func (c *schemas) functions(name string) []*catalog.Function {
 }
 
 func (s *session) bind(syntax binder.Parsed, paramTypes []types.Type, params []types.Value) (binder.Bound, error) {
-	tables := &schemas{view: s.engine.Cluster.View()}
+	tables := &schemas{view: s.view()}
 	defer tables.view.Release()
 	bound, err := binder.Bind(syntax, binder.Env{
 		Catalog: tables, Functions: tables.functions, ParamTypes: paramTypes, Params: params,
-		Now: time.Now(), User: s.user, Database: s.database,
+		Now: s.now(), User: s.user, Database: s.database,
 		Version: versionText(s.engine.Version),
 
 		System: s.catalogs(tables.view),

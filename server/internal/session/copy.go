@@ -19,19 +19,19 @@ func isBinary(options []statement.Option) bool {
 }
 
 func (s *session) copyFrom(ctx context.Context, st *statement.CopyFrom) (int, error) {
-	data := s.client.CopyIn(ctx, isBinary(st.Options), len(st.Input.Columns))
-	rows, err := connector.NewCopyReader(data, st.Input, st.Options)
-	if err != nil {
-		return 0, err
-	}
-	return s.writeShared(ctx, st.Insert.Table, func(emit func(*batch.Batch) error) error {
-		if err := s.engine.evaluate(ctx, st.Insert.Plan, scan.Only{Rows: rows}, emit); err != nil {
+	return s.mutate(ctx, mutation{table: st.Insert.Table, produce: func(w *writer) error {
+		data := s.client.CopyIn(ctx, isBinary(st.Options), len(st.Input.Columns))
+		rows, err := connector.NewCopyReader(data, st.Input, st.Options)
+		if err != nil {
+			return err
+		}
+		if err := s.engine.evaluate(ctx, st.Insert.Plan, scan.Only{Rows: rows}, w.insert); err != nil {
 			return err
 		}
 		// The rows may end at a marker, after which the client can still give up.
-		_, err := io.Copy(io.Discard, data)
+		_, err = io.Copy(io.Discard, data)
 		return err
-	})
+	}}, nil)
 }
 
 func (s *session) copyTo(ctx context.Context, st *statement.CopyTo) (rows int, _ error) {

@@ -19,6 +19,9 @@ func (s *session) createFunction(ctx context.Context, st *statement.CreateFuncti
 }
 
 func (s *session) drop(ctx context.Context, st *statement.Drop) error {
+	if s.dropsOnlyTables(st) {
+		return s.dropTables(ctx, st)
+	}
 	dropped, err := s.engine.Cluster.Drop(ctx, st)
 	return s.dropped(st.Kind, dropped, err)
 }

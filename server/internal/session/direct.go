@@ -28,14 +28,33 @@ func (e *Engine) Direct(who auth.Identity, notice func(*sql.Error)) (*Direct, er
 	return &Direct{s}, nil
 }
 
-// Run runs a statement that has no parameters, and returns its command tag.
+// Run runs a statement that has no parameters, and returns its command tag. Outside BEGIN it commits by itself.
 func (d *Direct) Run(ctx context.Context, syntax binder.Parsed, result pgwire.Result) (string, error) {
-	return prepared{d.session, syntax}.Execute(ctx, pgwire.Params{}, result)
+	tag, err := prepared{d.session, syntax}.Execute(ctx, pgwire.Params{Last: true}, result)
+	if err != nil {
+		d.session.Fail()
+	}
+	return tag, err
 }
+
+// InBlock reports whether a BEGIN has not yet met its end.
+func (d *Direct) InBlock() bool { return d.session.inBlock() }
+
+// Finish is for when the statements have run out, and fails if they have left a transaction open.
+func (d *Direct) Finish() error {
+	if d.InBlock() {
+		return sql.Errorf(sql.ActiveTransaction, "the statements end within a transaction, which has been rolled back").WithHint("Add COMMIT.")
+	}
+	return nil
+}
+
+// Close rolls back what has not been committed.
+func (d *Direct) Close() { d.session.Close() }
 
 type directClient func(*sql.Error)
 
 func (c directClient) Notice(notice *sql.Error) { c(notice) }
+func (directClient) Disconnect(error)           {}
 func (directClient) Report(_, _ string)         {}
 func (directClient) DeallocateAll()             {}
 

@@ -107,6 +107,11 @@ func valuesOf(options []statement.Option) map[string]string {
 }
 
 func (s *session) flush(ctx context.Context, st *statement.Flush) error {
+	if len(s.tx.work.Changed()) > 0 {
+		if err := s.reachQueries(ctx, "FLUSH"); err != nil {
+			return err
+		}
+	}
 	if st.Query == nil {
 		return s.engine.Cluster.FlushAll(ctx)
 	}

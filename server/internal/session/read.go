@@ -19,7 +19,7 @@ func (s *session) query(ctx context.Context, plan logical.Node, emit func(*batch
 	if err := s.await(ctx, plan); err != nil {
 		return err
 	}
-	view := s.engine.Cluster.View()
+	view := s.view()
 	defer view.Release()
 	return s.engine.evaluate(ctx, plan, s.scanner(view), emit)
 }
@@ -39,6 +39,9 @@ func (e *Engine) evaluate(ctx context.Context, plan logical.Node, tables table.S
 // await waits until the tables that a plan reads reflect the session's commits,
 // and tells the client why any of them may lack rows.
 func (s *session) await(ctx context.Context, plan logical.Node) error {
+	if err := s.reachTables(ctx, tablesOf(plan)); err != nil {
+		return err
+	}
 	var told []string
 	for _, t := range tablesOf(plan) {
 		if t.Kind == catalog.Virtual && systable.ShowsResults(t) {

@@ -1,4 +1,4 @@
-// Package session runs statements for one client. Each statement commits by itself, and a session
+// Package session runs statements for one client. Every statement is in a transaction, and a session
 // sees the effect of its own commits in every table that it reads. The protocol is left to package pgwire.
 package session
 
@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/exec/memory"
@@ -39,6 +40,9 @@ type session struct {
 	settings       *setting.Values
 	// lastCommit is the session's last write or DDL.
 	lastCommit table.Seq
+	// tx is nil between transactions. idle runs while a block waits for its client.
+	tx   *transaction
+	idle *time.Timer
 }
 
 // Open is a pgwire.Handler.
@@ -52,6 +56,7 @@ func (e *Engine) Open(startup pgwire.Startup, client pgwire.Client) (pgwire.Sess
 }
 
 func (s *session) Parse(text string) ([]pgwire.Statement, error) {
+	s.stopIdling()
 	parsed, err := binder.Parse(text)
 	statements := make([]pgwire.Statement, len(parsed))
 	for i, syntax := range parsed {
@@ -67,6 +72,9 @@ type prepared struct {
 }
 
 func (p prepared) Describe(declared []types.Type) (pgwire.Description, error) {
+	if err := p.session.checkNotFailed(p.syntax); err != nil {
+		return pgwire.Description{}, err
+	}
 	bound, err := p.session.bind(p.syntax, declared, nil)
 	if err != nil {
 		return pgwire.Description{}, err
@@ -86,26 +94,25 @@ func (p prepared) Execute(ctx context.Context, params pgwire.Params, result pgwi
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	// No values is not the same as nil values, which would only describe the statement.
-	bound, err := s.bind(p.syntax, params.Types, append([]types.Value{}, params.Values...))
-	if err != nil {
-		return "", err
-	}
-	tag, err := s.run(ctx, bound.Statement, result)
+	tag, err := s.execute(ctx, p.syntax, params, result)
 	if ctx.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
 		err = sql.Errorf(sql.QueryCanceled, "canceling statement due to statement timeout")
 	}
+	return tag, s.unlessDeposed(err)
+}
+
+func (s *session) unlessDeposed(err error) error {
 	if err != nil {
 		if deposed := s.engine.Cluster.Leading(); deposed != nil {
-			err = sql.AsError(deposed).WithDetail("The statement may or may not have taken effect.")
+			return sql.AsError(deposed).WithDetail("The statement may or may not have taken effect.")
 		}
 	}
-	return tag, err
+	return err
 }
 
 func (s *session) run(ctx context.Context, bound statement.Statement, result pgwire.Result) (tag string, err error) {
 	columns, err := s.columns(bound)
-	if err == nil && columns != nil {
+	if err == nil && columns != nil && returningOf(bound) == nil {
 		err = result.Columns(columns)
 	}
 	if err != nil {
@@ -115,11 +122,15 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 	case *statement.Select:
 		return pgwire.SelectTag, s.query(ctx, st.Plan, result.Rows)
 	case *statement.Insert:
-		return counted("INSERT 0")(s.insert(ctx, st))
+		return counted("INSERT 0")(s.insert(ctx, st, result))
 	case *statement.Update:
-		return counted("UPDATE")(s.update(ctx, st))
+		return counted("UPDATE")(s.update(ctx, st, result))
 	case *statement.Delete:
-		return counted("DELETE")(s.delete(ctx, st))
+		return counted("DELETE")(s.delete(ctx, st, result))
+	case *statement.Truncate:
+		return "TRUNCATE TABLE", s.truncate(ctx, st)
+	case *statement.Transaction:
+		return s.control(ctx, st)
 	case *statement.CopyFrom:
 		return counted("COPY")(s.copyFrom(ctx, st))
 	case *statement.CopyTo:

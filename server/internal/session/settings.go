@@ -24,6 +24,17 @@ func (s *session) showSetting(st *statement.ShowSetting, result pgwire.Result) e
 }
 
 func (s *session) set(st *statement.Set) (tag string, err error) {
+	if st.Local {
+		s.warnIfAlone("SET LOCAL")
+	}
+	err = s.assign(st.Local, func() error {
+		tag, err = s.setValue(st)
+		return err
+	})
+	return tag, err
+}
+
+func (s *session) setValue(st *statement.Set) (tag string, err error) {
 	switch {
 	case st.Value != nil:
 		return "SET", atName(st.Name, s.settings.Set(st.Name.Text, *st.Value))

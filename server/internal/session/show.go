@@ -12,19 +12,20 @@ import (
 	"github.com/millrace-sql/millrace/server/internal/systable"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/logical"
 	"github.com/millrace-sql/millrace/sql/statement"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
 // columns describes a statement's result. It is nil if there is none, and empty for a SELECT of no columns.
 func (s *session) columns(bound statement.Statement) ([]pgwire.Column, error) {
+	if returning := returningOf(bound); returning != nil {
+		return resultColumns(returning.Plan), nil
+	}
 	columns := []pgwire.Column{}
 	switch st := bound.(type) {
 	case *statement.Select:
-		for _, column := range st.Plan.Columns() {
-			columns = append(columns, pgwire.Column{Name: column.Name, Type: column.Type})
-		}
-		return columns, nil
+		return resultColumns(st.Plan), nil
 	case *statement.ShowObjects:
 		listing := listingOf(st.Kind)
 		for _, position := range listing.Columns {
@@ -52,6 +53,14 @@ func (s *session) columns(bound statement.Statement) ([]pgwire.Column, error) {
 	default:
 		return nil, nil
 	}
+}
+
+func resultColumns(plan logical.Node) []pgwire.Column {
+	columns := []pgwire.Column{}
+	for _, column := range plan.Columns() {
+		columns = append(columns, pgwire.Column{Name: column.Name, Type: column.Type})
+	}
+	return columns
 }
 
 func textColumns(names ...string) (columns []pgwire.Column) {
@@ -103,7 +112,7 @@ func listingOf(kind statement.ObjectKind) table.Scan {
 }
 
 func (s *session) showObjects(ctx context.Context, st *statement.ShowObjects, result pgwire.Result) error {
-	view := s.engine.Cluster.View()
+	view := s.view()
 	defer view.Release()
 	rows, err := s.scanner(view).Scan(ctx, listingOf(st.Kind))
 	if err != nil {
@@ -138,7 +147,7 @@ func (s *session) showCreate(st *statement.ShowCreate, result pgwire.Result) err
 
 // showFunction sends a row for each overload.
 func (s *session) showFunction(name statement.Name, result pgwire.Result) error {
-	view := s.engine.Cluster.View()
+	view := s.view()
 	defer view.Release()
 	overloads, err := view.Functions(name.Text)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/exec/connector"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -18,7 +19,7 @@ func (s *session) createTable(ctx context.Context, st *statement.CreateTable) er
 		if err := connector.Check(st.Table, st.Options); err != nil {
 			return err
 		}
-		return s.committed(s.engine.Cluster.CreateTable(ctx, st.Table))
+		return s.tx.work.Create(ctx, st.Table)
 	})
 }
 
@@ -42,12 +43,15 @@ func (s *session) exists(name string) bool {
 
 // table returns a user's table, or nil.
 func (s *session) table(name string) *catalog.Table {
-	view := s.engine.Cluster.View()
+	view := s.view()
 	defer view.Release()
 	return view.Table(name)
 }
 
 func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) error {
+	if err := stillDefined(s.tx.work.Own(ctx, st.Table)); err != nil {
+		return err
+	}
 	altered := *st.Table
 	altered.Options = map[string]string{}
 	maps.Copy(altered.Options, st.Table.Options)
@@ -61,9 +65,7 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 	if err := connector.Check(&altered, st.Options); err != nil {
 		return err
 	}
-	if err := s.committed(s.engine.Cluster.AlterTable(ctx, &altered)); err != nil {
-		return err
-	}
+	s.tx.work.Alter(&altered)
 	if len(st.Options) == 1 && st.Options[0].Key == "retention" {
 		return nil // It is the store's business, and no query's.
 	}
@@ -82,4 +84,39 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 		}
 	}
 	return nil
+}
+
+// dropsOnlyTables is false if a DROP takes along a view, a function or a streaming query.
+func (s *session) dropsOnlyTables(st *statement.Drop) bool {
+	return st.Kind == statement.Table && (!st.Cascade || !slices.ContainsFunc(st.Names, func(name statement.Name) bool {
+		return hasCode(s.engine.Cluster.CheckDropTable(name.Text), sql.DependentObjectsStillExist)
+	}))
+}
+
+func (s *session) dropTables(ctx context.Context, st *statement.Drop) error {
+	var tables []*catalog.Table
+	var missing []string
+	for _, name := range st.Names {
+		t, err := s.table(name.Text), s.engine.Cluster.CheckDropTable(name.Text)
+		switch {
+		case err != nil && !hasCode(err, sql.UndefinedTable):
+			return atName(name, err)
+		case t != nil:
+			tables = append(tables, t)
+		case st.IfExists:
+			missing = append(missing, name.Text)
+		default:
+			return sql.Errorf(sql.UndefinedTable, "table %q does not exist", name.Text).At(name.Pos)
+		}
+	}
+	tables = slices.Compact(byID(tables))
+	for _, t := range tables {
+		if err := stillDefined(s.tx.work.Own(ctx, t)); err != nil {
+			return err
+		}
+	}
+	for _, t := range tables {
+		s.tx.work.Drop(t.ID)
+	}
+	return s.dropped(st.Kind, cluster.Dropped{Missing: missing}, nil)
 }

@@ -1,15 +1,12 @@
 package session
 
 import (
-	"context"
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/rowcode"
-	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/server/internal/scan"
 	"github.com/millrace-sql/millrace/sql"
-	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/statement"
 )
 
@@ -90,26 +87,12 @@ func (u *upsert) updateQueued(w *writer) error {
 		delete(u.fates, string(u.keys.At(int(row))))
 	}
 	u.queuedExisting, u.queuedProposed = u.queuedExisting[:0], u.queuedProposed[:0]
-	return w.engine.evaluate(w.ctx, u.onConflict.Update, withPairs{w.tables, u.onConflict.Pairs, pairs}, func(updated *batch.Batch) error {
+	return w.engine.evaluate(w.ctx, u.onConflict.Update, withRows{w.tables, u.onConflict.Pairs, scan.Batch(pairs)}, func(updated *batch.Batch) error {
 		before, after := halves(updated)
 		u.mark(before, w.table.Key, vacated)
 		u.mark(after, w.table.Key, written)
 		return w.replace(updated)
 	})
-}
-
-// withPairs serves the rows of DO UPDATE, and leaves the tables of its subqueries to another Scanner.
-type withPairs struct {
-	others table.Scanner
-	table  *catalog.Table
-	rows   *batch.Batch
-}
-
-func (p withPairs) Scan(ctx context.Context, request table.Scan) (table.Reader, error) {
-	if request.Table != p.table {
-		return p.others.Scan(ctx, request)
-	}
-	return scan.Batch(p.rows.Select(request.Columns)), nil
 }
 
 func (u *upsert) mark(rows *batch.Batch, key []int, f fate) {

@@ -8,6 +8,8 @@ import (
 // ServerVersion is the PostgreSQL release whose behaviour drivers may assume.
 const ServerVersion = "15.0"
 
+const timeoutHint = "Give milliseconds, or a number with one of the units ms, s, min and h."
+
 // A definition describes one setting.
 type definition struct {
 	name, initial, description string
@@ -30,19 +32,19 @@ var definitions = []definition{
 		hint:   "Use notice, warning or error."},
 	{name: "DateStyle", initial: "ISO, MDY", reported: true, description: "The format of dates and times.",
 		accept: acceptDateStyle, hint: "Dates are always in ISO form. Use to_char for another."},
-	{name: "default_transaction_isolation", initial: "read committed", description: "The isolation level of each statement.",
-		accept: oneOf("read committed")},
-	{name: "default_transaction_read_only", initial: "off", reported: true, description: "Whether sessions refuse writes.",
-		accept: spellings("off", "false", "no", "0")},
+	{name: "default_transaction_isolation", initial: "read committed", description: "The isolation level of new transactions.",
+		accept: acceptIsolation, hint: isolationHint},
+	{name: "default_transaction_read_only", initial: "off", reported: true, description: "Whether new transactions refuse writes.",
+		accept: acceptBoolean, hint: "Use on or off."},
 	{name: "extra_float_digits", initial: "1", description: "Floats are shown in their shortest exact form.",
 		accept: oneOf("1", "2", "3"), hint: "Use 1, 2 or 3, which all show floats exactly."},
 	{name: "idle_in_transaction_session_timeout", initial: "0", description: "How long a transaction may be idle; 0 is no limit.",
-		accept: oneOf("0")},
+		accept: acceptTimeout, hint: timeoutHint},
 	{name: "in_hot_standby", initial: "off", reported: true, description: "Whether the server is a read-only standby."},
 	{name: "integer_datetimes", initial: "on", reported: true, description: "Whether binary times are integers."},
 	{name: "IntervalStyle", initial: "postgres", reported: true, description: "The format of intervals.", accept: oneOf("postgres")},
 	{name: "is_superuser", initial: "on", reported: true, description: "Whether the user may do everything."},
-	{name: "lock_timeout", initial: "0", description: "How long a statement may wait for a table; 0 is no limit.", accept: oneOf("0")},
+	{name: "lock_timeout", initial: "0", description: "How long a statement may wait for another transaction; 0 is no limit.", accept: acceptTimeout, hint: timeoutHint},
 	{name: "max_identifier_length", initial: "63", description: "The most bytes in a name."},
 	{name: "search_path", initial: "public", description: "The schemas in which names are looked up.",
 		accept: acceptSearchPath, hint: "Tables are in the schema public. Name system tables in full, as in millrace.queries."},
@@ -53,14 +55,14 @@ var definitions = []definition{
 	{name: "standard_conforming_strings", initial: "on", reported: true, description: "Whether a backslash in '…' is an ordinary character.",
 		accept: spellings("on", "true", "yes", "1")},
 	{name: "statement_timeout", initial: "0", description: "How long a statement may run; 0 is no limit.", accept: acceptTimeout,
-		hint: "Give milliseconds, or a number with one of the units ms, s, min and h."},
+		hint: timeoutHint},
 	{name: "TimeZone", initial: "UTC", reported: true, description: "The zone in which times are read and shown.",
 		accept: spellings("UTC", "Etc/UTC", "GMT", "Etc/GMT", "UCT", "Etc/UCT", "Universal", "Zulu", "Z", "0", "+00", "+00:00", "local"),
 		hint:   "Sessions run in UTC. Convert with AT TIME ZONE. For JDBC, start Java with -Duser.timezone=UTC."},
-	{name: "transaction_isolation", initial: "read committed", description: "The isolation level of this statement.",
-		accept: oneOf("read committed")},
-	{name: "transaction_read_only", initial: "off", description: "Whether this statement refuses writes.",
-		accept: spellings("off", "false", "no", "0")},
+	{name: "transaction_isolation", initial: "read committed", description: "The isolation level of this transaction.",
+		accept: acceptIsolation, hint: isolationHint},
+	{name: "transaction_read_only", initial: "off", description: "Whether this transaction refuses writes.",
+		accept: acceptBoolean, hint: "Use on or off."},
 }
 
 // oneOf accepts the given values, in any case.

@@ -17,6 +17,8 @@ import (
 type Values struct {
 	current, initial map[string]string
 	report           func(name, value string)
+	// changes are those of the present transaction.
+	changes []change
 }
 
 // An Entry is one setting, with its name as PostgreSQL spells it.
@@ -38,6 +40,7 @@ func New(user string, asked map[string]string, report func(name, value string)) 
 		v.initial[d.name] = value
 	}
 	v.ResetAll()
+	v.Commit()
 	return v, nil
 }
 
@@ -62,7 +65,9 @@ func (v *Values) Reset(name string) error {
 // ResetAll resets every setting.
 func (v *Values) ResetAll() {
 	for _, d := range definitions {
-		v.store(d, v.initial[d.name])
+		if d.name != Isolation && d.name != ReadOnly {
+			v.store(d, v.initial[d.name])
+		}
 	}
 }
 
@@ -70,6 +75,7 @@ func (v *Values) store(d definition, value string) {
 	if old, known := v.current[d.name]; d.reported && (!known || old != value) {
 		v.report(d.name, value)
 	}
+	v.changes = append(v.changes, change{definition: d, before: v.current[d.name], after: value})
 	v.current[d.name] = value
 }
 

@@ -252,6 +252,7 @@ type Set struct {
 	Name  Ident
 	Value *string
 	Reset bool
+	Local bool
 }
 
 // Deallocate is DEALLOCATE name, or DEALLOCATE ALL if Name is nil.

@@ -54,6 +54,9 @@ func (p parser) statement() ast.Statement {
 }
 
 func (p parser) statementBody() ast.Statement {
+	if s := p.transaction(); s != nil {
+		return s
+	}
 	switch first := p.Peek(); {
 	case dialect.AtStatement(p.Cursor):
 		return dialect.Statement(p.Cursor)
@@ -67,6 +70,8 @@ func (p parser) statementBody() ast.Statement {
 		return p.drop(first)
 	case p.Accept("copy"):
 		return p.copy()
+	case p.Accept("truncate"):
+		return p.truncate()
 	case p.Accept("flush"):
 		return p.flush()
 	case p.Accept("backup"):

@@ -46,13 +46,14 @@ func (p parser) settingName() ast.Ident {
 }
 
 func (p parser) set() *ast.Set {
-	if !p.At("session", "authorization") && !p.At("session", "characteristics") && !p.Ahead(1).Is(".") {
+	local := !p.Ahead(1).Is(".") && p.Accept("local")
+	if !local && !p.At("session", "authorization") && !p.Ahead(1).Is(".") {
 		p.Accept("session")
 	}
 	if !p.Ahead(1).Is(".") {
 		p.refuse(otherSetForms, "set", p.Pos())
 	}
-	s := &ast.Set{Name: ast.Ident{Pos: p.Pos()}}
+	s := &ast.Set{Name: ast.Ident{Pos: p.Pos()}, Local: local}
 	switch {
 	case p.Accept("time", "zone"):
 		s.Name.Name = "timezone"

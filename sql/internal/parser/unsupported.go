@@ -9,10 +9,10 @@ import (
 
 // Valid SQL that the tree cannot hold, by the words that start it. A phrase comes before any that it extends.
 var (
-	otherStatements = phrases(`abort, analyze, analyse, begin, call, checkpoint, close, cluster, comment, commit,
-		declare, discard, do, end, execute, fetch, grant, import foreign schema, listen, load, lock, merge, move, notify,
-		prepare, reassign owned, refresh materialized view, reindex, release, revoke, rollback, savepoint,
-		security label, start transaction, subscribe, truncate, unlisten, vacuum`)
+	otherStatements = phrases(`analyze, analyse, call, checkpoint, close, cluster, comment,
+		declare, discard, do, execute, fetch, grant, import foreign schema, listen, load, lock, merge, move, notify,
+		prepare, reassign owned, refresh materialized view, reindex, revoke,
+		security label, subscribe, unlisten, vacuum`)
 	// otherObjects follow CREATE, ALTER or DROP.
 	otherObjects = phrases(`access method, aggregate, cast, collation, constraint trigger, conversion, database,
 		default conversion, default privileges, domain, event trigger, extension, foreign data wrapper, foreign table,
@@ -29,22 +29,17 @@ var (
 	otherTableClauses = phrases(`as, comment, distributed, inherits, like, of, on commit, partition by, partition of,
 		tablespace, using, without oids`)
 	otherConstraints   = phrases("check, foreign key, unique")
+	addedConstraints   = phrases("constraint, check, exclude, foreign key, primary key, unique, watermark for")
 	otherKeyClauses    = phrases("deferrable, include, initially, not deferrable, using index, with")
 	otherColumnClauses = phrases(`check, collate, comment, compression, deferrable, initially, not deferrable, references, unique`)
-	otherSetForms      = phrases("constraints, local, role, session authorization, session characteristics, transaction, xml option")
+	otherSetForms      = phrases("constraints, role, session authorization, xml option")
 	explainForms       = phrases("analyze, analyse, verbose, streaming query, execute, declare, merge, refresh")
 
 	explainOptions = lexer.Words("analyze analyse verbose costs settings buffers wal timing summary format")
 )
 
-const autocommit = "Each statement commits by itself. Turn on autocommit in your driver, or leave out this statement."
-
 // rewrites says what to write in place of some of those.
 var rewrites = map[string]string{
-	"BEGIN":                  autocommit,
-	"START TRANSACTION":      autocommit,
-	"COMMIT":                 autocommit,
-	"END":                    autocommit,
 	"ALTER VIEW":             "Use CREATE OR REPLACE VIEW.",
 	"ALTER FUNCTION":         "Use CREATE OR REPLACE FUNCTION.",
 	"CREATE TEMPORARY TABLE": "Leave out TEMPORARY, and drop the table when you are done.",
