@@ -48,7 +48,7 @@ func (u Users) Authorize(who Identity, bound statement.Statement) error {
 func onlyReads(bound statement.Statement) bool {
 	switch bound.(type) {
 	case *statement.Select, *statement.CopyTo, *statement.Explain, *statement.Flush,
-		*statement.ShowObjects, *statement.ShowCreate, *statement.ShowSetting, *statement.Set, *statement.Deallocate:
+		*statement.ShowObjects, *statement.ShowCreate, *statement.ShowSetting, *statement.Set, *statement.Transaction, *statement.Deallocate:
 		return true
 	}
 	return false
