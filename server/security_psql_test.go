@@ -1,9 +1,10 @@
-//go:build integration
+//go:build integration && unix
 
 package server_test
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/millrace-sql/millrace/server"
@@ -33,5 +34,11 @@ func TestPsqlOverTLSAndSCRAM(t *testing.T) {
 		try(name+":%E2%85%A8", settings, "CREATE TABLE t (n int)", "is read-only")
 		try(name+":wrong", settings, "SELECT 1", "password authentication failed")
 		try(name+":IX", "sslmode=disable", "SELECT 1", "only connections with TLS")
+
+		// With no terminal, psql reads the new password from its input.
+		change := clienttest.Psql(t, program, "postgres://"+name+":IX@"+running.Addr()+"/shop?"+settings, "--command", `\password`)
+		change.Stdin, change.SysProcAttr = strings.NewReader("new\nnew\n"), &syscall.SysProcAttr{Setsid: true}
+		clienttest.Output(t, change)
+		try(name+":new", settings, "SELECT 'I am ' || current_user", "I am "+name)
 	}
 }

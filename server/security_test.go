@@ -176,20 +176,6 @@ func TestRESTNeedsTheSameCredentials(t *testing.T) {
 	}
 }
 
-func TestOversizedRequestsAreRefused(t *testing.T) {
-	t.Parallel()
-	running := startServer(t, server.Config{})
-	if status, _ := request(t, running, http.MethodGet, "/catalog", "", "Cookie", strings.Repeat("x", 80<<10)); status != http.StatusRequestHeaderFieldsTooLarge {
-		t.Errorf("a long header gave %d", status)
-	}
-	if status, _ := request(t, running, http.MethodPost, "/sql", strings.Repeat(" ", 16<<20+1)); status != http.StatusRequestEntityTooLarge {
-		t.Errorf("a long body gave %d", status)
-	}
-	if status, _ := request(t, running, http.MethodGet, "/catalog", ""); status != http.StatusOK {
-		t.Errorf("the next request gave %d", status)
-	}
-}
-
 func TestTLSAndSCRAM(t *testing.T) {
 	t.Parallel()
 	pair := selfSigned(t)

@@ -3,6 +3,7 @@ package taskmanager
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -66,7 +67,7 @@ func (tm *TaskManager) keepTrying(ctx, search context.Context, address string) *
 		if cancel(); err == nil {
 			return s
 		}
-		if reason := status.Convert(err).Message(); reason != logged && search.Err() == nil {
+		if reason := tm.explain(err); reason != logged && search.Err() == nil {
 			tm.config.Logger.Info("TaskManager waits for a JobManager", "jobmanager", address, "reason", reason)
 			logged = reason
 		}
@@ -76,6 +77,15 @@ func (tm *TaskManager) keepTrying(ctx, search context.Context, address string) *
 		}
 	}
 	return nil
+}
+
+// explain guesses why a JobManager hung up before it said anything, as one with a secret does on a caller with none.
+func (tm *TaskManager) explain(err error) string {
+	reason := status.Convert(err).Message()
+	if strings.Contains(reason, "error reading server preface") && !tm.config.Trust.Guarded() {
+		return "it closed the connection; if it has a cluster secret or --rpc-cert, this TaskManager needs the same"
+	}
+	return reason
 }
 
 func (tm *TaskManager) register(ctx, try context.Context, address string) (*session, error) {

@@ -46,6 +46,7 @@ var definitions = []definition{
 	{name: "is_superuser", initial: "on", reported: true, description: "Whether the user may do everything."},
 	{name: "lock_timeout", initial: "0", description: "How long a statement may wait for another transaction; 0 is no limit.", accept: acceptTimeout, hint: timeoutHint},
 	{name: "max_identifier_length", initial: "63", description: "The most bytes in a name."},
+	{name: "password_encryption", initial: "scram-sha-256", description: "How passwords are stored.", accept: oneOf("scram-sha-256")},
 	{name: "search_path", initial: "public", description: "The schemas in which names are looked up.",
 		accept: acceptSearchPath, hint: "Tables are in the schema public. Name system tables in full, as in millrace.queries."},
 	{name: "server_encoding", initial: "UTF8", reported: true, description: "The server's character set."},
