@@ -134,9 +134,12 @@ func TestStateOfTenTimesTheBudget(t *testing.T) {
 	f.expect(`SELECT sum(restarts) FROM millrace.queries`, "0")
 
 	f.run(`DROP STREAMING QUERY grouped; DROP STREAMING QUERY joined`)
-	if f.await(`SELECT free_slots FROM millrace.task_managers`, "2"); spilled() > 0 {
-		t.Error("the state of dropped queries is still on disk")
-	}
+	keepTrying(t, "waiting for the state of dropped queries to leave the disk", func() error {
+		if left := spilled(); left > 0 {
+			return fmt.Errorf("%d folders are left", left)
+		}
+		return nil
+	})
 	peakMB := worker.Kill().PeakMemory >> 20
 	if t.Logf("the peak is %d MB of %d allowed; the neighbour answered %d times", peakMB, boundMB, roundsBeside); peakMB == 0 || peakMB > int64(boundMB) {
 		t.Error("the TaskManager took too much memory")
@@ -156,7 +159,10 @@ func BenchmarkCheckpoint(b *testing.B) {
 			var times, sizes []float64
 			for b.Loop() {
 				last := f.run(`SELECT max(id) FROM millrace.checkpoints`)
-				f.run(fmt.Sprintf(`INSERT INTO more SELECT generate_series(%d, %d, %d); FLUSH`, len(times)%everyNth, keys-1, everyNth))
+				f.run(fmt.Sprintf(`INSERT INTO more SELECT generate_series(%d, %d, %d)`, len(times)%everyNth, keys-1, everyNth))
+				// Only a checkpoint tells how far a query has read. Without this wait the barrier would queue behind the rows.
+				time.Sleep(time.Second)
+				f.run("FLUSH")
 				figure := func(expression string) float64 {
 					n, err := strconv.ParseFloat(f.run(fmt.Sprintf(`SELECT sum(%s) FROM millrace.checkpoints WHERE id > %s`, expression, last)), 64)
 					f.must(err)

@@ -29,7 +29,7 @@ func (b *Budget) Share(n int) *Budget { return (*Budget)((*state.Budget)(b).Shar
 
 // SoftLimit returns the value for debug.SetMemoryLimit in a process whose slots share the given bytes.
 // It leaves the collector as much room as the state has, and the rest of the process a constant.
-func SoftLimit(bytes int64) int64 { return 2*bytes + 128<<20 }
+func SoftLimit(bytes int64) int64 { return 2*bytes + 96<<20 }
 
 // OfMachine returns a budget in whole MiB that suits the process's cgroup or, with none, its machine.
 // It is 0 on a system that tells the size of neither.
