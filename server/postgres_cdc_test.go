@@ -275,6 +275,8 @@ func TestPostgresQueryTakesANewLogin(t *testing.T) {
 	f.db.Rows("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '" + first + "'")
 	f.db.Rows(`INSERT INTO t VALUES (2)`)
 	f.refuseWith(`FLUSH`, "28000", "not permitted to log in")
+	f.run(`BEGIN; ALTER TABLE t SET (username = '` + second + `'); ROLLBACK`)
+	f.expect(`SELECT error LIKE '%not permitted to log in%' FROM millrace.replication_slots`, "t")
 	f.run(`ALTER TABLE t SET (username = '` + second + `'); ALTER TABLE copied SET (username = '` + second + `')`)
 	f.noticed()
 	f.run(`ALTER STREAMING QUERY q RESUME`)

@@ -69,11 +69,21 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 	if len(st.Options) == 1 && st.Options[0].Key == "retention" {
 		return nil // It is the store's business, and no query's.
 	}
+	s.atEnd(func(committed bool) {
+		if committed {
+			s.renewLogins(context.WithoutCancel(ctx), &altered) // The statement's context may have ended by now.
+		}
+	})
+	return nil
+}
+
+// renewLogins passes on to a table's queries what they can take of its new options.
+func (s *session) renewLogins(ctx context.Context, altered *catalog.Table) {
 	for _, q := range s.engine.Cluster.Queries() {
 		if !slices.ContainsFunc(slices.Concat(q.Inputs, []*catalog.Table{q.Output}), func(t *catalog.Table) bool { return t.ID == altered.ID }) {
 			continue
 		}
-		switch current, err := s.engine.Cluster.RenewLogin(ctx, q.Name, &altered); {
+		switch current, err := s.engine.Cluster.RenewLogin(ctx, q.Name, altered); {
 		case err != nil:
 			s.notify(sql.Errorf(sql.Warning, "streaming query %q did not get the new options of table %q: %v", q.Name, altered.Name, err).
 				WithHint("Run the statement again."))
@@ -83,7 +93,6 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 				WithHint("Drop the query and create it again to apply the change."))
 		}
 	}
-	return nil
 }
 
 // dropsOnlyTables is false if a DROP takes along a view, a function or a streaming query.
