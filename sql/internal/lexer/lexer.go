@@ -15,6 +15,8 @@ const (
 	MaxParam = 65535
 	// maxOperator is PostgreSQL's limit. It also keeps a long run of signs from being scanned once for each.
 	maxOperator = 63
+	// maxTokens bounds the memory of a text's trees, which take up to 300 bytes for each token.
+	maxTokens = 2_000_000
 	// usualTokens is room for a short statement, so that it needs one allocation.
 	usualTokens = 32
 )
@@ -26,6 +28,8 @@ type Lexer struct {
 	offset int
 	// params is the greatest parameter number in the statement being read.
 	params int
+	// tokens counts those of every statement so far.
+	tokens int
 }
 
 // New returns a Lexer for text, which must be UTF-8 with no NUL.
@@ -63,6 +67,10 @@ func (l *Lexer) Statement() (*Cursor, *sql.Error) {
 		token, err := l.token()
 		if err != nil {
 			return nil, err
+		}
+		if l.tokens++; l.tokens > maxTokens {
+			return nil, sql.Errorf(sql.StatementTooComplex, "the SQL text has more than %d names, values and signs", maxTokens).
+				WithHint("Send less at a time. To load many rows, use COPY.")
 		}
 		switch {
 		case token.Is("("):
