@@ -46,6 +46,9 @@ type Config struct {
 	RPC string
 	// HeartbeatTimeout and CheckpointTimeout are those of cluster.Options.
 	HeartbeatTimeout, CheckpointTimeout time.Duration
+	// SubscribeRetention and SubscribeBytes are those of cluster.Options.
+	SubscribeRetention time.Duration
+	SubscribeBytes     int64
 	// Etcd, Store and Provider are those of cluster.Options.
 	Etcd     []string
 	Store    string
@@ -112,6 +115,7 @@ func Start(config Config) (*Server, error) {
 	s := &Server{addr: reachable(open.sql), httpAddr: reachable(open.http), defaults: defaults, options: cluster.Options{
 		DataDir: config.DataDir, Slots: config.Slots, Memory: config.Memory, Logger: cmp.Or(config.Logger, slog.Default()),
 		RemoteWorkers: open.rpc != nil, HeartbeatTimeout: config.HeartbeatTimeout, CheckpointTimeout: config.CheckpointTimeout,
+		SubscribeRetention: config.SubscribeRetention, SubscribeBytes: config.SubscribeBytes,
 		Etcd: config.Etcd, Store: config.Store, Provider: config.Provider, Trust: read.trust,
 	}}
 	s.credentials, s.maxConnections = read, config.MaxConnections

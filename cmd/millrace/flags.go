@@ -21,6 +21,10 @@ func addServerFlags(flags *pflag.FlagSet, config *server.Config) {
 	flags.StringVar(&config.HTTP, "http", server.DefaultHTTP, "the `host:port` for HTTP")
 	flags.DurationVar(&config.CheckpointTimeout, "checkpoint-timeout", cluster.DefaultCheckpointTimeout,
 		"the `time` that a checkpoint may take before its query restarts")
+	flags.DurationVar(&config.SubscribeRetention, "subscribe-retention", cluster.DefaultSubscribeRetention,
+		"the `time` for which a table keeps its changes for subscribers that are behind, or that come back")
+	config.SubscribeBytes = cluster.DefaultSubscribeBytes
+	flags.Var((*byteSize)(&config.SubscribeBytes), "subscribe-bytes", "how much of each table's changes is kept for subscribers")
 	flags.Var((*byteSize)(&config.QueryMemory), "query-memory",
 		"the memory that ad-hoc statements share (default: half of --memory, or a fifth of the machine's)")
 	addClientPortFlags(flags, config)

@@ -66,6 +66,8 @@ func (p Parsed) Effect() Effect {
 		return Reads
 	case *ast.Set, *ast.Deallocate:
 		return SetsSession
+	case *ast.Subscribe, *ast.CopySubscription, *ast.Declare, *ast.Fetch, *ast.Close:
+		return Reads
 	case *ast.CreateQuery:
 		return CreatesQuery
 	default:
@@ -166,6 +168,16 @@ func (b *binder) statement(tree ast.Statement) (statement.Statement, error) {
 		return b.createView(s)
 	case *ast.CreateFunction:
 		return b.createFunction(s)
+	case *ast.Subscribe:
+		return b.subscribe(s)
+	case *ast.CopySubscription:
+		return b.copySubscription(s)
+	case *ast.Declare:
+		return b.declare(s)
+	case *ast.Fetch:
+		return fetch(s)
+	case *ast.Close:
+		return closeCursor(s), nil
 	case *ast.Explain:
 		return b.explain(s)
 	default:

@@ -48,6 +48,7 @@ func (u Users) Authorize(who Identity, bound statement.Statement) error {
 func onlyReads(bound statement.Statement) bool {
 	switch bound.(type) {
 	case *statement.Select, *statement.CopyTo, *statement.Explain, *statement.Flush,
+		*statement.Subscribe, *statement.CopySubscription, *statement.Declare, *statement.Fetch, *statement.Close,
 		*statement.ShowObjects, *statement.ShowCreate, *statement.ShowSetting, *statement.Set, *statement.Transaction, *statement.Deallocate:
 		return true
 	}

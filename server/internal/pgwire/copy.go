@@ -86,11 +86,15 @@ func (c *conn) CopyOut(binary bool, columns int) io.WriteCloser {
 	return &copyWriter{conn: c, opening: opening}
 }
 
-func (w *copyWriter) send(message pgproto3.BackendMessage) error {
+func (w *copyWriter) open() {
 	if w.opening != nil {
 		w.conn.send(w.opening)
 		w.opening = nil
 	}
+}
+
+func (w *copyWriter) send(message pgproto3.BackendMessage) error {
+	w.open()
 	if w.conn.send(message); len(w.conn.output) >= flushBytes {
 		return w.conn.flush()
 	}
@@ -98,6 +102,10 @@ func (w *copyWriter) send(message pgproto3.BackendMessage) error {
 }
 
 func (w *copyWriter) Write(data []byte) (int, error) {
+	if len(data) == 0 {
+		w.open()
+		return 0, nil
+	}
 	return len(data), w.send(&pgproto3.CopyData{Data: data})
 }
 

@@ -137,6 +137,10 @@ func (c *conn) describe(m *pgproto3.Describe) error {
 		c.send(params)
 		c.send(rowDescription(statement.Columns, nil))
 	case 'P':
+		if columns := c.session.Cursor(m.Name); columns != nil && c.portals[m.Name] == nil {
+			c.send(rowDescription(columns, nil))
+			return nil
+		}
 		p, err := c.findPortal(m.Name)
 		if err != nil {
 			return err

@@ -34,6 +34,8 @@ func (*fakeSession) Fail()                      {}
 func (*fakeSession) Sync(context.Context) error { return nil }
 func (*fakeSession) Close()                     {}
 
+func (*fakeSession) Cursor(string) []Column { return nil }
+
 func (s *fakeSession) Parse(text string) (statements []Statement, err error) {
 	if at := strings.IndexByte(text, '?'); at >= 0 {
 		return nil, sql.Errorf(sql.SyntaxError, "bad \x00\xff").At(at + 1).WithDetail("why").WithHint("how")

@@ -30,6 +30,8 @@ type Startup struct {
 type Session interface {
 	// Parse splits valid UTF-8 into statements. The Pos of any error, then or later, is a byte offset in text.
 	Parse(text string) ([]Statement, error)
+	// Cursor returns the columns of a cursor that a statement declared, or nil. Drivers describe it as a portal.
+	Cursor(name string) []Column
 	// Status tells of the session's transaction.
 	Status() Status
 	// Fail is called for every error that the client is sent, whatever its source.
@@ -106,8 +108,11 @@ type Client interface {
 	// all of it and did not give up. Another goroutine may read, if the Client and Result are left alone meanwhile.
 	CopyIn(ctx context.Context, binary bool, columns int) io.Reader
 	// CopyOut sends COPY data, a message for each Write, and blocks while the client is slow.
+	// An empty Write only begins copy mode.
 	// Close says that all has been sent, so a statement that fails does not call it.
 	CopyOut(binary bool, columns int) io.WriteCloser
+	// Flush sends what has gathered, for a statement that is about to wait.
+	Flush() error
 	// Deallocate forgets a prepared statement, and DeallocateAll every named one.
 	Deallocate(name string) error
 	DeallocateAll()

@@ -36,6 +36,9 @@ func (c *conn) flush() error {
 	return nil
 }
 
+// Flush implements Client.
+func (c *conn) Flush() error { return c.flush() }
+
 // A textError is an error whose position refers to text.
 type textError struct {
 	error

@@ -62,6 +62,10 @@ func (directClient) Deallocate(name string) error {
 	return sql.Errorf(sql.InvalidSQLStatementName, "prepared statement %q does not exist", name)
 }
 
+func (directClient) Flush() error {
+	return sql.Unsupported("SUBSCRIBE without a PostgreSQL client").WithHint("Use psql, or DECLARE a cursor for it and FETCH.")
+}
+
 func (directClient) CopyIn(context.Context, bool, int) io.Reader { return noCopyData{} }
 
 type noCopyData struct{}

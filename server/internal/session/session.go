@@ -38,6 +38,7 @@ type session struct {
 	user, database string
 	identity       auth.Identity
 	settings       *setting.Values
+	cursors        cursors
 	// lastCommit is the session's last write or DDL.
 	lastCommit table.Seq
 	// tx is nil between transactions. idle runs while a block waits for its client.
@@ -51,7 +52,7 @@ func (e *Engine) Open(startup pgwire.Startup, client pgwire.Client) (pgwire.Sess
 	if err != nil {
 		return nil, err
 	}
-	s := &session{engine: e, client: client, user: startup.User, database: startup.Database, settings: settings}
+	s := &session{engine: e, client: client, user: startup.User, database: startup.Database, settings: settings, cursors: cursors{}}
 	return s, s.actAs(startup.Identity)
 }
 
@@ -135,6 +136,16 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 		return counted("COPY")(s.copyFrom(ctx, st))
 	case *statement.CopyTo:
 		return counted("COPY")(s.copyTo(ctx, st))
+	case *statement.Subscribe:
+		return "", s.subscribe(ctx, st, result)
+	case *statement.CopySubscription:
+		return "", s.copySubscription(ctx, st.Subscribe, st.Options, "")
+	case *statement.Declare:
+		return "DECLARE CURSOR", s.declare(ctx, st)
+	case *statement.Fetch:
+		return s.fetch(ctx, st, result)
+	case *statement.Close:
+		return s.closeCursor(st)
 	case *statement.CreateTable:
 		return "CREATE TABLE", s.createTable(ctx, st)
 	case *statement.AlterTable:

@@ -33,6 +33,13 @@ func (s *session) columns(bound statement.Statement) ([]pgwire.Column, error) {
 			columns = append(columns, pgwire.Column{Name: column.Name, Type: column.Type})
 		}
 		return columns, nil
+	case *statement.Subscribe:
+		if s.inPsql() {
+			return nil, nil
+		}
+		return subscriptionColumns(st), nil
+	case *statement.Fetch:
+		return s.fetchColumns(st), nil
 	case *statement.Explain:
 		return textColumns("QUERY PLAN"), nil
 	case *statement.Backup:

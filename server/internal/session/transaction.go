@@ -171,6 +171,7 @@ func (s *session) stopIdling() {
 
 // Close implements pgwire.Session.
 func (s *session) Close() {
+	s.cursors.closeAll()
 	if s.stopIdling(); s.tx != nil {
 		s.rollBack()
 	}

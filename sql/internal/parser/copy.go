@@ -13,6 +13,11 @@ import (
 var copyStringOptions = lexer.Words("delimiter null quote escape encoding")
 
 func (p parser) copy() ast.Statement {
+	if p.Accept("(", "subscribe") {
+		subscribe := p.subscribe()
+		p.Expect(")", "to")
+		return &ast.CopySubscription{Subscribe: subscribe, Options: p.copyEnd("to", nil)}
+	}
 	if p.Accept("(") {
 		p.refuse(otherStatements, "", p.Pos())
 		for _, verb := range []string{"insert", "update", "delete"} {

@@ -72,6 +72,14 @@ func (p parser) statementBody() ast.Statement {
 		return p.copy()
 	case p.Accept("truncate"):
 		return p.truncate()
+	case p.Accept("subscribe"):
+		return p.subscribe()
+	case p.Accept("declare"):
+		return p.declare()
+	case p.Accept("fetch"), p.Accept("move"):
+		return p.fetch(first.Is("move"))
+	case p.Accept("close"):
+		return p.closeCursor()
 	case p.Accept("flush"):
 		return p.flush()
 	case p.Accept("backup"):

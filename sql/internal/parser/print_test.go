@@ -336,6 +336,17 @@ func showStatement(tree ast.Statement) string {
 		return "BACKUP TO " + s.URL
 	case *ast.Drop:
 		return "DROP " + string(s.Kind) + when(s.IfExists, " IF EXISTS") + listed(" ", s.Names, showName) + when(s.Cascade, " CASCADE")
+	case *ast.Subscribe:
+		return "SUBSCRIBE " + showName(s.Table) + optional(" AFTER ", s.After) + showOptions(" WITH", s.Options)
+	case *ast.CopySubscription:
+		return "COPY (" + showStatement(s.Subscribe) + ") TO STDOUT" + showOptions("", s.Options)
+	case *ast.Declare:
+		return "DECLARE " + showIdent(s.Name) + " CURSOR" + when(s.Hold, " WITH HOLD") + " FOR " + showStatement(s.For)
+	case *ast.Fetch:
+		return fmt.Sprintf("%s %s %d FROM %s", when(s.Move, "MOVE")+when(!s.Move, "FETCH"), s.Direction, s.Count, showIdent(s.Cursor)) +
+			showOptions(" WITH", s.Options)
+	case *ast.Close:
+		return "CLOSE" + when(s.Cursor == nil, " ALL") + ifSet(" ", s.Cursor, showIdent)
 	case *ast.Flush:
 		return "FLUSH" + ifSet(" ", s.Query, showName)
 	case *ast.Explain:
