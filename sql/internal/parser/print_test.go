@@ -336,6 +336,10 @@ func showStatement(tree ast.Statement) string {
 		return "BACKUP TO " + s.URL
 	case *ast.Drop:
 		return "DROP " + string(s.Kind) + when(s.IfExists, " IF EXISTS") + listed(" ", s.Names, showName) + when(s.Cascade, " CASCADE")
+	case *ast.Transaction:
+		return string(s.Action) + when(s.Savepoint != "", " "+showWord(s.Savepoint)) + when(s.Chain, " AND CHAIN") + showOptions("", s.Modes)
+	case *ast.Truncate:
+		return "TRUNCATE" + listed(" ", s.Tables, showName)
 	case *ast.Subscribe:
 		return "SUBSCRIBE " + showName(s.Table) + optional(" AFTER ", s.After) + showOptions(" WITH", s.Options)
 	case *ast.CopySubscription:
