@@ -37,6 +37,11 @@ func Title(op *jobgraph.Operator) string {
 	return title
 }
 
+// Detail says what an operator of graph does.
+func Detail(graph *jobgraph.Graph, op *jobgraph.Operator) string {
+	return describe(operator{op, graph}).detail
+}
+
 func describe(op operator) description {
 	_, describer := kindOf(op.Operator)
 	d := describer(op)
