@@ -69,7 +69,7 @@ func (j *journal) copyTo(w *partWriter) error {
 			return err
 		}
 		if w.add(sections); w.err != nil {
-			return nil
+			break // The writer reports it.
 		}
 		offset += int64(size)
 	}
