@@ -163,10 +163,15 @@ func (v *Vector) View(row int) types.Value {
 
 // AppendText appends PostgreSQL's text form of a row that is not NULL.
 func (v *Vector) AppendText(dst []byte, row int) []byte {
+	return v.AppendTextIn(types.Zone{}, dst, row)
+}
+
+// AppendTextIn is AppendText with instants shown in a zone.
+func (v *Vector) AppendTextIn(zone types.Zone, dst []byte, row int) []byte {
 	if v.Type.IsText() {
 		return append(dst, v.Bytes(row)...)
 	}
-	return types.AppendText(dst, v.Type, v.View(row))
+	return zone.AppendText(dst, v.Type, v.View(row))
 }
 
 // AppendRows adds the given rows of src, which has the same layout.

@@ -12,6 +12,8 @@ type Generate struct {
 	Ordinality bool          `json:"ordinality,omitempty"`
 	// Outer emits a row for which the function has none once, with NULL results.
 	Outer bool `json:"outer,omitempty"`
+	// Zone, if set, is the session's zone by whose calendar a series of instants steps.
+	Zone string `json:"zone,omitempty"`
 	// MaxRows, if not 0, rejects a row whose series is longer than that.
 	MaxRows int64 `json:"max_rows,omitempty"`
 }

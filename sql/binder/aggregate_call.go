@@ -40,7 +40,10 @@ func (c *clause) resolveAggregate(e *ast.Call, filters *clause) (aggregateCall, 
 	if e.WithinGroup {
 		return c.orderedSet(call, operands)
 	}
-	return call, call.fitOrder(operands)
+	if err := call.fitOrder(operands); err != nil {
+		return call, err
+	}
+	return call, c.aggregateInZone(&call)
 }
 
 func checkAggregateForm(e *ast.Call) error {

@@ -89,6 +89,8 @@ type Env struct {
 	Params []types.Value
 	// Now is the value of now().
 	Now time.Time
+	// Zone is the session's time zone.
+	Zone types.Zone
 	// User, Database and Version are the values of current_user, current_database() and version().
 	User, Database, Version string
 }

@@ -26,7 +26,7 @@ func (c *clause) call(name string, pos int, operands ...operand) (scalar.Expr, e
 	if err != nil {
 		return scalar.Expr{}, locateCallFault(err, name, pos, operands)
 	}
-	return result, c.params.infer(operands, result)
+	return c.inZone(result), c.params.infer(operands, result)
 }
 
 // locateCallFault points at the operand that a call failed on, if there is one, or else at the call.
@@ -200,8 +200,8 @@ func (b *binder) evaluate(call scalar.Expr) scalar.Expr {
 	return b.env.evaluate(call)
 }
 
-// settle makes a constant of each call in e that reads the clock or the session.
-func (b *binder) settle(e scalar.Expr) scalar.Expr { return e.Rewrite(b.evaluate) }
+// settle makes a constant of each call in e that reads the clock or the session, in the session's zone.
+func (b *binder) settle(e scalar.Expr) scalar.Expr { return e.InZone(b.env.Zone).Rewrite(b.evaluate) }
 
 func undefinedFunction(e *ast.Call, operands []operand) error {
 	return sql.Errorf(sql.UndefinedFunction, "function %s does not exist", describeCall(e, operands)).At(e.Pos).

@@ -108,7 +108,7 @@ func (b *binder) cast(o operand, to types.Type, context scalar.Context) (scalar.
 	if err != nil {
 		return scalar.Expr{}, at(err, o.start())
 	}
-	if o.Op != scalar.OpRow {
+	if cast = b.inZone(cast); o.Op != scalar.OpRow {
 		return cast, nil
 	}
 	var fields []operand

@@ -45,7 +45,7 @@ func (c *clause) computedValue(definition ast.ColumnDef, column catalog.Column) 
 	} else {
 		o.Expr, err = c.assign(o, column, "default expression")
 	}
-	if err == nil && o.Op != opProctime && (o.Volatile() || len(c.awaited(o.Expr)) > 0 || !c.settle(o.Expr).Equal(o.Expr)) {
+	if err == nil && o.Op != opProctime && (o.Volatile() || len(c.awaited(o.Expr)) > 0 || !o.Rewrite(c.evaluate).Equal(o.Expr)) {
 		err = sql.Errorf(sql.InvalidObjectDefinition, "generation expression is not immutable").At(o.start()).
 			WithHint("For the time of reading, write name AS PROCTIME(). For the time of writing, use a DEFAULT.")
 	}

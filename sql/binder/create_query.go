@@ -15,7 +15,8 @@ func (b *binder) createQuery(s *ast.CreateQuery) (statement.Statement, error) {
 		return nil, err
 	}
 	create := &statement.CreateQuery{
-		Kind: s.Kind, Name: name, Options: slices.Clone(s.Options), OrReplace: s.OrReplace, IfNotExists: s.IfNotExists, Definition: s.Text,
+		Kind: s.Kind, Name: name, Options: slices.Clone(s.Options), OrReplace: s.OrReplace, IfNotExists: s.IfNotExists,
+		Definition: b.zoneStatement() + s.Text,
 	}
 	if s.Into != nil {
 		if create.Into, err = b.table(*s.Into, nil); err != nil {

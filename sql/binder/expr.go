@@ -111,6 +111,7 @@ func (c *clause) expr(e ast.Expr) (operand, error) {
 	}
 	mark := c.grouping.mark()
 	bound, err := c.form(e)
+	bound = c.inZone(bound)
 	c.grouping.note(bound, e.Position(), mark)
 	return operand{bound, e}, err
 }
@@ -129,7 +130,7 @@ func (c *clause) exprs(list ...ast.Expr) ([]operand, error) {
 func (c *clause) form(e ast.Expr) (scalar.Expr, error) {
 	switch e := e.(type) {
 	case *ast.Literal:
-		return literal(e)
+		return c.literalInZone(e)
 	case *ast.Param:
 		return c.param(e)
 	case *ast.ColumnRef:

@@ -107,7 +107,10 @@ func (c *clause) systemGenerator(e *ast.Call, overloads []catalog.SystemFunction
 }
 
 func (b *binder) generate(name string, args []scalar.Expr, outputs []scalar.Output, pos int) *logical.Generate {
-	node := &logical.Generate{Func: name, Args: args, Pos: pos}
+	node := &logical.Generate{Func: name, Args: b.inZone(scalar.Expr{Args: args}).Args, Pos: pos}
+	if name == "generate_series" && args[0].Type.HoldsInstants() {
+		node.Zone = b.env.Zone.Name()
+	}
 	for _, output := range outputs {
 		node.Results = append(node.Results, b.newColumn(output.Name, output.Type))
 	}

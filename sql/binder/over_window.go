@@ -168,7 +168,9 @@ func (c *clause) frameBound(e ast.Bound, unit ast.FrameUnit, order []*sortKey) (
 		return bound, err
 	}
 	offset, err := c.constantArgument("a frame's offset", o, o.Type)
-	bound.Offset = &offset
+	if bound.Offset = &offset; unit != ast.Rows {
+		bound.Zone = c.stepZone(order[0].Type, offset)
+	}
 	return bound, err
 }
 

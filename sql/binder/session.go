@@ -24,14 +24,15 @@ var sessionFunctions = map[string]scalar.Op{
 }
 
 // evaluate returns the value of a call that reads the clock or the session, and any other expression as it is.
-// The session's time zone is always UTC.
 func (env *Env) evaluate(e scalar.Expr) scalar.Expr {
 	var v types.Value
 	switch e.Op {
-	case "now", "localtimestamp", opProctime:
+	case "now", opProctime:
 		v.Int = env.Now.UnixMicro()
+	case "localtimestamp":
+		v.Int = env.Zone.ToLocal(env.Now.UnixMicro())
 	case "current_date":
-		v.Int, _ = types.SplitTimestamp(env.Now.UnixMicro())
+		v.Int, _ = types.SplitTimestamp(env.Zone.ToLocal(env.Now.UnixMicro()))
 	case opUser:
 		v.Text = env.User
 	case opDatabase:

@@ -18,6 +18,8 @@ type stored struct {
 	dependencies []catalog.Dependency
 	// arguments are a function's, which $n names.
 	arguments []logical.Column
+	// zone is the one in which its quoted times are read, if that is not the session's.
+	zone *string
 }
 
 // enter parses the definition of a view or a function that is used at pos, where all its syntax then claims to stand.

@@ -30,7 +30,7 @@ func (b *binder) createView(s *ast.CreateView) (statement.Statement, error) {
 	if err := cmp.Or(err, checkTableColumns(columns, result.sources, s.Query.Pos)); err != nil {
 		return nil, err
 	}
-	view := &catalog.Table{Name: name.Text, Kind: catalog.View, Definition: s.Text, Dependencies: b.dependencies}
+	view := &catalog.Table{Name: name.Text, Kind: catalog.View, Definition: s.Text, Dependencies: b.dependencies, Zone: b.env.Zone.Name()}
 	for _, column := range columns {
 		view.Columns = append(view.Columns, catalog.Column{Name: column.Name, Type: column.Type})
 	}
@@ -45,6 +45,7 @@ func (b *binder) view(view *catalog.Table, pos int) (logical.Node, []logical.Col
 		return nil, nil, err
 	}
 	defer leave()
+	b.within.zone = &view.Zone
 	result, err := b.query(tree.(*ast.CreateView).Query, nil, nil)
 	if err != nil {
 		return nil, nil, err

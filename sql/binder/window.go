@@ -61,10 +61,16 @@ func (c *clause) windowShape(window *logical.Window, args map[string]ast.Expr) e
 	if offset := args["offset"]; offset != nil && args["zone"] == nil && c.isZone(offset) {
 		args["zone"], args["offset"] = offset, nil
 	}
-	if err := c.windowLengths(window, args); err != nil || args["zone"] == nil {
+	if err := c.windowLengths(window, args); err != nil {
 		return err
 	}
-	return c.windowZone(window, args["zone"])
+	if args["zone"] != nil {
+		return c.windowZone(window, args["zone"])
+	}
+	if window.Kind != logical.Session && window.Start.Type.Kind == types.Timestamptz {
+		cutInZone(window, c.env.Zone, c.env.Zone.PlainName())
+	}
+	return nil
 }
 
 func (c *clause) windowPartition(window *logical.Window, keys []ast.Expr) error {

@@ -166,12 +166,19 @@ func (c *clause) windowZone(window *logical.Window, e ast.Expr) error {
 	if err != nil {
 		return at(err, o.start())
 	}
+	cutInZone(window, zone, name.Text)
+	return nil
+}
+
+func cutInZone(window *logical.Window, zone types.Zone, name string) {
+	if zone == (types.Zone{}) {
+		return
+	}
 	if offset, fits := hourlyOffset(window, zone); fits {
 		window.Offset = offset
-	} else if zone != (types.Zone{}) {
-		window.Zone = name.Text
+	} else {
+		window.Zone = name
 	}
-	return nil
 }
 
 // hourlyOffset returns the offset that puts windows of an hour or less in step with a zone's clocks in winter and

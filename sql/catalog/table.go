@@ -42,6 +42,8 @@ type Table struct {
 	Watermark *Watermark `json:"watermark,omitempty"`
 	// AppendOnly reports that no row is ever updated or deleted.
 	AppendOnly bool `json:"append_only,omitempty"`
+	// Zone, if not UTC, is the time zone in which a view was created, and in which its quoted times are read.
+	Zone string `json:"zone,omitempty"`
 	// Retention, if set, drops old rows of a stored or sink table.
 	Retention *Retention `json:"retention,omitempty"`
 	// PartitionedBy holds the positions of the columns that name the folders of a file sink.

@@ -54,6 +54,8 @@ type Bound struct {
 	// Offset is set for Preceding and Following, and reads no column. It is a bigint for ROWS. For RANGE it is
 	// an interval if the key is a date, time or interval, a bigint if it is an integer, and else of the key's kind.
 	Offset *scalar.Expr `json:"offset,omitempty"`
+	// Zone, if set, is the session's zone by whose calendar an offset's days and months are counted.
+	Zone string `json:"zone,omitempty"`
 }
 
 func (n *Over) Columns() []Column         { return slices.Concat(n.Input.Columns(), n.Results) }

@@ -27,6 +27,8 @@ type Generate struct {
 	Results []Column
 	// Ordinality reports that the last of Results numbers the function's rows from 1.
 	Ordinality bool
+	// Zone, if set, is the session's zone by whose calendar a series of instants steps.
+	Zone string
 	// The planner sets the next two. Omitted holds the ids of columns of Input that are not repeated.
 	// Outer keeps a row for which the function has none, with NULL results.
 	Outer   bool

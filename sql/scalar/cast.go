@@ -128,7 +128,7 @@ func Cast(e Expr, to types.Type, context Context) (Expr, error) {
 		return Null(to), nil
 	case from == types.Unknown && limitsText(to) && context == Explicit:
 		// An explicit cast cuts text that is too long, where reading it as that type would fail.
-		e.Type = to.Base()
+		e.Type, e.Zone = to.Base(), ""
 	case from == types.Unknown, e.Literal != nil && slices.Contains(integers, from) && widens(e.Type, to) && preferred(to.Kind) == float8:
 		return retype(e, to)
 	}
@@ -151,8 +151,11 @@ func castError(from, to types.Type, context, needed Context) error {
 
 // retype reads a constant's text as another type.
 func retype(e Expr, to types.Type) (Expr, error) {
-	e.Type = to
-	v, err := e.Value()
+	zone, err := e.TimeZone()
+	if e.Type, e.Zone = to, ""; err != nil || e.Literal == nil {
+		return e, err
+	}
+	v, err := zone.Parse(to, *e.Literal)
 	if err != nil {
 		return Expr{}, err
 	}

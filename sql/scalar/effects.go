@@ -27,6 +27,9 @@ func (e Expr) infallible() bool {
 		// Only values of unbounded size can pass the limit on the result's.
 		return !slices.ContainsFunc(e.Args, func(arg Expr) bool { return arg.Type.Layout() == types.BytesLayout })
 	case OpCast, OpAssign:
+		if e.Zone != "" {
+			return false // A local time can lie outside the calendar.
+		}
 		from := e.Args[0].Type
 		return widens(from, e.Type) && from.Kind != array && (from.Kind != int8 || e.Type.Kind != oid) ||
 			preferred(from.Kind) == timestamptz && preferred(e.Type.Kind) == timestamptz && !e.Type.Limited

@@ -66,6 +66,9 @@ type Expr struct {
 	Operator Op `json:"operator,omitempty"`
 	// Compute is the function of an OpSystem. It borrows the arguments, which may be NULL.
 	Compute func(args []types.Value) (types.Value, error) `json:"-"`
+	// Zone is the time zone in which the operation is computed, if it depends on one and that is not UTC.
+	// On a quoted literal that has no type yet, it is the zone in which the text will be read.
+	Zone string `json:"zone,omitempty"`
 }
 
 // Column refers to a column.
@@ -95,7 +98,7 @@ func (e Expr) Value() (types.Value, error) {
 func (e Expr) Equal(other Expr) bool {
 	sameLiteral := e.Literal == other.Literal || e.Literal != nil && other.Literal != nil && *e.Literal == *other.Literal
 	return e.Op == other.Op && e.Operator == other.Operator && e.Column == other.Column && sameLiteral && e.Type.Equal(other.Type) &&
-		slices.EqualFunc(e.Args, other.Args, Expr.Equal)
+		e.Zone == other.Zone && slices.EqualFunc(e.Args, other.Args, Expr.Equal)
 }
 
 // Columns returns the columns that e reads, each once, in ascending order.

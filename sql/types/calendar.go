@@ -2,7 +2,7 @@ package types
 
 import "github.com/millrace-sql/millrace/sql"
 
-// Lengths of time. The session's zone is UTC, so every day is as long as any other.
+// Lengths of time. A day is that of UTC, where each is as long as any other.
 const (
 	MicrosPerSecond = 1_000_000
 	MicrosPerMinute = 60 * MicrosPerSecond

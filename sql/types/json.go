@@ -135,7 +135,10 @@ func SortJSONObject(dst []byte, start int) []byte {
 }
 
 // AppendJSON appends v, of type t, as a JSON. It converts as to_jsonb does, but NULL becomes JSON's null.
-func AppendJSON(dst []byte, t Type, v Value) []byte {
+func AppendJSON(dst []byte, t Type, v Value) []byte { return Zone{}.AppendJSON(dst, t, v) }
+
+// AppendJSON is the function AppendJSON, with instants shown in z.
+func (z Zone) AppendJSON(dst []byte, t Type, v Value) []byte {
 	if v.Null {
 		return append(dst, byte(JSONNull))
 	}
@@ -158,9 +161,9 @@ func AppendJSON(dst []byte, t Type, v Value) []byte {
 	case Timestamp:
 		return appendJSONTimestamp(dst, v.Int)
 	case Timestamptz:
-		return append(appendJSONTimestamp(dst, v.Int), "+00:00"...)
+		return z.appendInstant(append(dst, byte(JSONString)), v.Int, 'T')
 	case Array, Row:
-		return appendNestedJSON(dst, t.Elements(v.Text))
+		return z.appendNestedJSON(dst, t.Elements(v.Text))
 	}
 	return AppendText(append(dst, byte(JSONString)), t, v)
 }
@@ -177,7 +180,7 @@ func appendJSONTimestamp(dst []byte, micros int64) []byte {
 	return appendClock(append(appendDate(append(dst, byte(JSONString)), days), 'T'), uint64(timeOfDay))
 }
 
-func appendNestedJSON(dst []byte, e Elements) []byte {
+func (z Zone) appendNestedJSON(dst []byte, e Elements) []byte {
 	start := len(dst)
 	dst = append(dst, byte(JSONArray))
 	for e.More() {
@@ -186,7 +189,7 @@ func appendNestedJSON(dst []byte, e Elements) []byte {
 			dst = appendItem(dst, field.Name)
 		}
 		dst = beginItem(dst)
-		dst = endItem(AppendJSON(dst, field.Type, e.Next()), len(dst))
+		dst = endItem(z.AppendJSON(dst, field.Type, e.Next()), len(dst))
 	}
 	if !e.isRow {
 		return dst

@@ -15,15 +15,15 @@ func malformed(what, text, detail string) error {
 
 var errLowerBound = sql.Unsupported("an array with explicit bounds").WithHint("Arrays are counted from 1.")
 
-func appendParsedElement(dst []byte, t Type, text string, null bool) (_ []byte, err error) {
+func (z Zone) appendParsedElement(dst []byte, t Type, text string, null bool) (_ []byte, err error) {
 	v := Value{Null: null}
 	if !null {
-		v, err = Parse(t, text)
+		v, err = z.Parse(t, text)
 	}
 	return AppendElement(dst, t, v), err
 }
 
-func parseArray(elem Type, text string) (array []byte, err error) {
+func (z Zone) parseArray(elem Type, text string) (array []byte, err error) {
 	s := scanner{trimSpace(text)}
 	if s.peek() == '[' && strings.Contains(text, "]=") {
 		return nil, errLowerBound
@@ -40,7 +40,7 @@ func parseArray(elem Type, text string) (array []byte, err error) {
 		if !ok {
 			return nil, malformed("array", text, "An element is missing or wrongly quoted.")
 		}
-		if array, err = appendParsedElement(array, elem, element, null); err != nil {
+		if array, err = z.appendParsedElement(array, elem, element, null); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +74,7 @@ func (s *scanner) arrayElement() (element string, null, ok bool) {
 	return string(unescaped) + element, null, ok && (s.peek() == ',' || s.peek() == '}')
 }
 
-func parseRow(t Type, text string) (row []byte, err error) {
+func (z Zone) parseRow(t Type, text string) (row []byte, err error) {
 	s := scanner{trimSpace(text)}
 	if !s.accept('(') {
 		return nil, malformed("record", text, "Missing left parenthesis.")
@@ -87,7 +87,7 @@ func parseRow(t Type, text string) (row []byte, err error) {
 		if s.done() {
 			return nil, malformed("record", text, "Unexpected end of input.")
 		}
-		if row, err = appendParsedElement(row, field.Type, content, null); err != nil {
+		if row, err = z.appendParsedElement(row, field.Type, content, null); err != nil {
 			return nil, err
 		}
 	}
@@ -113,12 +113,12 @@ func (s *scanner) rowField() string {
 	return string(content)
 }
 
-func appendArray(dst []byte, t Type, encoded string) []byte {
+func (z Zone) appendArray(dst []byte, t Type, encoded string) []byte {
 	dst = append(dst, '{')
 	for e := t.Elements(encoded); e.More(); {
 		if v, start := e.Next(), len(dst); v.Null {
 			dst = append(dst, "NULL"...)
-		} else if dst = AppendText(dst, t.Elem(), v); needsQuotes(dst[start:], `{}`) || bytes.EqualFold(dst[start:], []byte("null")) {
+		} else if dst = z.AppendText(dst, t.Elem(), v); needsQuotes(dst[start:], `{}`) || bytes.EqualFold(dst[start:], []byte("null")) {
 			dst = quoteTail(dst, start, '\\')
 		}
 		if e.More() {
@@ -128,12 +128,12 @@ func appendArray(dst []byte, t Type, encoded string) []byte {
 	return append(dst, '}')
 }
 
-func appendRow(dst []byte, t Type, encoded string) []byte {
+func (z Zone) appendRow(dst []byte, t Type, encoded string) []byte {
 	dst = append(dst, '(')
 	for e := t.Elements(encoded); e.More(); {
 		field, start := e.Type(), len(dst)
 		if v := e.Next(); !v.Null {
-			if dst = AppendText(dst, field, v); needsQuotes(dst[start:], `()`) {
+			if dst = z.AppendText(dst, field, v); needsQuotes(dst[start:], `()`) {
 				dst = quoteTail(dst, start, '"')
 			}
 		}

@@ -24,7 +24,7 @@ func Parse(t Type, text string) (v Value, err error) {
 	case Numeric:
 		v.Decimal, err = parseDecimal(t, text)
 	case Date, Timestamp, Timestamptz:
-		v.Int, err = parseMoment(t, text)
+		v.Int, err = parseMoment(t, text, Zone{})
 	case Interval:
 		v.Span, err = parseSpan(text)
 	case Time:
@@ -39,10 +39,10 @@ func Parse(t Type, text string) (v Value, err error) {
 		if t.Vector {
 			v.Text, err = asText(parseVector(t.Elem(), text))
 		} else {
-			v.Text, err = asText(parseArray(t.Elem(), text))
+			v.Text, err = asText(Zone{}.parseArray(t.Elem(), text))
 		}
 	case Row:
-		v.Text, err = asText(parseRow(t, text))
+		v.Text, err = asText(Zone{}.parseRow(t, text))
 	case Unknown, Text, Varchar:
 		v.Text, err = parseText(t, text)
 	default:
@@ -87,9 +87,9 @@ func AppendText(dst []byte, t Type, v Value) []byte {
 		if t.Vector {
 			return appendVector(dst, t, v.Text)
 		}
-		return appendArray(dst, t, v.Text)
+		return Zone{}.appendArray(dst, t, v.Text)
 	case Row:
-		return appendRow(dst, t, v.Text)
+		return Zone{}.appendRow(dst, t, v.Text)
 	default:
 		return append(dst, v.Text...)
 	}

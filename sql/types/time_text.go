@@ -17,8 +17,8 @@ type moment struct {
 	zone                 Zone
 }
 
-func parseMoment(t Type, text string) (int64, error) {
-	m := moment{scanner: scanner{trimSpace(text)}}
+func parseMoment(t Type, text string, zone Zone) (int64, error) {
+	m := moment{scanner: scanner{trimSpace(text)}, zone: zone}
 	if !m.scanDate() || !m.scanTime() {
 		return parseSpecialMoment(t.Kind, text)
 	}
@@ -235,7 +235,7 @@ func (m *moment) scanOffset(k Kind, text string) error {
 	if hours > 15 || minutes > 59 || seconds > 59 {
 		return sql.Errorf(sql.InvalidTimeZoneDisplacement, "time zone displacement out of range: %s", quote(text))
 	}
-	if m.zone.east = hours*MicrosPerHour + minutes*MicrosPerMinute + seconds*MicrosPerSecond; negative {
+	if m.zone = (Zone{east: hours*MicrosPerHour + minutes*MicrosPerMinute + seconds*MicrosPerSecond}); negative {
 		m.zone.east = -m.zone.east
 	}
 	return nil

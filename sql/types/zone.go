@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // Zone names must work on a machine with no zone files.
-
-	"github.com/millrace-sql/millrace/sql"
 )
 
 // A Zone converts between UTC and local time. The zero Zone is UTC.
@@ -16,6 +14,8 @@ type Zone struct {
 	rules *time.Location
 	// east is the fixed offset in microseconds.
 	east int64
+	// name is set by SessionZone.
+	name string
 }
 
 // abbreviations are fixed offsets in minutes east. As in PostgreSQL they come before
@@ -31,13 +31,13 @@ var abbreviations = map[string]int64{
 // loadedZones maps names to their *time.Location, since loading one reads a file.
 var loadedZones sync.Map
 
+// fileMark says, as in POSIX, that a name such as :CET is that of a zone's rules and no abbreviation.
+const fileMark = ":"
+
 // LoadZone finds a zone by IANA name, by abbreviation, or by a POSIX offset such as UTC+3, which counts westward.
 func LoadZone(name string) (Zone, error) {
 	if name == "Z" || name == "UTC" {
 		return Zone{}, nil
-	}
-	if rules, ok := loadedZones.Load(name); ok {
-		return Zone{rules: rules.(*time.Location)}, nil
 	}
 	if minutes, ok := abbreviations[strings.ToLower(name)]; ok {
 		return Zone{east: minutes * MicrosPerMinute}, nil
@@ -45,18 +45,31 @@ func LoadZone(name string) (Zone, error) {
 	if west, ok := posixOffset(name); ok {
 		return Zone{east: -west}, nil
 	}
-	for _, spelling := range []string{name, capitalize(name)} {
+	if rules := loadRules(strings.TrimPrefix(name, fileMark)); rules != nil {
+		return Zone{rules: rules}, nil
+	}
+	return Zone{}, unknownZone(name)
+}
+
+// loadRules returns nil if no IANA zone has the name.
+func loadRules(name string) *time.Location {
+	if rules, ok := loadedZones.Load(name); ok {
+		return rules.(*time.Location)
+	}
+	area, place, _ := strings.Cut(name, "/")
+	for _, spelling := range []string{
+		name, capitalize(name), strings.ToUpper(name), strings.ToUpper(area) + "/" + capitalize(place), capitalize(area) + "/" + strings.ToUpper(place),
+	} {
 		// Go reads "" as UTC and "Local" as this machine's zone, and so does a system's "localtime" file.
 		if spelling == "" || spelling[0] < 'A' || spelling[0] > 'Z' || spelling == "Local" || spelling != path.Clean(spelling) {
 			continue
 		}
-		if rules, err := time.LoadLocation(spelling); err == nil {
+		if rules, err := time.LoadLocation(strings.Clone(spelling)); err == nil {
 			loadedZones.Store(strings.Clone(name), rules)
-			return Zone{rules: rules}, nil
+			return rules
 		}
 	}
-	return Zone{}, sql.Errorf(sql.InvalidParameterValue, "time zone %s not recognized", quote(name)).
-		WithHint("Use an IANA name such as Europe/Paris.")
+	return nil
 }
 
 // capitalize spells a name as nearly all IANA names are spelled.
@@ -70,9 +83,18 @@ func capitalize(name string) string {
 	return string(spelled)
 }
 
+// posixName takes the abbreviation that starts a POSIX zone: letters, or anything in angle brackets.
+func (s *scanner) posixName() string {
+	if !s.accept('<') {
+		return s.take(isLetter)
+	}
+	defer s.accept('>')
+	return s.take(func(c byte) bool { return c == '+' || c == '-' || c == ':' || isDigit(c) || isLetter(c) })
+}
+
 func posixOffset(name string) (west int64, ok bool) {
 	s := scanner{name}
-	s.take(isLetter)
+	s.posixName()
 	negative, hours, minutes := s.minus(), s.take(isDigit), "0"
 	if s.accept(':') {
 		minutes = s.take(isDigit)

@@ -42,7 +42,7 @@ func arrayKernel(e scalar.Expr) kernel {
 	case "array_remove", "array_replace":
 		return given(1, arrayReplace(args))
 	case "array_to_string":
-		return given(2, arrayToString(args[0].Type))
+		return given(2, arrayToString(args[0].Type, zoneOf(e)))
 	case "@>", "&&":
 		return given(2, arrayContains(args[0].Type, e.Op == "&&"))
 	case "<@":
@@ -159,13 +159,13 @@ func arrayContains(t types.Type, anyWillDo bool) kernel {
 	})
 }
 
-func arrayToString(t types.Type) kernel {
+func arrayToString(t types.Type, zone types.Zone) kernel {
 	return building(func(dst []byte, c *call, row int) ([]byte, error) {
 		showsNulls, separator, limit := len(c.args) == 3 && c.args[2].valid.has(row), "", len(dst)+maxTextBytes
 		for elements := t.Elements(c.args[0].texts[row]); elements.More() && len(dst) <= limit; {
 			switch element := elements.Next(); {
 			case !element.Null:
-				dst = types.AppendText(append(dst, separator...), t.Elem(), element)
+				dst = zone.AppendText(append(dst, separator...), t.Elem(), element)
 			case showsNulls:
 				dst = append(append(dst, separator...), c.args[2].texts[row]...)
 			default:

@@ -17,9 +17,12 @@ func cast(e scalar.Expr, arg node) node {
 		return nil
 	}
 	if from.Kind == to.Kind && from != to && (to.Kind == types.Array || to.Kind == types.Row) {
-		return strict(castParts(e.Op, from, to), arg)
+		return strict(castParts(e), arg)
 	}
-	if k := conversion(from, to); k != nil {
+	if e.Zone != "" && !from.IsText() && !to.IsText() {
+		return castInZone(e, arg)
+	}
+	if k := conversion(from, to, zoneOf(e)); k != nil {
 		arg = strict(k, arg)
 	}
 	switch {
@@ -32,14 +35,14 @@ func cast(e scalar.Expr, arg node) node {
 	case to.Kind != types.Varchar:
 		return strict(unary(func(micros int64) (int64, error) { return types.FitTimestamp(to, micros) }), arg)
 	case e.Op == scalar.OpAssign:
-		return strict(layoutOf(to).parse(to), arg)
+		return strict(layoutOf(to).parse(to, types.Zone{}), arg)
 	default:
 		return strict(total(func(s string) string { return left(s, int64(to.Precision)) }), arg)
 	}
 }
 
 // conversion returns the kernel of a valid cast, or nil if values keep their form.
-func conversion(source, to types.Type) kernel {
+func conversion(source, to types.Type, zone types.Zone) kernel {
 	from, fromLayout, toLayout := source.Kind, source.Layout(), to.Layout()
 	switch {
 	case from == to.Kind, source.IsText() && to.IsText() && to.Kind != types.Name && to.Kind != types.Char:
@@ -49,15 +52,15 @@ func conversion(source, to types.Type) kernel {
 			return types.AppendParsedJSON(dst, c.args[0].texts[row])
 		})
 	case source.IsText():
-		return layoutOf(to).parse(to)
+		return layoutOf(to).parse(to, zone)
 	case to.Kind == types.Name || to.Kind == types.Char:
 		l := layoutOf(source)
 		return each(func(c *call, row int) (string, error) {
-			v, err := types.Parse(to, string(types.AppendText(nil, source, l.value(c.args[0], row))))
+			v, err := types.Parse(to, string(zone.AppendText(nil, source, l.value(c.args[0], row))))
 			return v.Text, err
 		})
 	case to.IsText():
-		return toText(source)
+		return toText(source, zone)
 	case from == types.OID || from.IsReference() || to.Kind == types.OID:
 		return oidConversion(from, to.Kind)
 	case from == types.JSONB:
@@ -191,12 +194,12 @@ func timestampsToDates(c *call) {
 	}
 }
 
-func toText(from types.Type) kernel {
+func toText(from types.Type, zone types.Zone) kernel {
 	if from.Kind == types.Bool {
 		return total(strconv.FormatBool)
 	}
 	l := layoutOf(from)
 	return building(func(dst []byte, c *call, row int) ([]byte, error) {
-		return types.AppendText(dst, from, l.value(c.args[0], row)), nil
+		return zone.AppendText(dst, from, l.value(c.args[0], row)), nil
 	})
 }

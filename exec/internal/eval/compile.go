@@ -10,6 +10,10 @@ import (
 )
 
 func compile(e scalar.Expr, now time.Time) (node, error) {
+	zone, err := e.TimeZone()
+	if err != nil {
+		return nil, err
+	}
 	switch e.Op {
 	case scalar.OpColumn:
 		return &input{position: e.Column}, nil
@@ -17,14 +21,13 @@ func compile(e scalar.Expr, now time.Time) (node, error) {
 		value, err := e.Value()
 		return newConstant(e.Type, value), err
 	case "now", "localtimestamp", "proctime":
-		return newConstant(e.Type, types.Value{Int: now.UnixMicro()}), nil
+		return newConstant(e.Type, types.Value{Int: zone.ToLocal(now.UnixMicro())}), nil
 	case "current_date":
-		today, _ := types.SplitTimestamp(now.UnixMicro())
+		today, _ := types.SplitTimestamp(zone.ToLocal(now.UnixMicro()))
 		return newConstant(e.Type, types.Value{Int: today}), nil
 	}
 	args := make([]node, len(e.Args))
 	for i, arg := range e.Args {
-		var err error
 		if args[i], err = compile(arg, now); err != nil {
 			return nil, err
 		}

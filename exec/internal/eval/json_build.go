@@ -14,11 +14,11 @@ var (
 
 // jsonBuildKernel finds the functions that make a jsonb of values of any type. They look at NULLs themselves.
 func jsonBuildKernel(e scalar.Expr) kernel {
-	b := &jsonBuilder{args: argumentsOf(e)}
+	b := &jsonBuilder{args: argumentsOf(e), zone: zoneOf(e)}
 	switch e.Op {
 	case "to_jsonb":
 		return given(1, building(func(dst []byte, c *call, row int) ([]byte, error) {
-			return types.AppendJSON(dst, b.args[0].Type, b.args[0].at(c, row)), nil
+			return b.zone.AppendJSON(dst, b.args[0].Type, b.args[0].at(c, row)), nil
 		}))
 	case "jsonb_build_array":
 		return building(b.appendArray)
@@ -31,12 +31,13 @@ func jsonBuildKernel(e scalar.Expr) kernel {
 
 type jsonBuilder struct {
 	args       []argument
+	zone       types.Zone
 	key, value []byte
 }
 
 // convert returns an argument as JSON, which lasts until the next call.
 func (b *jsonBuilder) convert(c *call, arg, row int) types.JSON {
-	b.value = types.AppendJSON(b.value[:0], b.args[arg].Type, b.args[arg].at(c, row))
+	b.value = b.zone.AppendJSON(b.value[:0], b.args[arg].Type, b.args[arg].at(c, row))
 	return types.JSON(view(b.value))
 }
 

@@ -26,7 +26,7 @@ type layout interface {
 	// extreme returns the kernel of greatest for a sign of 1, and of least for -1.
 	extreme(sign int) kernel
 	member(list []types.Value) kernel
-	parse(t types.Type) kernel
+	parse(t types.Type, zone types.Zone) kernel
 	// produce makes a kernel of a function whose result may be NULL, and whose type is known only at run time.
 	produce(f func(c *call, row int) types.Value) kernel
 }
@@ -150,9 +150,9 @@ func (l elements[T]) member(list []types.Value) kernel {
 	})
 }
 
-func (l elements[T]) parse(t types.Type) kernel {
+func (l elements[T]) parse(t types.Type, zone types.Zone) kernel {
 	return unary(func(text string) (T, error) {
-		value, err := types.Parse(t, text)
+		value, err := zone.Parse(t, text)
 		return l.unwrap(value), err
 	})
 }

@@ -127,10 +127,11 @@ func (n *inner) eval(values ...types.Value) (types.Value, error) {
 }
 
 // castParts casts each element of an array, or each field of a row.
-func castParts(op scalar.Op, from, to types.Type) kernel {
+func castParts(e scalar.Expr) kernel {
+	from, to := e.Args[0].Type, e.Type
 	var casts []*inner
 	add := func(from, to types.Type) {
-		casts = append(casts, newInner(scalar.Expr{Op: op, Type: to, Args: []scalar.Expr{scalar.Column(0, from)}}))
+		casts = append(casts, newInner(scalar.Expr{Op: e.Op, Type: to, Args: []scalar.Expr{scalar.Column(0, from)}}.InZone(zoneOf(e))))
 	}
 	if to.Kind == types.Array {
 		add(from.Elem(), to.Elem())

@@ -13,9 +13,9 @@ import (
 func anyValueKernel(e scalar.Expr) kernel {
 	switch e.Op {
 	case "concat_ws":
-		return given(1, concatWithSeparator(argumentsOf(e)))
+		return given(1, concatWithSeparator(argumentsOf(e), zoneOf(e)))
 	case "format":
-		return given(1, building((&formatter{args: argumentsOf(e)}).appendRow))
+		return given(1, building((&formatter{args: argumentsOf(e), zone: zoneOf(e)}).appendRow))
 	case "quote_nullable":
 		return building(func(dst []byte, c *call, row int) ([]byte, error) {
 			if !c.args[0].valid.has(row) {
@@ -46,12 +46,12 @@ func typeName(t types.Type) string {
 	return t.Kind.String()
 }
 
-func concatWithSeparator(args []argument) kernel {
+func concatWithSeparator(args []argument, zone types.Zone) kernel {
 	return building(func(dst []byte, c *call, row int) ([]byte, error) {
 		separator, limit := "", len(dst)+maxTextBytes
 		for i := 1; i < len(args) && len(dst) <= limit; i++ {
 			if value := args[i].at(c, row); !value.Null {
-				dst, separator = types.AppendText(append(dst, separator...), args[i].Type, value), c.args[0].texts[row]
+				dst, separator = zone.AppendText(append(dst, separator...), args[i].Type, value), c.args[0].texts[row]
 			}
 		}
 		return dst, nil
@@ -61,6 +61,7 @@ func concatWithSeparator(args []argument) kernel {
 // A formatter computes format().
 type formatter struct {
 	args          []argument
+	zone          types.Zone
 	plain, quoted []byte
 }
 
@@ -132,7 +133,7 @@ func (s *specifier) read(text string) (rest string, _ error) {
 
 func (f *formatter) appendValue(dst []byte, s specifier, value types.Value) (_ []byte, err error) {
 	if f.plain = f.plain[:0]; !value.Null {
-		f.plain = types.AppendText(f.plain, f.args[s.position].Type, value)
+		f.plain = f.zone.AppendText(f.plain, f.args[s.position].Type, value)
 	}
 	switch {
 	case s.verb == 's':

@@ -18,30 +18,27 @@ func timeKernel(e scalar.Expr) kernel {
 	case "+", "-", "*", "/":
 		return timeArithmetic(e)
 	case "extract":
-		return extract(e.Args[1].Type.Kind, fieldValue.decimal)
+		return extract(e.Args[1].Type.Kind, zoneOf(e), fieldValue.decimal)
 	case "date_part":
 		// Unlike extract, it takes a date for a timestamp.
 		if e.Args[1].Type.Kind == types.Date {
 			return extractFromMidnight()
 		}
-		return extract(e.Args[1].Type.Kind, fieldValue.float)
+		return extract(e.Args[1].Type.Kind, zoneOf(e), fieldValue.float)
 	case "date_trunc":
-		if len(e.Args) == 3 {
-			return truncateInZone()
-		}
-		return dateTrunc(e.Type.Kind)
+		return dateTrunc(e)
 	case "date_bin":
 		return each(dateBin)
 	case "timezone":
 		return atTimeZone(e.Args[0].Type.Kind, e.Type.Kind == types.Timestamp)
 	case "to_timestamp", "to_date":
 		if len(e.Args) == 2 {
-			return readTime(string(e.Op), e.Type.Kind)
+			return readTime(string(e.Op), e.Type.Kind, zoneOf(e))
 		}
 		return unary(secondsToTimestamp)
 	case "to_char":
 		if k := e.Args[0].Type.Kind; isMoment(k) || k == types.Interval {
-			return printTime(k)
+			return printTime(k, zoneOf(e))
 		}
 	}
 	return nil
@@ -65,9 +62,9 @@ func timeArithmetic(e scalar.Expr) kernel {
 		}
 		return swapped(total2(types.SpanBetween))
 	case isMoment(first):
-		return shift(first, last, e.Op == "-")
+		return shift(first, last, e.Op == "-", zoneOf(e))
 	case isMoment(last):
-		return swapped(shift(last, first, false))
+		return swapped(shift(last, first, false, zoneOf(e)))
 	case e.Type.Kind != types.Interval:
 		return nil
 	case len(e.Args) == 1:
@@ -98,7 +95,7 @@ func clockArithmetic(other types.Kind, subtract bool) kernel {
 }
 
 // shift moves a date or timestamp by days or by an interval.
-func shift(moment, amount types.Kind, backward bool) kernel {
+func shift(moment, amount types.Kind, backward bool, zone types.Zone) kernel {
 	sign, unit := 1-2*boolToInt(backward), int64(1)
 	if amount != types.Interval {
 		return binary(func(date, days int64) (int64, error) { return types.CheckDate(date + sign*days) })
@@ -112,7 +109,7 @@ func shift(moment, amount types.Kind, backward bool) kernel {
 				return 0, err
 			}
 		}
-		return types.AddSpan(at*unit, by)
+		return zone.AddSpan(at*unit, by)
 	})
 }
 

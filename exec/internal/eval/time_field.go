@@ -2,10 +2,10 @@ package eval
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
@@ -54,8 +54,6 @@ var dateFields = map[string]func(days int64) int64{
 	"week":    func(days int64) int64 { return (dayOfYear(monday(days)+3) + 6) / 7 },
 }
 
-var zoneFields = []string{"timezone", "timezone_hour", "timezone_minute"}
-
 // unitMicros and unitMonths hold the lengths of the units that date_trunc takes, but for the week.
 var (
 	unitMicros = map[string]int64{
@@ -88,7 +86,7 @@ func unitError(word string, k types.Kind, known bool) error {
 }
 
 func isUnit(name string) bool {
-	return unitMicros[name] != 0 || unitMonths[name] != 0 || name == "week" || slices.Contains(zoneFields, name)
+	return unitMicros[name] != 0 || unitMonths[name] != 0 || name == "week" || zoneFields[name] != nil
 }
 
 // byUnit makes a kernel whose first argument names a unit, for which find returns a function or nil.
@@ -109,7 +107,7 @@ func byUnit[A, R element](k types.Kind, known func(string) bool, find func(unit 
 	})
 }
 
-func extract[R element](k types.Kind, convert func(fieldValue) R) kernel {
+func extract[R element](k types.Kind, zone types.Zone, convert func(fieldValue) R) kernel {
 	switch k {
 	case types.Interval:
 		return extractBy(k, spanField, convert)
@@ -117,14 +115,16 @@ func extract[R element](k types.Kind, convert func(fieldValue) R) kernel {
 		return extractBy(k, dateField, convert)
 	case types.Time:
 		return extractBy(k, timeField, convert)
+	case types.Timestamptz:
+		return extractBy(k, func(unit string) func(int64) fieldValue { return instantField(zone, unit) }, convert)
 	default:
-		return extractBy(k, func(unit string) func(int64) fieldValue { return timestampField(k, unit) }, convert)
+		return extractBy(k, timestampField, convert)
 	}
 }
 
 func extractFromMidnight() kernel {
 	return extractBy(types.Timestamp, func(unit string) func(int64) fieldValue {
-		if read := timestampField(types.Timestamp, unit); read != nil {
+		if read := timestampField(unit); read != nil {
 			return func(days int64) fieldValue { return read(days * types.MicrosPerDay) }
 		}
 		return nil
@@ -153,12 +153,12 @@ func dateField(unit string) func(days int64) fieldValue {
 
 func timeField(unit string) func(micros int64) fieldValue {
 	if unit == "epoch" {
-		return timestampField(types.Timestamp, unit)
+		return timestampField(unit)
 	}
 	return clockFields[unit]
 }
 
-func timestampField(k types.Kind, unit string) func(micros int64) fieldValue {
+func timestampField(unit string) func(micros int64) fieldValue {
 	switch readDate, readClock := dateFields[unit], clockFields[unit]; {
 	case readDate != nil:
 		return func(micros int64) fieldValue {
@@ -169,8 +169,6 @@ func timestampField(k types.Kind, unit string) func(micros int64) fieldValue {
 		return func(micros int64) fieldValue { return readClock(micros - floorTo(micros, types.MicrosPerDay)) }
 	case unit == "epoch":
 		return func(micros int64) fieldValue { return fieldValue{part: micros, scale: 6} }
-	case k == types.Timestamptz && slices.Contains(zoneFields, unit):
-		return func(int64) fieldValue { return fieldValue{} }
 	default:
 		return nil
 	}
@@ -201,11 +199,18 @@ func spanSeconds(s types.Span) fieldValue {
 	return fieldValue{int64(s.Months/12)*(365.25*secondsPerDay) + days*secondsPerDay, s.Micros, 6}
 }
 
-func dateTrunc(k types.Kind) kernel {
-	if k == types.Interval {
+func dateTrunc(e scalar.Expr) kernel {
+	switch k, zone := e.Type.Kind, zoneOf(e); {
+	case len(e.Args) == 3:
+		load := remember(types.LoadZone)
+		return truncateInZone(func(c *call, row int) (types.Zone, error) { return load(c.args[2].texts[row]) })
+	case e.Zone != "":
+		return truncateInZone(func(*call, int) (types.Zone, error) { return zone, nil })
+	case k == types.Interval:
 		return byUnit(k, isUnit, truncateSpan)
+	default:
+		return byUnit(k, isUnit, truncateTimestamp)
 	}
-	return byUnit(k, isUnit, truncateTimestamp)
 }
 
 func truncateTimestamp(unit string) func(int64) (int64, error) {
@@ -228,34 +233,6 @@ func truncateTimestamp(unit string) func(int64) (int64, error) {
 		months := floorTo(year*12+month-1-first, step) + first
 		return checkTimestamp(types.DateOf(months/12, months%12+1, 1) * types.MicrosPerDay)
 	}
-}
-
-// truncateInZone cuts local time. Below a day the offset stays, so an hour that clocks repeat is two hours.
-func truncateInZone() kernel {
-	load, lookUp := remember(types.LoadZone), remember(func(word string) (string, error) { return types.UnitName(word), nil })
-	truncation := remember(func(unit string) (func(int64) (int64, error), error) { return truncateTimestamp(unit), nil })
-	return each(func(c *call, row int) (int64, error) {
-		zone, err := load(c.args[2].texts[row])
-		if err != nil {
-			return 0, err
-		}
-		unit, _ := lookUp(c.args[0].texts[row])
-		truncate, _ := truncation(unit)
-		if truncate == nil {
-			return 0, unitError(c.args[0].texts[row], types.Timestamptz, isUnit(unit))
-		}
-		at := c.args[1].ints[row]
-		local := zone.ToLocal(at)
-		start, err := truncate(local)
-		switch {
-		case err != nil:
-			return 0, err
-		case unitMicros[unit] != 0 && unit != "day":
-			return checkTimestamp(at - (local - start))
-		default:
-			return checkTimestamp(zone.ToUTC(start))
-		}
-	})
 }
 
 func truncateSpan(unit string) func(types.Span) (types.Span, error) {

@@ -21,11 +21,12 @@ func calendarKernel(e scalar.Expr) kernel {
 	case "make_time":
 		return each(func(c *call, row int) (int64, error) { return makeTime(c.args, row) })
 	case "make_timestamp", "make_timestamptz":
-		return makeTimestamp()
+		return makeTimestamp(zoneOf(e))
 	case "make_interval":
 		return each(makeInterval)
 	case "age":
-		return total2(age)
+		zone := zoneOf(e)
+		return total2(func(a, b int64) types.Span { return age(zone.ToLocal(a), zone.ToLocal(b)) })
 	case "justify_hours", "justify_days", "justify_interval":
 		hours, days := e.Op != "justify_days", e.Op != "justify_hours"
 		return unary(func(s types.Span) (types.Span, error) { return justify(s, hours, days) })
@@ -59,7 +60,7 @@ func makeTime(args []*column, row int) (int64, error) {
 	return 0, sql.Errorf(sql.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02g", hour, minute, second)
 }
 
-func makeTimestamp() kernel {
+func makeTimestamp(zone types.Zone) kernel {
 	load := remember(zoneOrOffset)
 	return each(func(c *call, row int) (int64, error) {
 		days, err := makeDate(c, row)
@@ -70,7 +71,10 @@ func makeTimestamp() kernel {
 		if err != nil {
 			return 0, err
 		}
-		toUTC, err := load(c.textOr(6, row, "UTC"))
+		if len(c.args) == 6 {
+			return checkTimestamp(zone.ToUTC(days*types.MicrosPerDay + clock))
+		}
+		toUTC, err := load(c.args[6].texts[row])
 		if err != nil {
 			return 0, err
 		}

@@ -51,7 +51,7 @@ func cutKeyword(pattern string, keywords ...string) (text, rest string) {
 // timeKeywords has all of PostgreSQL's, longest first, so that none that is missing here passes for plain text.
 var timeKeywords = slices.SortedFunc(slices.Values(slices.Concat(
 	slices.Collect(maps.Keys(timeNumbers)), slices.Collect(maps.Keys(timeWords)),
-	strings.Fields("Month Mon Day Dy Y,YYY RM FX"),
+	strings.Fields("Month Mon Day Dy Y,YYY RM FX TZ TZH TZM OF"),
 )), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 
 func unsupportedPattern(text, function string) error {

@@ -77,28 +77,29 @@ var timeWords = map[string]timeWord{
 	"DAY": dayName, "DY": func(days, _ int64) string { return dayName(days, 0)[:3] },
 	"AM": meridiem("AM", "PM"), "PM": meridiem("AM", "PM"), "A.M.": meridiem("A.M.", "P.M."), "P.M.": meridiem("A.M.", "P.M."),
 	"AD": fixedWord("AD"), "BC": fixedWord("AD"), "A.D.": fixedWord("A.D."), "B.C.": fixedWord("A.D."),
-	"TZ": fixedWord("UTC"), "TZH": fixedWord("+00"), "TZM": fixedWord("00"), "OF": fixedWord("+00"),
 }
 
 var errNegativeSpanPattern = sql.Unsupported("to_char of a negative interval")
 
 // printTime is to_char. Of an interval, which is also how it gets a time, it prints only the hours and below.
-func printTime(k types.Kind) kernel {
+func printTime(k types.Kind, zone types.Zone) kernel {
 	split := remember(func(pattern string) ([]token, error) {
 		return timeTokens(pattern, "to_char", func(t token) bool {
 			number, isNumber := timeNumbers[t.keyword]
 			if k == types.Interval {
 				return number.ofClock != nil || slices.Contains([]string{"AM", "PM", "A.M.", "P.M."}, t.keyword)
 			}
-			return isNumber || timeWords[t.keyword] != nil
+			return isNumber || timeWords[t.keyword] != nil || offsetWords[t.keyword] != nil || t.keyword == "TZ"
 		})
 	})
 	return building(func(dst []byte, c *call, row int) ([]byte, error) {
-		var days, micros int64
+		var at, local, days, micros int64
 		if k == types.Interval {
 			micros = c.args[0].spans[row].Micros
 		} else {
-			days, micros = types.SplitTimestamp(c.args[0].ints[row])
+			at = c.args[0].ints[row]
+			local = zone.ToLocal(at)
+			days, micros = types.SplitTimestamp(local)
 		}
 		tokens, err := split(c.args[1].texts[row])
 		switch {
@@ -108,8 +109,13 @@ func printTime(k types.Kind) kernel {
 			return nil, errNegativeSpanPattern
 		}
 		for _, t := range tokens {
-			if t.keyword != "TZ" || k == types.Timestamptz {
+			switch {
+			case offsetWords[t.keyword] != nil:
+				dst = append(dst, offsetWord(t.keyword, local-at)...)
+			case t.keyword != "TZ":
 				dst = t.appendTime(dst, days, micros)
+			case k == types.Timestamptz:
+				dst = t.appendWord(dst, zone.Abbreviation(at))
 			}
 		}
 		return dst, err

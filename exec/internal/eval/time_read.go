@@ -68,16 +68,18 @@ type timeReader struct {
 	// parts are zero until they are read. A name counts from 1.
 	parts             [timeParts]int64
 	twelveHours, west bool
+	// zone is that of the time, until the text gives an offset.
+	zone types.Zone
 }
 
 // readTime is to_date and to_timestamp.
-func readTime(function string, result types.Kind) kernel {
+func readTime(function string, result types.Kind, zone types.Zone) kernel {
 	split := remember(func(pattern string) ([]token, error) {
 		return timeTokens(pattern, function, func(t token) bool { return readables[t.keyword].part != 0 })
 	})
 	return binary(func(text, pattern string) (int64, error) {
 		tokens, err := split(pattern)
-		r := timeReader{text: text, rest: text}
+		r := timeReader{text: text, rest: text, zone: zone}
 		if len(tokens) > 0 {
 			r.skipBlanks()
 		}
@@ -124,6 +126,9 @@ func (r *timeReader) field(t token, following []token) (err error) {
 	field := readables[t.keyword]
 	if field.part == partZoneHour {
 		r.zoneSign()
+	}
+	if field.part == partZoneHour || field.part == partZoneMinute {
+		r.zone = types.Zone{}
 	}
 	var value int64
 	if field.names != nil {
@@ -214,5 +219,5 @@ func (r *timeReader) result(k types.Kind) (int64, error) {
 		return days, nil
 	}
 	east := (60*p[partZoneHour] + p[partZoneMinute]) * (1 - 2*boolToInt(r.west))
-	return checkTimestamp(((days*24+hour)*60+p[partMinute]-east)*types.MicrosPerMinute + p[partSecond]*types.MicrosPerSecond + micros)
+	return checkTimestamp(r.zone.ToUTC(((days*24+hour)*60+p[partMinute]-east)*types.MicrosPerMinute + p[partSecond]*types.MicrosPerSecond + micros))
 }

@@ -16,7 +16,8 @@ import (
 func newFunction(spec *jobgraph.Generate) (function, []scalar.Expr, error) {
 	switch name := spec.Func; name {
 	case "generate_series":
-		return &series{kind: spec.Args[0].Type.Kind}, spec.Args, nil
+		zone, _, err := types.SessionZone(spec.Zone)
+		return &series{kind: spec.Args[0].Type.Kind, zone: zone}, spec.Args, err
 	case "unnest":
 		return newUnnest(spec.Args), spec.Args, nil
 	case "regexp_split_to_table", "string_to_table":
@@ -34,6 +35,7 @@ func newFunction(spec *jobgraph.Generate) (function, []scalar.Expr, error) {
 // A series steps from its start toward its stop. It also ends where the next value would not fit its type.
 type series struct {
 	kind           types.Kind
+	zone           types.Zone
 	at, stop, step types.Value
 	// direction is the sign of the step, and 0 once the series has ended.
 	direction int
@@ -81,7 +83,7 @@ func (s *series) advance() bool {
 	case types.Numeric:
 		s.at.Decimal, err = s.at.Decimal.Add(s.step.Decimal)
 	case types.Timestamp, types.Timestamptz:
-		s.at.Int, err = types.AddSpan(s.at.Int, s.step.Span)
+		s.at.Int, err = s.zone.AddSpan(s.at.Int, s.step.Span)
 	default:
 		before := s.at.Int
 		s.at.Int += s.step.Int

@@ -38,8 +38,11 @@ type bound struct {
 	key       scalar.SortKey
 	offset    types.Value
 	subtracts bool
-	limit     *batch.Vector
-	code      []byte
+	// zone counts the offset's days and months, and spread is how much its own offsets differ.
+	zone   types.Zone
+	spread int64
+	limit  *batch.Vector
+	code   []byte
 
 	cursor cursor
 }
@@ -72,7 +75,9 @@ func (e *engine) newBound(frame logical.Frame, isEnd bool) (*bound, error) {
 	b.measure, b.key, b.offset = inValues, e.spec.Order[0], offset
 	b.subtracts = spec.Kind == logical.Preceding != b.key.Descending
 	b.limit = batch.NewVector(e.env.Inputs[0][b.key.Column].Type)
-	return b, nil
+	b.zone, _, err = types.SessionZone(spec.Zone)
+	b.spread = b.zone.Spread()
+	return b, err
 }
 
 // of returns the bound of a row's frame.
@@ -91,12 +96,12 @@ func (b *bound) of(position int64, item state.ID) int64 {
 }
 
 // wobble is how far the bound can go back from one row to a later one. Months do that:
-// a month before 23:00 on March 30 is later than a month before 01:00 on March 31.
+// a month before 23:00 on March 30 is later than a month before 01:00 on March 31. So does a change of the clocks.
 func (b *bound) wobble() int64 {
 	if b.offset.Span.Months != 0 {
-		return types.MicrosPerDay
+		return types.MicrosPerDay + 2*b.spread
 	}
-	return 0
+	return 2 * b.spread
 }
 
 // cut returns where the bound of a RANGE frame lies, after widening the frame by some microseconds.
@@ -221,7 +226,7 @@ func (b *bound) shiftMoment(moment, widen int64) (types.Value, fit) {
 		span, err = span.Neg()
 	}
 	if err == nil {
-		moment, err = types.AddSpan(moment, span)
+		moment, err = b.zone.AddSpan(moment, span)
 	}
 	if err != nil || !isDate {
 		return types.Value{Int: moment + widen}, fitUnless(err)

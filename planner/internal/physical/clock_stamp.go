@@ -36,7 +36,7 @@ func timeAs(call, time scalar.Expr) scalar.Expr {
 	if call.Type.Equal(time.Type) {
 		return time
 	}
-	return scalar.Expr{Op: scalar.OpCast, Type: call.Type, Args: []scalar.Expr{time}}
+	return scalar.Expr{Op: scalar.OpCast, Type: call.Type, Args: []scalar.Expr{time}, Zone: call.Zone}
 }
 
 // helperColumn returns a column to follow the given ones. Its id is negative, as none of a logical plan is.

@@ -18,12 +18,21 @@ const longestOffset = 1 << 55
 type timeSum struct {
 	multiples map[int]int64
 	offset    int64
+	// doubt is how far the sum may be off, because a zone's days are not all alike.
+	doubt int64
 }
 
 // add adds e, times sign, and reports whether e is made only of timestamps, constant intervals, plus and minus.
-// A day is always 24 hours, as time zones are UTC. A month has no one length.
+// A day counts as 24 hours. A month has no one length.
 func (s *timeSum) add(e scalar.Expr, sign int64) bool {
 	isTime := func(t types.Type) bool { return t.Kind == types.Timestamp || t.Kind == types.Timestamptz }
+	zone, err := e.TimeZone()
+	if err != nil {
+		return false
+	}
+	if s.doubt += zone.Spread(); e.Op == scalar.OpCast && e.Zone != "" {
+		s.doubt += types.MicrosPerDay
+	}
 	switch {
 	case e.Op == scalar.OpColumn && isTime(e.Type):
 		s.multiples[e.Column] += sign
@@ -49,8 +58,9 @@ func (s *timeSum) add(e scalar.Expr, sign int64) bool {
 }
 
 // limitOn returns what a comparison says of the right time less the left time, if it speaks of nothing else.
-func limitOn(times [2]int, e scalar.Expr) (jobgraph.JoinInterval, bool) {
-	limit := jobgraph.JoinInterval{Least: math.MinInt64, Greatest: math.MaxInt64}
+// The limit is exact if the comparison says no more than that.
+func limitOn(times [2]int, e scalar.Expr) (limit jobgraph.JoinInterval, exact bool) {
+	limit = jobgraph.JoinInterval{Least: math.MinInt64, Greatest: math.MaxInt64}
 	difference := timeSum{multiples: map[int]int64{}}
 	if !slices.Contains([]scalar.Op{"<", "<=", "=", ">=", ">"}, e.Op) || !difference.add(e.Args[0], 1) || !difference.add(e.Args[1], -1) {
 		return limit, false
@@ -65,12 +75,12 @@ func limitOn(times [2]int, e scalar.Expr) (jobgraph.JoinInterval, bool) {
 	}
 	isUpper := (e.Op == "<" || e.Op == "<=") == (sign > 0)
 	if isUpper || e.Op == "=" {
-		limit.Greatest = at - gap
+		limit.Greatest = at - gap + difference.doubt
 	}
 	if !isUpper || e.Op == "=" {
-		limit.Least = at + gap
+		limit.Least = at + gap - difference.doubt
 	}
-	return limit, true
+	return limit, difference.doubt == 0
 }
 
 // findInterval looks for event times of the two sides that the condition keeps within a constant distance,
@@ -89,9 +99,9 @@ func (j *joining) findInterval() bool {
 func (j *joining) tryInterval(times [2]int) bool {
 	interval := jobgraph.JoinInterval{Least: math.MinInt64, Greatest: math.MaxInt64}
 	narrows := func(e scalar.Expr) bool {
-		limit, ok := limitOn(times, e)
+		limit, exact := limitOn(times, e)
 		interval.Least, interval.Greatest = max(interval.Least, limit.Least), min(interval.Greatest, limit.Greatest)
-		return ok
+		return exact
 	}
 	rest := slices.DeleteFunc(slices.Clone(j.rest), narrows)
 	for _, key := range j.keys {

@@ -24,14 +24,35 @@ func scanLimits(n *logical.Scan, conditions []scalar.Expr) (limits []jobgraph.Co
 			id, ok := orderedColumn(e)
 			if ok && other.Type.Kind == e.Type.Kind && fixedForStatement(other) {
 				at := slices.IndexFunc(n.Output, func(c logical.Column) bool { return c.ID == id })
-				limits = append(limits, jobgraph.ColumnLimit{Column: n.Positions[at], Op: ops[side], Value: other})
+				limit := jobgraph.ColumnLimit{Column: n.Positions[at], Op: ops[side], Value: other}
+				if e.Zone == "" {
+					limits = append(limits, limit)
+				} else {
+					limits = append(limits, inAnyZone(limit)...)
+				}
 			}
 		}
 	}
 	return limits
 }
 
-// orderedColumn returns the column whose stored integers are the values of e. Both kinds of timestamp count in UTC.
+// inAnyZone widens a limit on an instant into limits on its local time, which is less than a day away.
+func inAnyZone(limit jobgraph.ColumnLimit) (limits []jobgraph.ColumnLimit) {
+	day := scalar.Const(types.Of(types.Interval), types.Value{Span: types.Span{Micros: types.MicrosPerDay}})
+	add := func(comparison, shift scalar.Op) {
+		value := scalar.Expr{Op: shift, Type: instant, Args: []scalar.Expr{limit.Value, day}}
+		limits = append(limits, jobgraph.ColumnLimit{Column: limit.Column, Op: comparison, Value: value})
+	}
+	if limit.Op[0] != '<' {
+		add(">=", "-")
+	}
+	if limit.Op[0] != '>' {
+		add("<=", "+")
+	}
+	return limits
+}
+
+// orderedColumn returns the column whose stored integers are the values of e, but for the offset of e's zone.
 func orderedColumn(e scalar.Expr) (int, bool) {
 	if e.Op == scalar.OpCast && e.Type.Equal(types.Of(types.Timestamptz)) && e.Args[0].Type.Kind == types.Timestamp {
 		e = e.Args[0]

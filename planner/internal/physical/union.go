@@ -100,7 +100,7 @@ func (b *Builder) generate(n *logical.Generate) (Stream, error) {
 	if err != nil {
 		return Stream{}, err
 	}
-	spec := &jobgraph.Generate{Func: n.Func, Ordinality: n.Ordinality, Outer: n.Outer}
+	spec := &jobgraph.Generate{Func: n.Func, Ordinality: n.Ordinality, Outer: n.Outer, Zone: n.Zone}
 	for _, arg := range n.Args {
 		spec.Args = append(spec.Args, arg.Renumber(in.Position))
 	}

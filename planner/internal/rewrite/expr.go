@@ -62,7 +62,7 @@ func erratic(e scalar.Expr) bool {
 }
 
 // risky reports whether e may fail for some rows, so that it must not meet more rows than it would have.
-// A time moved by a constant does not count, though it could leave the calendar: time bounds must reach their join.
+// A time moved by a constant or a zone does not count, though it could leave the calendar: time bounds must reach their join.
 func risky(e scalar.Expr) bool {
 	return e.Rewrite(func(part scalar.Expr) scalar.Expr {
 		isTime := slices.Contains([]types.Kind{types.Date, types.Timestamp, types.Timestamptz}, part.Type.Kind)
@@ -71,6 +71,9 @@ func risky(e scalar.Expr) bool {
 			return scalar.Null(part.Type)
 		case isTime && (part.Op == "+" || part.Op == "-") && len(part.Args[1].Columns()) == 0 && !part.Args[0].CanFail():
 			return scalar.Column(0, part.Type)
+		case isTime && part.Op == scalar.OpCast && part.Zone != "":
+			part.Zone = ""
+			return part
 		default:
 			return part
 		}
