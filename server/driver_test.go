@@ -181,16 +181,17 @@ func TestSettings(t *testing.T) {
 	c.expect(`SELECT current_user, current_database(), version() LIKE 'PostgreSQL 15.0 (millrace %'`, "ada|shop|t")
 
 	for _, assignment := range []string{
-		`TimeZone = 'Europe/Berlin'`, `client_encoding = 'LATIN1'`, `DateStyle = 'German'`, `extra_float_digits = 0`,
-		`standard_conforming_strings = off`, `search_path = other`, `IntervalStyle = iso_8601`, `statement_timeout = soon`,
+		`client_encoding = 'LATIN1'`, `DateStyle = 'German'`, `extra_float_digits = 0`,
+		`standard_conforming_strings = off`, `search_path = other`, `IntervalStyle = iso_8601`,
 	} {
 		c.refuse("SET "+assignment, "0A000")
 	}
+	c.refuse(`SET statement_timeout = soon`, "22023")
 	c.refuse(`SET server_version = '16'`, "55P02")
 	c.refuse(`SHOW timezome`, "42704")
 	c.run(`SET client_min_messages = warning; DROP TABLE IF EXISTS t`)
 	c.noticed()
 
-	_, err := pgx.Connect(t.Context(), urlOf(running)+"?TimeZone=Asia/Tokyo")
+	_, err := pgx.Connect(t.Context(), urlOf(running)+"?DateStyle=German")
 	withCode(t, err, "0A000")
 }

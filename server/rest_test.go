@@ -98,7 +98,7 @@ func TestAPostedGraphMustBeAPlanOfItsDefinition(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		graph, err := catalog.Plan(parsed[0])
+		graph, err := catalog.Plan(parsed[0], "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -106,7 +106,7 @@ func TestAPostedGraphMustBeAPlanOfItsDefinition(t *testing.T) {
 	}
 	refused := func(definition string, graph *jobgraph.Graph, code sql.Code) {
 		t.Helper()
-		if _, err := api.Submit(t.Context(), definition, graph); err == nil || sql.AsError(err).Code != code {
+		if _, err := api.Submit(t.Context(), definition, "", graph); err == nil || sql.AsError(err).Code != code {
 			t.Errorf("%s gave %v, want %s", definition, err, code)
 		}
 	}
@@ -120,7 +120,7 @@ func TestAPostedGraphMustBeAPlanOfItsDefinition(t *testing.T) {
 
 	graph := plan(count)
 	graph.Sources()[0].Table.Options["number-of-rows"], graph.Tasks[0].Parallelism = "99", 5
-	if _, err := api.Submit(t.Context(), count, graph); err != nil {
+	if _, err := api.Submit(t.Context(), count, "", graph); err != nil {
 		t.Fatal(err)
 	}
 	c.expect(`FLUSH; SELECT count, parallelism FROM q, millrace.queries`, "10|5")

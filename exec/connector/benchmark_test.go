@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/sql/types"
 )
 
 const (
@@ -74,7 +75,7 @@ func BenchmarkCopy(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
-				reader := must(NewCopyReader(strings.NewReader(c.data), table, written("format="+c.format)))(b)
+				reader := must(NewCopyReader(strings.NewReader(c.data), table, written("format="+c.format), types.Zone{}))(b)
 				var err error
 				for err == nil {
 					_, err = reader.Next(b.Context())

@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/statement"
+	"github.com/millrace-sql/millrace/sql/types"
 )
 
 var (
@@ -26,7 +27,7 @@ var (
 
 // NewCopyReader reads all the columns of input from the data of COPY FROM STDIN, by PostgreSQL's rules.
 // It checks the options and reads nothing yet. The first bad record is an error whose detail gives the line and column.
-func NewCopyReader(in io.Reader, input *catalog.Table, written []statement.Option) (table.Reader, error) {
+func NewCopyReader(in io.Reader, input *catalog.Table, written []statement.Option, zone types.Zone) (table.Reader, error) {
 	c, charset, err := readCopyOptions(input, written, "FROM")
 	if err != nil {
 		return nil, err
@@ -34,6 +35,7 @@ func NewCopyReader(in io.Reader, input *catalog.Table, written []statement.Optio
 	if charset != nil {
 		in = charset.NewDecoder().Reader(in)
 	}
+	c.Zone = zone
 	return pgcopy.NewReader(in, input, c), nil
 }
 
@@ -46,11 +48,12 @@ type CopyWriter interface {
 }
 
 // NewCopyWriter writes rows with the columns of output as PostgreSQL does. It checks the options and writes nothing yet.
-func NewCopyWriter(out io.Writer, output *catalog.Table, written []statement.Option) (CopyWriter, error) {
+func NewCopyWriter(out io.Writer, output *catalog.Table, written []statement.Option, zone types.Zone) (CopyWriter, error) {
 	c, charset, err := readCopyOptions(output, written, "TO")
 	if err != nil {
 		return nil, err
 	}
+	c.Zone = zone
 	return pgcopy.NewWriter(out, output, c, charset), nil
 }
 

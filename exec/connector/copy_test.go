@@ -44,7 +44,7 @@ func binaryCopy(t testing.TB, table *catalog.Table, lines string) string {
 }
 
 func copyRows(t *testing.T, table *catalog.Table, in io.Reader, options ...string) (rows []string, _ error) {
-	reader, err := NewCopyReader(in, table, written(options...))
+	reader, err := NewCopyReader(in, table, written(options...), types.Zone{})
 	if err != nil {
 		return nil, err
 	}

@@ -62,9 +62,9 @@ func (p Parsed) Effect() Effect {
 			return EndsTransaction
 		}
 		return Transacts
-	case *ast.QueryStatement, *ast.CopyTo, *ast.Explain, *ast.Flush, *ast.ShowObjects, *ast.ShowCreate, *ast.ShowSetting:
+	case *ast.QueryStatement, *arguments, *ast.CopyTo, *ast.Explain, *ast.Flush, *ast.ShowObjects, *ast.ShowCreate, *ast.ShowSetting:
 		return Reads
-	case *ast.Set, *ast.Deallocate:
+	case *ast.Set, *ast.Deallocate, *ast.Prepare, *ast.Discard:
 		return SetsSession
 	case *ast.Subscribe, *ast.CopySubscription, *ast.Declare, *ast.Fetch, *ast.Close:
 		return Reads
@@ -182,6 +182,8 @@ func (b *binder) statement(tree ast.Statement) (statement.Statement, error) {
 		return closeCursor(s), nil
 	case *ast.Explain:
 		return b.explain(s)
+	case *arguments:
+		return b.arguments(s)
 	default:
 		return utility(tree)
 	}

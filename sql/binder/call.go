@@ -26,6 +26,11 @@ func (c *clause) call(name string, pos int, operands ...operand) (scalar.Expr, e
 	if err != nil {
 		return scalar.Expr{}, locateCallFault(err, name, pos, operands)
 	}
+	if name == "nullif" {
+		if result, err = c.nullIfInZone(operands[0], result); err != nil {
+			return scalar.Expr{}, err
+		}
+	}
 	return c.inZone(result), c.params.infer(operands, result)
 }
 

@@ -52,6 +52,10 @@ func utility(tree ast.Statement) (statement.Statement, error) {
 			return &statement.Set{Name: plainName(s.Name), Reset: s.Reset, Local: s.Local}, nil
 		}
 		return &statement.Set{Name: plainName(s.Name), Value: new(*s.Value), Local: s.Local}, nil
+	case *ast.Prepare:
+		return prepare(s)
+	case *ast.Discard:
+		return &statement.Discard{Tag: s.Tag, All: s.All}, nil
 	case *ast.Deallocate:
 		if s.Name == nil {
 			return &statement.Deallocate{}, nil

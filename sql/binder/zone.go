@@ -50,3 +50,14 @@ func (b *binder) zoneStatement() string {
 	}
 	return "SET TIME ZONE '" + b.env.Zone.Name() + "';\n"
 }
+
+// nullIfInZone keeps a local time that NULLIF compares with an instant. One that the clocks skip would not survive
+// being cast there and back.
+func (c *clause) nullIfInZone(value operand, call scalar.Expr) (scalar.Expr, error) {
+	if call.Op != scalar.OpCast || c.inZone(call).Zone == "" {
+		return call, nil
+	}
+	value, err := c.repeated("NULLIF", value)
+	args := []scalar.Expr{boolean(scalar.OpIsNull, call.Args[0]), scalar.Null(value.Type), value.Expr}
+	return scalar.Expr{Op: scalar.OpCase, Type: value.Type, Args: args}, err
+}

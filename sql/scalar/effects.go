@@ -7,10 +7,16 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
+// These are the Operator of an OpSystem that changes a setting or sees the change. Neither is computed ahead of its row.
+const (
+	SetConfig      Op = "set_config"
+	CurrentSetting Op = "current_setting"
+)
+
 // Volatile reports whether e may give two results for the same row, as random() and now() do.
 func (e Expr) Volatile() bool {
 	s, _ := e.Signature()
-	return s.Volatile || slices.ContainsFunc(e.Args, Expr.Volatile)
+	return s.Volatile || e.Operator == SetConfig || slices.ContainsFunc(e.Args, Expr.Volatile)
 }
 
 // CanFail is false only if no row can make e raise an error.

@@ -104,7 +104,7 @@ func NeedsCatalog(k Kind) error {
 
 func parseVector(elem Type, text string) (vector []byte, err error) {
 	for word := range strings.FieldsSeq(text) {
-		if vector, err = appendParsedElement(vector, elem, word, false); err != nil {
+		if vector, err = (Zone{}).appendParsedElement(vector, elem, word, false); err != nil {
 			return nil, err
 		}
 	}

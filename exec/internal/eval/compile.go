@@ -37,7 +37,7 @@ func compile(e scalar.Expr, now time.Time) (node, error) {
 		return nil, sql.Errorf(sql.InternalError, "no kernel computes %s as %s from %d arguments", e.Op, e.Type, len(args))
 	}
 	// A constant that fails stays as it is, to fail the rows that reach it.
-	if len(args) > 0 && allConstant(args) {
+	if len(args) > 0 && allConstant(args) && e.Operator != scalar.SetConfig && e.Operator != scalar.CurrentSetting {
 		if value, err := evalOnce(n, e.Type); err == nil {
 			return newConstant(e.Type, value), nil
 		}

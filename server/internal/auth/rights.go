@@ -2,6 +2,7 @@ package auth
 
 import (
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/binder"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/statement"
 )
@@ -49,7 +50,8 @@ func onlyReads(bound statement.Statement) bool {
 	switch bound.(type) {
 	case *statement.Select, *statement.CopyTo, *statement.Explain, *statement.Flush,
 		*statement.Subscribe, *statement.CopySubscription, *statement.Declare, *statement.Fetch, *statement.Close,
-		*statement.ShowObjects, *statement.ShowCreate, *statement.ShowSetting, *statement.Set, *statement.Transaction, *statement.Deallocate:
+		*statement.ShowObjects, *statement.ShowCreate, *statement.ShowSetting, *statement.Set, *statement.Transaction, *statement.Deallocate,
+		*binder.Prepare, *statement.Discard:
 		return true
 	}
 	return false

@@ -61,8 +61,11 @@ func listLanguages(_ *objects, add func(row)) {
 
 func listSettings(o *objects, add func(row)) {
 	for _, entry := range o.Settings.All() {
+		entry, unit := entry.InUnits()
 		add(row{
-			"name": text(entry.Name), "setting": text(entry.Value), "short_desc": text(entry.Description), "vartype": text("string"),
+			"name": text(entry.Name), "setting": text(entry.Value), "short_desc": text(entry.Description),
+			"unit": choose(unit == "", null, text(unit)), "vartype": text(choose(unit == "", "string", "integer")),
+			"boot_val": text(entry.Default), "reset_val": text(entry.Initial),
 			"context": text(choose(setting.Changeable(entry.Name), "user", "internal")), "pending_restart": no,
 		})
 	}

@@ -41,14 +41,14 @@ type conn struct {
 	running atomic.Pointer[portal]
 
 	session    Session
-	statements map[string]*prepared
+	statements PreparedByName
 	portals    map[string]*portal
 	// skipping is set from an error in the extended protocol until Sync.
 	skipping bool
 }
 
 func (s *Server) serve(ctx context.Context, socket net.Conn) {
-	c := &conn{server: s, socket: socket, statements: map[string]*prepared{}, portals: map[string]*portal{}}
+	c := &conn{server: s, socket: socket, statements: PreparedByName{}, portals: map[string]*portal{}}
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	c.inbox = newInbox(c.ctx)
 	c.decoder = pgproto3.NewBackend(c.inbox, nil)
@@ -178,7 +178,7 @@ func (c *conn) query(text string) error {
 		c.send(&pgproto3.EmptyQueryResponse{})
 	}
 	for i, statement := range statements {
-		p := c.openPortal("", &prepared{text: text, statement: statement})
+		p := c.openPortal("", &Prepared{text: text, Statement: statement})
 		p.simple, p.last = true, i == len(statements)-1
 		if err := p.run(0); err != nil {
 			return err

@@ -2,21 +2,15 @@ package pgwire
 
 import (
 	"fmt"
-	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/types"
 )
-
-// A prepared statement has a nil statement if its text holds none.
-type prepared struct {
-	Description
-	text      string
-	statement Statement
-}
 
 // formats holds no code (all text), one code for all values, or one for each.
 type formats []int16
@@ -43,8 +37,6 @@ func (f formats) check(what string, values int) error {
 func (c *conn) parse(m *pgproto3.Parse) error {
 	if m.Name == "" {
 		delete(c.statements, "")
-	} else if c.statements[m.Name] != nil {
-		return sql.Errorf(sql.DuplicatePreparedStatement, "prepared statement %q already exists", m.Name)
 	}
 	statements, err := c.parseText(m.Query)
 	if err != nil {
@@ -53,32 +45,34 @@ func (c *conn) parse(m *pgproto3.Parse) error {
 	if len(statements) > 1 {
 		return sql.Errorf(sql.SyntaxError, "cannot insert multiple commands into a prepared statement")
 	}
-	p := &prepared{text: m.Query, Description: Description{Params: make([]types.Type, len(m.ParameterOIDs))}}
+	p := &Prepared{text: m.Query, paramOIDs: slices.Clone(m.ParameterOIDs), Description: Description{Params: make([]types.Type, len(m.ParameterOIDs))}}
 	for i, oid := range m.ParameterOIDs {
 		if p.Params[i], err = declaredType(oid); err != nil {
 			return err
 		}
 	}
 	if len(statements) == 1 {
-		p.statement = statements[0]
-		if p.Description, err = p.statement.Describe(p.Params); err != nil {
+		p.Statement = statements[0]
+		if p.Description, err = p.Statement.Describe(p.Params); err != nil {
 			return within(p.text, err)
 		}
 	}
-	c.statements[m.Name] = p
+	if err := c.statements.Add(m.Name, p); err != nil {
+		return err
+	}
 	c.send(&pgproto3.ParseComplete{})
 	return nil
 }
 
 func (c *conn) bind(m *pgproto3.Bind) error {
-	statement, err := c.findStatement(m.PreparedStatement)
+	statement, err := c.statements.Find(m.PreparedStatement)
 	if err != nil {
 		return err
 	}
 	if m.DestinationPortal != "" && c.portals[m.DestinationPortal] != nil {
 		return sql.Errorf(sql.DuplicateCursor, "cursor %q already exists", m.DestinationPortal)
 	}
-	values, err := readParams(m, statement.Params)
+	values, err := readParams(m, statement, c.session.Zone())
 	if err != nil {
 		return err
 	}
@@ -94,7 +88,8 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 }
 
 // readParams copies the values out of the read buffer.
-func readParams(m *pgproto3.Bind, paramTypes []types.Type) ([]types.Value, error) {
+func readParams(m *pgproto3.Bind, statement *Prepared, zone types.Zone) ([]types.Value, error) {
+	paramTypes := statement.Params
 	if len(m.Parameters) != len(paramTypes) {
 		return nil, sql.Errorf(sql.ProtocolViolation, "bind message supplies %d parameters, but prepared statement %q requires %d",
 			len(m.Parameters), m.PreparedStatement, len(paramTypes))
@@ -109,10 +104,12 @@ func readParams(m *pgproto3.Bind, paramTypes []types.Type) ([]types.Value, error
 		switch {
 		case data == nil:
 			values[i].Null = true
-		case codes.at(i) == pgproto3.BinaryFormat:
+		case statement.paramOID(i) == pgtype.BPCharOID:
+			values[i], err = types.Parse(paramTypes[i], strings.TrimRight(string(data), " "))
+		case codes.at(i) == pgproto3.BinaryFormat && statement.paramOID(i) != pgtype.JSONOID: // That of json is its text.
 			values[i], err = types.ParseBinary(paramTypes[i], data)
 		default:
-			values[i], err = types.Parse(paramTypes[i], string(data))
+			values[i], err = zone.Parse(paramTypes[i], string(data))
 		}
 		if err != nil {
 			fault := sql.AsError(err)
@@ -126,13 +123,13 @@ func readParams(m *pgproto3.Bind, paramTypes []types.Type) ([]types.Value, error
 func (c *conn) describe(m *pgproto3.Describe) error {
 	switch m.ObjectType {
 	case 'S':
-		statement, err := c.findStatement(m.Name)
+		statement, err := c.statements.Find(m.Name)
 		if err != nil {
 			return err
 		}
 		params := &pgproto3.ParameterDescription{}
-		for _, t := range statement.Params {
-			params.ParameterOIDs = append(params.ParameterOIDs, t.OID())
+		for i := range statement.Params {
+			params.ParameterOIDs = append(params.ParameterOIDs, statement.paramOID(i))
 		}
 		c.send(params)
 		c.send(rowDescription(statement.Columns, nil))
@@ -157,7 +154,7 @@ func (c *conn) execute(m *pgproto3.Execute) error {
 	switch {
 	case err != nil:
 		return err
-	case p.source.statement == nil:
+	case p.source.Statement == nil:
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return nil
 	case p.resume != nil && c.session.Status() == InFailedBlock:
@@ -181,32 +178,9 @@ func (c *conn) close(m *pgproto3.Close) error {
 	return nil
 }
 
-func (c *conn) findStatement(name string) (*prepared, error) {
-	switch statement := c.statements[name]; {
-	case statement != nil:
-		return statement, nil
-	case name == "":
-		return nil, sql.Errorf(sql.InvalidSQLStatementName, "unnamed prepared statement does not exist")
-	default:
-		return nil, sql.Errorf(sql.InvalidSQLStatementName, "prepared statement %q does not exist", name)
-	}
-}
-
 func (c *conn) findPortal(name string) (*portal, error) {
 	if p := c.portals[name]; p != nil {
 		return p, nil
 	}
 	return nil, sql.Errorf(sql.InvalidCursorName, "portal %q does not exist", name)
-}
-
-// Deallocate implements Client.
-func (c *conn) Deallocate(name string) error {
-	_, err := c.findStatement(name)
-	delete(c.statements, name)
-	return err
-}
-
-// DeallocateAll implements Client.
-func (c *conn) DeallocateAll() {
-	maps.DeleteFunc(c.statements, func(name string, _ *prepared) bool { return name != "" })
 }

@@ -34,7 +34,9 @@ func (*fakeSession) Fail()                      {}
 func (*fakeSession) Sync(context.Context) error { return nil }
 func (*fakeSession) Close()                     {}
 
-func (*fakeSession) Cursor(string) []Column { return nil }
+func (*fakeSession) Cursor(string) []Column          { return nil }
+func (*fakeSession) Zone() types.Zone                { return types.Zone{} }
+func (*fakeSession) StatementTimeout() time.Duration { return 0 }
 
 func (s *fakeSession) Parse(text string) (statements []Statement, err error) {
 	if at := strings.IndexByte(text, '?'); at >= 0 {

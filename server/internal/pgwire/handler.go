@@ -6,6 +6,7 @@ package pgwire
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/server/internal/auth"
@@ -30,6 +31,10 @@ type Startup struct {
 type Session interface {
 	// Parse splits valid UTF-8 into statements. The Pos of any error, then or later, is a byte offset in text.
 	Parse(text string) ([]Statement, error)
+	// Zone is the time zone in which values are read and shown as text.
+	Zone() types.Zone
+	// StatementTimeout is how long one Query's statement or one Execute message may take. 0 is no limit.
+	StatementTimeout() time.Duration
 	// Cursor returns the columns of a cursor that a statement declared, or nil. Drivers describe it as a portal.
 	Cursor(name string) []Column
 	// Status tells of the session's transaction.
@@ -65,6 +70,9 @@ type Statement interface {
 	// Once it returns, it has stopped using the Result and any reader from Client.CopyIn.
 	Execute(ctx context.Context, params Params, result Result) (tag string, err error)
 }
+
+// ErrTimeout is the cause of a statement's context once the statement has run for too long.
+var ErrTimeout = sql.Errorf(sql.QueryCanceled, "canceling statement due to statement timeout")
 
 // SelectTag is the command tag to which the connection adds the number of rows that it sent.
 const SelectTag = "SELECT"
@@ -113,7 +121,5 @@ type Client interface {
 	CopyOut(binary bool, columns int) io.WriteCloser
 	// Flush sends what has gathered, for a statement that is about to wait.
 	Flush() error
-	// Deallocate forgets a prepared statement, and DeallocateAll every named one.
-	Deallocate(name string) error
-	DeallocateAll()
+	Prepared() PreparedByName
 }

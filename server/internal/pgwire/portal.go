@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -19,7 +20,7 @@ import (
 // which is parked inside Rows from one Execute message to the next. So no rows are gathered.
 type portal struct {
 	conn    *conn
-	source  *prepared
+	source  *Prepared
 	values  []types.Value
 	formats formats
 	columns []Column
@@ -29,7 +30,7 @@ type portal struct {
 	last bool
 
 	ctx    context.Context
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
 
 	// sent and limit count rows for the present Execute message. A limit of 0 is none.
 	sent, limit int
@@ -43,10 +44,10 @@ type portal struct {
 }
 
 // openPortal replaces any portal of that name.
-func (c *conn) openPortal(name string, source *prepared) *portal {
+func (c *conn) openPortal(name string, source *Prepared) *portal {
 	c.closePortal(name)
 	p := &portal{conn: c, source: source}
-	p.ctx, p.cancel = context.WithCancel(c.ctx)
+	p.ctx, p.cancel = context.WithCancelCause(c.ctx)
 	c.portals[name] = p
 	return p
 }
@@ -54,7 +55,7 @@ func (c *conn) openPortal(name string, source *prepared) *portal {
 func (c *conn) closePortal(name string) {
 	if p := c.portals[name]; p != nil {
 		delete(c.portals, name)
-		p.cancel()
+		p.cancel(nil)
 		if p.abandon != nil {
 			p.abandon()
 		}
@@ -69,6 +70,9 @@ func (p *portal) run(limit int) error {
 	p.sent, p.limit = 0, limit
 	p.conn.running.Store(p)
 	defer p.conn.running.Store(nil)
+	if timeout := p.conn.session.StatementTimeout(); timeout > 0 {
+		defer time.AfterFunc(timeout, func() { p.cancel(ErrTimeout) }).Stop()
+	}
 	switch {
 	case p.finished:
 	case p.resume != nil:
@@ -94,7 +98,7 @@ func (p *portal) run(limit int) error {
 
 func (p *portal) execute(park func(struct{}) bool) {
 	p.park = park
-	p.tag, p.err = p.source.statement.Execute(p.ctx, Params{Types: p.source.Params, Values: p.values, Last: p.last}, p)
+	p.tag, p.err = p.source.Statement.Execute(p.ctx, Params{Types: p.source.Params, Values: p.values, Last: p.last}, p)
 	p.finished = true
 }
 
@@ -115,11 +119,14 @@ func (p *portal) Columns(columns []Column) error {
 
 // Rows implements Result.
 func (p *portal) Rows(b *batch.Batch) error {
-	c := p.conn
+	c, zone := p.conn, p.conn.session.Zone()
 	for row := range b.Len {
-		c.output = p.appendDataRow(c.output, b, row)
-		if p.sent++; p.sent == p.limit && !p.park(struct{}{}) {
-			return context.Canceled
+		c.output = p.appendDataRow(c.output, b, row, zone)
+		if p.sent++; p.sent == p.limit {
+			if !p.park(struct{}{}) {
+				return context.Canceled
+			}
+			zone = c.session.Zone()
 		}
 		if len(c.output) >= flushBytes {
 			if err := c.flush(); err != nil {
@@ -131,7 +138,7 @@ func (p *portal) Rows(b *batch.Batch) error {
 }
 
 // appendDataRow writes values straight from their columns into a DataRow message, and fills in lengths afterwards.
-func (p *portal) appendDataRow(dst []byte, b *batch.Batch, row int) []byte {
+func (p *portal) appendDataRow(dst []byte, b *batch.Batch, row int, zone types.Zone) []byte {
 	const null = math.MaxUint32
 	start := len(dst) + 1
 	dst = binary.BigEndian.AppendUint16(append(dst, 'D', 0, 0, 0, 0), uint16(len(p.columns)))
@@ -143,7 +150,7 @@ func (p *portal) appendDataRow(dst []byte, b *batch.Batch, row int) []byte {
 		}
 		value := len(dst)
 		if p.formats.at(i) == pgproto3.TextFormat || t.IsText() {
-			dst = v.AppendText(dst, row)
+			dst = v.AppendTextIn(zone, dst, row)
 		} else {
 			dst = types.AppendBinary(dst, t, v.Value(row))
 		}

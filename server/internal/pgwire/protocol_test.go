@@ -88,7 +88,7 @@ func TestAnErrorSkipsToSync(t *testing.T) {
 	}{
 		{"42P05", &pg.Parse{Name: "s", Query: "ok"}},
 		{"42601", &pg.Parse{Query: "ok; ok"}},
-		{"0A000", &pg.Parse{Query: "echo", ParameterOIDs: []uint32{114}}},
+		{"0A000", &pg.Parse{Query: "echo", ParameterOIDs: []uint32{600}}},
 		{"26000", &pg.Bind{}},
 		{"08P01", &pg.Bind{PreparedStatement: "s"}},
 		{"22P02", &pg.Bind{PreparedStatement: "s", Parameters: values}},

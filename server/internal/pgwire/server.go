@@ -120,7 +120,7 @@ func (s *Server) cancel(request *pgproto3.CancelRequest) {
 	defer s.mu.Unlock()
 	if c := s.conns[request.ProcessID]; c != nil && subtle.ConstantTimeCompare(c.secret, request.SecretKey) == 1 {
 		if running := c.running.Load(); running != nil {
-			running.cancel()
+			running.cancel(nil)
 		}
 	}
 }

@@ -37,8 +37,8 @@ func (c Client) SQL(ctx context.Context, text string) (*Result, error) {
 }
 
 // Submit creates a streaming query from its text and its plan.
-func (c Client) Submit(ctx context.Context, definition string, graph *jobgraph.Graph) (*Result, error) {
-	return c.post(ctx, "/jobs", jobRequest{definition, graph})
+func (c Client) Submit(ctx context.Context, definition, timeZone string, graph *jobgraph.Graph) (*Result, error) {
+	return c.post(ctx, "/jobs", jobRequest{definition, graph, timeZone})
 }
 
 func (c Client) post(ctx context.Context, path string, request any) (*Result, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/binder"
+	"github.com/millrace-sql/millrace/sql/types"
 )
 
 const (
@@ -25,6 +26,8 @@ type jobRequest struct {
 	// Definition is the CREATE STREAMING QUERY of which JobGraph is the plan.
 	Definition string          `json:"definition"`
 	JobGraph   *jobgraph.Graph `json:"job_graph"`
+	// TimeZone is the one in which the graph was planned. It is UTC if left out.
+	TimeZone string `json:"time_zone,omitempty"`
 }
 
 // A Response has a result for each statement that succeeded, and the error of the one that did not.
@@ -53,6 +56,7 @@ type collector struct {
 	Response
 	current *Result
 	bytes   int
+	zone    func() types.Zone
 }
 
 func (c *collector) notice(notice *sql.Error) { c.current.Notices = append(c.current.Notices, notice) }
@@ -67,7 +71,7 @@ func (c *collector) Columns(columns []pgwire.Column) error {
 
 func (c *collector) Rows(b *batch.Batch) error {
 	for row := range b.Len {
-		values := TextOf(b, row)
+		values := TextOf(b, row, c.zone())
 		c.bytes += valueBytes * (1 + len(values))
 		for _, value := range values {
 			if value != nil {
@@ -84,11 +88,11 @@ func (c *collector) Rows(b *batch.Batch) error {
 }
 
 // TextOf returns a row as a Result holds it.
-func TextOf(b *batch.Batch, row int) []*string {
+func TextOf(b *batch.Batch, row int, zone types.Zone) []*string {
 	values := make([]*string, len(b.Cols))
 	for i, column := range b.Cols {
 		if !column.IsNull(row) {
-			values[i] = new(string(column.AppendText(nil, row)))
+			values[i] = new(string(column.AppendTextIn(zone, nil, row)))
 		}
 	}
 	return values
@@ -117,6 +121,7 @@ func (a *api) runSQL(r *http.Request, request *sqlRequest) (*Response, error) {
 		return nil, err
 	}
 	defer session.Close()
+	c.zone = session.Zone
 	for _, statement := range statements {
 		if err := c.collect(func() (string, error) { return session.Run(r.Context(), statement, &c) }); err != nil {
 			return &c.Response, err
@@ -136,7 +141,9 @@ func (a *api) submitJob(r *http.Request, request *jobRequest) (*Response, error)
 	var c collector
 	session, err := a.Engine.Direct(identityOf(r), c.notice)
 	if err == nil {
-		err = c.collect(func() (string, error) { return session.Submit(r.Context(), statements[0], request.JobGraph) })
+		err = c.collect(func() (string, error) {
+			return session.Submit(r.Context(), statements[0], request.TimeZone, request.JobGraph)
+		})
 	}
 	return &c.Response, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
 	"github.com/millrace-sql/millrace/server/internal/rest"
+	"github.com/millrace-sql/millrace/sql/types"
 )
 
 // alignedRows is how many rows are held back to line up their columns.
@@ -21,6 +22,8 @@ type printer struct {
 	out   *tabwriter.Writer
 	table bool
 	rows  int
+	// zone is needed only by Rows.
+	zone func() types.Zone
 }
 
 func newPrinter(out io.Writer) *printer {
@@ -38,7 +41,7 @@ func (p *printer) Columns(columns []pgwire.Column) error {
 
 func (p *printer) Rows(b *batch.Batch) (err error) {
 	for row := 0; row < b.Len && err == nil; row++ {
-		err = p.row(rest.TextOf(b, row))
+		err = p.row(rest.TextOf(b, row, p.zone()))
 	}
 	return err
 }

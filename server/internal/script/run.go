@@ -86,6 +86,7 @@ func (r run) runStatements(ctx context.Context) error {
 			return err
 		}
 		p := newPrinter(r.out.Results)
+		p.zone = direct.Zone
 		var tag string
 		err := r.jobs.Bookmarked(ctx, marks[i], func(ctx context.Context) (err error) {
 			tag, err = direct.Run(ctx, statement, p)

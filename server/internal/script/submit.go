@@ -17,7 +17,7 @@ func (s *Script) Submit(ctx context.Context, client rest.Client, out Output) err
 		var result *rest.Result
 		var err error
 		if statement.Effect() == binder.CreatesQuery {
-			result, err = submitQuery(ctx, client, statement)
+			result, err = submitQuery(ctx, client, settings, statement)
 		} else {
 			result, err = client.SQL(ctx, settings+statement.Text())
 			err = shift(err, statement.Pos()-1-len(settings))
@@ -35,16 +35,21 @@ func (s *Script) Submit(ctx context.Context, client rest.Client, out Output) err
 	return nil
 }
 
-func submitQuery(ctx context.Context, client rest.Client, statement binder.Parsed) (*rest.Result, error) {
+func submitQuery(ctx context.Context, client rest.Client, settings string, statement binder.Parsed) (*rest.Result, error) {
+	shown, err := client.SQL(ctx, settings+"SHOW TIME ZONE")
+	if err != nil {
+		return nil, err
+	}
+	zone := *shown.Rows[0][0]
 	catalog, err := client.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	graph, err := catalog.Plan(statement)
+	graph, err := catalog.Plan(statement, zone)
 	if err != nil {
 		return nil, err
 	}
-	result, err := client.Submit(ctx, statement.Text(), graph)
+	result, err := client.Submit(ctx, statement.Text(), zone, graph)
 	return result, shift(err, statement.Pos()-1)
 }
 

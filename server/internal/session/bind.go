@@ -61,14 +61,18 @@ func (c *schemas) functions(name string) []*catalog.Function {
 }
 
 func (s *session) bind(syntax binder.Parsed, paramTypes []types.Type, params []types.Value) (binder.Bound, error) {
+	return s.bindIn(s.Zone(), syntax, paramTypes, params)
+}
+
+func (s *session) bindIn(zone types.Zone, syntax binder.Parsed, paramTypes []types.Type, params []types.Value) (binder.Bound, error) {
 	tables := &schemas{view: s.view()}
 	defer tables.view.Release()
 	bound, err := binder.Bind(syntax, binder.Env{
 		Catalog: tables, Functions: tables.functions, ParamTypes: paramTypes, Params: params,
-		Now: s.now(), User: s.user, Database: s.database,
+		Now: s.now(), Zone: zone, User: s.user, Database: s.database,
 		Version: versionText(s.engine.Version),
 
-		System: s.catalogs(tables.view),
+		System: withSettings{s.catalogs(tables.view), s},
 	})
 	if err == nil {
 		err = s.authorize(bound.Statement)

@@ -76,12 +76,17 @@ func (s *session) rebind(definition string) (query *statement.CreateQuery, alter
 	if err != nil {
 		return nil, nil, sql.AsError(err).At(0)
 	}
+	var zone types.Zone
 	for _, syntax := range parsed {
-		bound, err := s.bind(syntax, nil, []types.Value{})
+		bound, err := s.bindIn(zone, syntax, nil, []types.Value{})
 		if err != nil {
 			return nil, nil, sql.AsError(err).At(0)
 		}
 		switch st := bound.Statement.(type) {
+		case *statement.Set:
+			if zone, _, err = types.SessionZone(*st.Value); err != nil {
+				return nil, nil, err
+			}
 		case *statement.CreateQuery:
 			query = st
 		case *statement.AlterQuery:

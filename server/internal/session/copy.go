@@ -21,7 +21,7 @@ func isBinary(options []statement.Option) bool {
 func (s *session) copyFrom(ctx context.Context, st *statement.CopyFrom) (int, error) {
 	return s.mutate(ctx, mutation{table: st.Insert.Table, produce: func(w *writer) error {
 		data := s.client.CopyIn(ctx, isBinary(st.Options), len(st.Input.Columns))
-		rows, err := connector.NewCopyReader(data, st.Input, st.Options)
+		rows, err := connector.NewCopyReader(data, st.Input, st.Options, s.Zone())
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (s *session) copyTo(ctx context.Context, st *statement.CopyTo) (rows int, _
 		output.Columns = append(output.Columns, catalog.Column{Name: column.Name, Type: column.Type})
 	}
 	data := s.client.CopyOut(isBinary(st.Options), len(output.Columns))
-	w, err := connector.NewCopyWriter(data, output, st.Options)
+	w, err := connector.NewCopyWriter(data, output, st.Options, s.Zone())
 	if err != nil {
 		return 0, err
 	}

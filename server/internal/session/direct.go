@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/binder"
+	"github.com/millrace-sql/millrace/sql/types"
 )
 
 // directName is the database of a Direct session.
@@ -19,7 +20,7 @@ type Direct struct{ session *session }
 // Direct opens a session that passes its notices to notice. It sees the effect of every earlier commit,
 // since any of them may have been made by the same script.
 func (e *Engine) Direct(who auth.Identity, notice func(*sql.Error)) (*Direct, error) {
-	opened, err := e.Open(pgwire.Startup{User: who.Name, Identity: who, Database: directName}, directClient(notice))
+	opened, err := e.Open(pgwire.Startup{User: who.Name, Identity: who, Database: directName}, directClient{notice, pgwire.PreparedByName{}})
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +31,12 @@ func (e *Engine) Direct(who auth.Identity, notice func(*sql.Error)) (*Direct, er
 
 // Run runs a statement that has no parameters, and returns its command tag. Outside BEGIN it commits by itself.
 func (d *Direct) Run(ctx context.Context, syntax binder.Parsed, result pgwire.Result) (string, error) {
-	tag, err := prepared{d.session, syntax}.Execute(ctx, pgwire.Params{Last: true}, result)
+	if timeout := d.session.StatementTimeout(); timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, pgwire.ErrTimeout)
+		defer cancel()
+	}
+	tag, err := d.session.statementOf(syntax).Execute(ctx, pgwire.Params{Last: true}, result)
 	if err != nil {
 		d.session.Fail()
 	}
@@ -51,16 +57,19 @@ func (d *Direct) Finish() error {
 // Close rolls back what has not been committed.
 func (d *Direct) Close() { d.session.Close() }
 
-type directClient func(*sql.Error)
+// Zone returns the time zone in which to show results.
+func (d *Direct) Zone() types.Zone { return d.session.Zone() }
 
-func (c directClient) Notice(notice *sql.Error) { c(notice) }
+type directClient struct {
+	notice   func(*sql.Error)
+	prepared pgwire.PreparedByName
+}
+
+func (c directClient) Notice(notice *sql.Error) { c.notice(notice) }
 func (directClient) Disconnect(error)           {}
 func (directClient) Report(_, _ string)         {}
-func (directClient) DeallocateAll()             {}
 
-func (directClient) Deallocate(name string) error {
-	return sql.Errorf(sql.InvalidSQLStatementName, "prepared statement %q does not exist", name)
-}
+func (c directClient) Prepared() pgwire.PreparedByName { return c.prepared }
 
 func (directClient) Flush() error {
 	return sql.Unsupported("SUBSCRIBE without a PostgreSQL client").WithHint("Use psql, or DECLARE a cursor for it and FETCH.")

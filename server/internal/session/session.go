@@ -61,7 +61,7 @@ func (s *session) Parse(text string) ([]pgwire.Statement, error) {
 	parsed, err := binder.Parse(text)
 	statements := make([]pgwire.Statement, len(parsed))
 	for i, syntax := range parsed {
-		statements[i] = prepared{s, syntax}
+		statements[i] = s.statementOf(syntax)
 	}
 	return statements, err
 }
@@ -90,14 +90,9 @@ func (p prepared) Execute(ctx context.Context, params pgwire.Params, result pgwi
 	if err := s.engine.Cluster.Leading(); err != nil {
 		return "", err
 	}
-	if timeout := s.settings.StatementTimeout(); timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
 	tag, err := s.execute(ctx, p.syntax, params, result)
-	if ctx.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
-		err = sql.Errorf(sql.QueryCanceled, "canceling statement due to statement timeout")
+	if hasCode(err, sql.QueryCanceled) && errors.Is(context.Cause(ctx), pgwire.ErrTimeout) {
+		err = pgwire.ErrTimeout
 	}
 	return tag, s.unlessDeposed(err)
 }
@@ -178,6 +173,10 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 		return "SHOW", s.showSetting(st, result)
 	case *statement.Set:
 		return s.set(st)
+	case *binder.Prepare:
+		return "PREPARE", s.prepare(st)
+	case *statement.Discard:
+		return st.Tag, s.discard(st)
 	case *statement.Deallocate:
 		return s.deallocate(st)
 	default:

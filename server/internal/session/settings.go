@@ -1,8 +1,12 @@
 package session
 
 import (
+	"time"
+
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
+	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/statement"
+	"github.com/millrace-sql/millrace/sql/types"
 )
 
 // allSettings is the name in SHOW ALL and RESET ALL.
@@ -48,10 +52,21 @@ func (s *session) setValue(st *statement.Set) (tag string, err error) {
 	}
 }
 
-func (s *session) deallocate(st *statement.Deallocate) (tag string, err error) {
-	if st.Name == nil {
-		s.client.DeallocateAll()
-		return "DEALLOCATE ALL", nil
+func (s *session) discard(st *statement.Discard) error {
+	if !st.All {
+		return nil
 	}
-	return "DEALLOCATE", s.client.Deallocate(st.Name.Text)
+	if s.inBlock() {
+		return sql.Errorf(sql.ActiveTransaction, "DISCARD ALL cannot run inside a transaction block")
+	}
+	s.cursors.closeAll()
+	s.client.Prepared().Clear()
+	s.settings.ResetAll()
+	return nil
 }
+
+// Zone implements pgwire.Session.
+func (s *session) Zone() types.Zone { return s.settings.Zone() }
+
+// StatementTimeout implements pgwire.Session.
+func (s *session) StatementTimeout() time.Duration { return s.settings.StatementTimeout() }

@@ -72,10 +72,14 @@ func (c *Catalog) overloads(name string) []*catalog.Function {
 }
 
 // Plan returns the graph of a statement whose effect is binder.CreatesQuery. It touches nothing outside.
-func (c *Catalog) Plan(syntax binder.Parsed) (*jobgraph.Graph, error) {
+func (c *Catalog) Plan(syntax binder.Parsed, timeZone string) (*jobgraph.Graph, error) {
+	zone, _, err := types.SessionZone(timeZone)
+	if err != nil {
+		return nil, err
+	}
 	bound, err := binder.Bind(syntax, binder.Env{
 		Catalog: c, Functions: c.overloads, Params: []types.Value{},
-		Now: time.Now(), User: c.User, Database: directName, Version: versionText(c.Version),
+		Now: time.Now(), Zone: zone, User: c.User, Database: directName, Version: versionText(c.Version),
 	})
 	if err != nil {
 		return nil, err
@@ -93,14 +97,18 @@ func (c *Catalog) Plan(syntax binder.Parsed) (*jobgraph.Graph, error) {
 }
 
 // Submit creates a streaming query that a client has planned, and returns its command tag. It keeps and changes graph.
-func (d *Direct) Submit(ctx context.Context, syntax binder.Parsed, graph *jobgraph.Graph) (string, error) {
+func (d *Direct) Submit(ctx context.Context, syntax binder.Parsed, timeZone string, graph *jobgraph.Graph) (string, error) {
 	if syntax.Effect() != binder.CreatesQuery {
 		return "", sql.Errorf(sql.InvalidObjectDefinition, "the definition of a job must be a CREATE STREAMING QUERY")
 	}
 	if err := graph.Validate(); err != nil {
 		return "", err
 	}
-	bound, err := d.session.bind(syntax, nil, []types.Value{})
+	zone, _, err := types.SessionZone(timeZone)
+	if err != nil {
+		return "", err
+	}
+	bound, err := d.session.bindIn(zone, syntax, nil, []types.Value{})
 	if err != nil {
 		return "", err
 	}

@@ -40,7 +40,7 @@ func (s *session) subscribe(ctx context.Context, st *statement.Subscribe, result
 func (s *session) copySubscription(ctx context.Context, st *statement.Subscribe, options []statement.Option, hint string) error {
 	rows := cluster.SubscriptionRows(st.Table)
 	data := s.client.CopyOut(isBinary(options), len(rows.Columns))
-	w, err := connector.NewCopyWriter(data, rows, options)
+	w, err := connector.NewCopyWriter(data, rows, options, s.Zone())
 	if err != nil {
 		return err
 	}

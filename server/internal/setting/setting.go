@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -22,7 +21,11 @@ type Values struct {
 }
 
 // An Entry is one setting, with its name as PostgreSQL spells it.
-type Entry struct{ Name, Value, Description string }
+type Entry struct {
+	Name, Value, Description string
+	// Default is the value of a session that asks for none, and Initial the one that RESET returns to.
+	Default, Initial string
+}
 
 // New applies what a client asked for on connecting. It passes to report each value that drivers track,
 // at once and after every change.
@@ -64,6 +67,13 @@ func (v *Values) Reset(name string) error {
 
 // ResetAll resets every setting.
 func (v *Values) ResetAll() {
+	for _, values := range []map[string]string{v.current, v.initial} {
+		for name := range values {
+			if isCustom(name) {
+				v.store(custom(name), v.initial[name])
+			}
+		}
+	}
 	for _, d := range definitions {
 		if d.name != Isolation && d.name != ReadOnly {
 			v.store(d, v.initial[d.name])
@@ -82,14 +92,21 @@ func (v *Values) store(d definition, value string) {
 // Get returns one setting.
 func (v *Values) Get(name string) (Entry, error) {
 	d, err := find(name)
-	return Entry{d.name, v.current[d.name], d.description}, err
+	if _, known := v.current[d.name]; err == nil && !known {
+		err = unrecognized(name)
+	}
+	return v.entry(d), err
+}
+
+func (v *Values) entry(d definition) Entry {
+	return Entry{d.name, v.current[d.name], d.description, d.initial, v.initial[d.name]}
 }
 
 // All returns every setting, by name.
 func (v *Values) All() []Entry {
 	entries := make([]Entry, len(definitions))
 	for i, d := range definitions {
-		entries[i] = Entry{d.name, v.current[d.name], d.description}
+		entries[i] = v.entry(d)
 	}
 	return entries
 }
@@ -100,33 +117,33 @@ func (v *Values) WantsNotices() bool {
 	return least != "warning" && least != "error"
 }
 
-// StatementTimeout returns 0 if there is none.
-func (v *Values) StatementTimeout() time.Duration {
-	timeout, _ := parseTimeout(v.current["statement_timeout"])
-	return timeout
-}
+// isCustom reports whether a name is an application's own. Such a setting exists once it has been set.
+func isCustom(name string) bool { return strings.Contains(name, ".") }
 
-func parseTimeout(value string) (time.Duration, bool) {
-	if millis, err := strconv.ParseUint(value, 10, 31); err == nil {
-		return time.Duration(millis) * time.Millisecond, true
-	}
-	timeout, err := time.ParseDuration(strings.NewReplacer(" ", "", "min", "m").Replace(value))
-	return timeout, err == nil && timeout >= 0
-}
+func custom(name string) definition { return definition{name: strings.ToLower(name), accept: anyText} }
 
 func find(name string) (definition, error) {
-	var names []string
+	if isCustom(name) {
+		return custom(name), nil
+	}
 	for _, d := range definitions {
 		if strings.EqualFold(d.name, name) {
 			return d, nil
 		}
+	}
+	return definition{}, unrecognized(name)
+}
+
+func unrecognized(name string) error {
+	var names []string
+	for _, d := range definitions {
 		names = append(names, d.name)
 	}
 	err := sql.Errorf(sql.UndefinedObject, "unrecognized configuration parameter %q", name)
 	if nearest, ok := sql.Nearest(name, names); ok {
-		return definition{}, err.WithHint("Did you mean %s?", nearest)
+		return err.WithHint("Did you mean %s?", nearest)
 	}
-	return definition{}, err.WithHint("SHOW ALL lists the settings. A streaming query takes its options in WITH (…).")
+	return err.WithHint("SHOW ALL lists the settings. A streaming query takes its options in WITH (…).")
 }
 
 // Changeable reports whether SET takes any value for a setting.
@@ -154,6 +171,9 @@ func check(name, value string) (definition, string, error) {
 	kept, ok := d.accept(value)
 	if ok {
 		return d, kept, nil
+	}
+	if d.whole {
+		return d, "", sql.Errorf(sql.InvalidParameterValue, "invalid value for parameter %q: %q", d.name, value).WithHint("%s", d.hint)
 	}
 	refusal := sql.Unsupported("setting " + d.name + " to " + strconv.Quote(value))
 	if refusal.Hint = d.hint; d.hint == "" {

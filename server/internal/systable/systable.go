@@ -53,7 +53,9 @@ func Names() []string { return slices.Sorted(maps.Keys(definitions)) }
 
 // ShowsResults reports whether a session must wait for its own writes before it reads a system table.
 // The tables that describe the cluster never wait, so that they answer when a query is stuck.
-func ShowsResults(t *catalog.Table) bool { return t.Schema == Schema && definitions[t.Name].showsResults }
+func ShowsResults(t *catalog.Table) bool {
+	return t.Schema == Schema && definitions[t.Name].showsResults
+}
 
 // A Scanner serves the system tables, and leaves every other table to View, which must outlast the scans.
 type Scanner struct {

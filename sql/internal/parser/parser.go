@@ -49,6 +49,9 @@ func (p parser) statement() ast.Statement {
 	tree := p.statementBody()
 	if p.Err() == nil {
 		*tree.Origin() = ast.Source{Pos: pos, Text: p.TextSince(pos), Params: p.Params()}
+		if outer, ok := tree.(*ast.Prepare); ok {
+			outer.Params = 0
+		}
 	}
 	return tree
 }
@@ -94,6 +97,14 @@ func (p parser) statementBody() ast.Statement {
 		return &ast.Set{Name: p.settingName(), Reset: true}
 	case p.Accept("deallocate"):
 		return p.deallocate()
+	case p.Accept("prepare"):
+		return p.prepare()
+	case !p.At("execute", "statement", "set") && p.Accept("execute"):
+		return p.execute()
+	case p.Accept("discard"):
+		return p.discard()
+	case p.Accept("unlisten"):
+		return p.unlisten()
 	}
 	if p.At("execute", "statement", "set") || p.At("begin", "statement", "set") {
 		p.Fail(sql.Unsupported("STATEMENT SET").At(p.Pos()).WithHint("Write CREATE STREAMING QUERY name INTO table AS SELECT … for each INSERT."))

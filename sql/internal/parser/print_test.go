@@ -359,6 +359,12 @@ func showStatement(tree ast.Statement) string {
 		return "SHOW every " + string(s.Kind)
 	case *ast.ShowCreate:
 		return "SHOW CREATE " + string(s.Kind) + " " + showName(s.Name)
+	case *ast.Prepare:
+		return "PREPARE " + showIdent(s.Name) + " (" + joined(s.Types, ", ", showType) + ") AS " + showStatement(s.Statement)
+	case *ast.Execute:
+		return "EXECUTE " + showIdent(s.Name) + " (" + showExprs(s.Args) + ")"
+	case *ast.Discard:
+		return s.Tag
 	case *ast.ShowSetting:
 		return "SHOW " + showIdent(s.Name)
 	case *ast.Set:

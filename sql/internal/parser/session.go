@@ -50,6 +50,9 @@ func (p parser) set() *ast.Set {
 	if !local && !p.At("session", "authorization") && !p.Ahead(1).Is(".") {
 		p.Accept("session")
 	}
+	if pos := p.Pos(); p.Accept("session", "authorization", "default") {
+		return &ast.Set{Name: ast.Ident{Pos: pos, Name: "session_authorization"}}
+	}
 	if !p.Ahead(1).Is(".") {
 		p.refuse(otherSetForms, "set", p.Pos())
 	}
@@ -57,8 +60,10 @@ func (p parser) set() *ast.Set {
 	switch {
 	case p.Accept("time", "zone"):
 		s.Name.Name = "timezone"
-		p.RefuseAt("SET TIME ZONE INTERVAL", "interval")
-		if !p.Accept("local") && !p.Accept("default") {
+		if p.Accept("interval") {
+			s.Value = new("INTERVAL '" + p.ExpectKind(lexer.String).Text + "'")
+			p.Accept("hour", "to", "minute")
+		} else if !p.Accept("local") && !p.Accept("default") {
 			s.Value = new(p.value())
 		}
 	case p.Ahead(1).Kind == lexer.String && p.Accept("names"):
@@ -85,14 +90,4 @@ func (p parser) settingValue() *string {
 		values = append(values, p.value())
 	}
 	return new(strings.Join(values, ", "))
-}
-
-func (p parser) deallocate() *ast.Deallocate {
-	if p.Ahead(1).Kind != lexer.End {
-		p.Accept("prepare")
-	}
-	if p.Accept("all") {
-		return &ast.Deallocate{}
-	}
-	return &ast.Deallocate{Name: new(p.Ident())}
 }

@@ -10,9 +10,9 @@ import (
 // Valid SQL that the tree cannot hold, by the words that start it. A phrase comes before any that it extends.
 var (
 	otherStatements = phrases(`analyze, analyse, call, checkpoint, cluster, comment,
-		discard, do, execute, grant, import foreign schema, listen, load, lock, merge, notify,
-		prepare, reassign owned, refresh materialized view, reindex, revoke,
-		security label, unlisten, vacuum`)
+		do, grant, import foreign schema, listen, load, lock, merge, notify,
+		reassign owned, refresh materialized view, reindex, revoke,
+		security label, vacuum`)
 	// otherObjects follow CREATE, ALTER or DROP.
 	otherObjects = phrases(`access method, aggregate, cast, collation, constraint trigger, conversion, database,
 		default conversion, default privileges, domain, event trigger, extension, foreign data wrapper, foreign table,

@@ -16,6 +16,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/internal/format"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
+	"github.com/millrace-sql/millrace/sql/types"
 )
 
 // A Format is a value of COPY's option FORMAT.
@@ -36,6 +37,8 @@ type Options struct {
 	Header, MatchHeader      bool
 	// These hold positions of columns.
 	ForceNull, ForceNotNull, ForceQuote map[int]bool
+	// Zone is the session's, in which times are read and shown.
+	Zone types.Zone
 }
 
 const (

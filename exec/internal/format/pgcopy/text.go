@@ -81,7 +81,7 @@ func (t *textRows) store(position int, f field) error {
 	case column.Type.IsText() && !column.Type.Limited:
 		vector.AppendBytes(f.value)
 	default:
-		value, err := types.Parse(column.Type, format.View(f.value))
+		value, err := t.options.Zone.Parse(column.Type, format.View(f.value))
 		if err != nil {
 			return t.located(err, ", column "+column.Name+shown(f.value))
 		}

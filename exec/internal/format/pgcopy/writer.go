@@ -118,7 +118,7 @@ func (w *Writer) addLine(b *batch.Batch, row int) {
 			w.line = append(w.line, w.options.Null...)
 			continue
 		}
-		w.value = v.AppendText(w.value[:0], row)
+		w.value = v.AppendTextIn(w.options.Zone, w.value[:0], row)
 		w.addText(w.value, w.options.ForceQuote[i])
 	}
 	w.line = append(w.line, '\n')
