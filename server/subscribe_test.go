@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"log/slog"
 	"regexp"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/server"
 )
 
@@ -223,4 +225,45 @@ func TestSubscribeLosesNoWriteOfItsOwnSession(t *testing.T) {
 	c.refuse("ROLLBACK; BEGIN; CREATE TABLE u (n INT); DECLARE u CURSOR FOR SUBSCRIBE u", "25001")
 	c.run("ROLLBACK; TRUNCATE t")
 	c.expectChanges("FETCH ALL c", "-1|1")
+}
+
+func TestSubscriptionOutlivesTheWorkerOfItsQuery(t *testing.T) {
+	jobManager := startJobManager(t, server.Config{})
+	doomed, err := server.StartWorker(server.WorkerConfig{WorkerOptions: cluster.WorkerOptions{
+		JobManagers: []string{jobManager.RPCAddr()}, ID: "doomed", Slots: 1, Memory: 600 << 20, Logger: slog.New(slog.DiscardHandler),
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := doomed.AwaitRegistration(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	c, writer := connect(t, jobManager), connect(t, jobManager)
+	writer.run(spendSchema + "; FLUSH")
+	s := c.subscribe("SUBSCRIBE spend")
+	s.hear("1|ada|20")
+	writer.run("INSERT INTO orders VALUES (2, 'ada', 1)")
+	if err := doomed.Close(); err != nil {
+		t.Fatal(err)
+	}
+	addWorker(t, jobManager, "heir", 1)
+	s.hear("-1|ada|20", "1|ada|21")
+	writer.run("INSERT INTO orders VALUES (3, 'ada', 1)")
+	s.hear("-1|ada|21", "1|ada|22")
+	writer.expect("SELECT DISTINCT task_manager FROM millrace.subtasks", "heir")
+}
+
+func TestSubscriptionOfAReadOnlyUserEndsWithThatUser(t *testing.T) {
+	running := startServer(t, server.Config{Superuser: rootLogin})
+	root := logIn(t, running, "root:hunter2")
+	root.run("CREATE TABLE t (n INT); INSERT INTO t VALUES (1); CREATE USER bo PASSWORD 'b'; ALTER USER bo READ ONLY")
+	bo := logIn(t, running, "bo:b")
+	bo.run("BEGIN READ ONLY; DECLARE c CURSOR FOR TABLE t; FETCH c; CLOSE c; COMMIT")
+	s := bo.subscribe("SUBSCRIBE t")
+	s.hear("1|1")
+	root.run("DROP USER bo; INSERT INTO t VALUES (2)")
+	if s.rows.NextRow() {
+		t.Fatal("a dropped user was sent a change")
+	}
+	s.end("28000")
 }

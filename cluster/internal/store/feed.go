@@ -140,7 +140,8 @@ func (f *Feed) check(s *state, id catalog.TableID, start Start) (from table.Seq,
 
 func (f *Feed) tooOld(format string, args ...any) error {
 	return sql.Errorf(sql.SnapshotTooOld, format, args...).
-		WithDetail("A table that has subscribers keeps its changes for %s, up to %d kB.", f.window.Time, f.window.Bytes>>10).
+		WithDetail("A table that has subscribers keeps its changes for %s (--subscribe-retention), up to %.4g MiB (--subscribe-bytes).",
+			f.window.Time, float64(f.window.Bytes)/(1<<20)).
 		WithHint("Subscribe again without AFTER, to start from the present rows.")
 }
 

@@ -31,7 +31,7 @@ func subscriptionColumns(st *statement.Subscribe) (columns []pgwire.Column) {
 func (s *session) subscribe(ctx context.Context, st *statement.Subscribe, result pgwire.Result) error {
 	if s.inPsql() {
 		header := []statement.Option{{Key: "header", Value: "true"}}
-		return s.copySubscription(ctx, st, header, "Changes print as they are committed. Press Ctrl-C to stop.")
+		return s.copySubscription(ctx, st, header, "Changes print as they are committed (into a pipe, only under stdbuf -oL). Press Ctrl-C to stop.")
 	}
 	return s.follow(ctx, st, result.Rows,
 		"This result never ends. If your client waits for the end of a result, use COPY (SUBSCRIBE …) TO STDOUT, or a cursor and FETCH.")
@@ -77,6 +77,9 @@ func (s *session) follow(ctx context.Context, st *statement.Subscribe, emit func
 		}
 		if err == nil {
 			err = subscription.Wait(ctx)
+		}
+		if err == nil {
+			err = s.authorize(st) // A user who is dropped must not go on reading for ever.
 		}
 	}
 	return err
