@@ -110,19 +110,24 @@ func TestAReadOnlyUserChangesNothing(t *testing.T) {
 	if _, err := bo.Prepare(t.Context(), "earlier", `DELETE FROM t`); err != nil {
 		t.Fatal(err)
 	}
+	bo.run(`PREPARE named AS DELETE FROM t; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM t`)
 	root.run(`ALTER USER bo READ ONLY`)
+	bo.refuse(`DELETE FROM t`, "42501")
+	bo.run(`ROLLBACK`)
 	_, err := bo.Exec(t.Context(), "earlier")
 	withCode(t, err, "42501")
 	for _, statement := range []string{
 		`INSERT INTO t VALUES (2)`, `UPDATE t SET n = 2`, `DELETE FROM t`, `COPY t FROM STDIN`, `CREATE TABLE u (n int)`, `DROP TABLE t CASCADE`,
 		`ALTER TABLE t SET (retention = '1 day')`, `CREATE VIEW v AS SELECT 1`, `CREATE FUNCTION f() RETURNS int LANGUAGE sql AS 'SELECT 1'`,
 		`CREATE STREAMING QUERY r AS SELECT n FROM t`, `ALTER STREAMING QUERY q PAUSE`, `ALTER STREAMING QUERY q SAVEPOINT`,
-		`DROP STREAMING QUERY q`, `ALTER USER bo READ WRITE`,
+		`DROP STREAMING QUERY q`, `ALTER USER bo READ WRITE`, `TRUNCATE t`,
+		`EXECUTE named`, `PREPARE later AS DELETE FROM t`, `DELETE FROM t RETURNING n`, `SET transaction_read_only = off; DELETE FROM t`,
 	} {
 		bo.refuse(statement, "42501")
 	}
 	for _, statement := range []string{
 		`SHOW STREAMING QUERIES`, `SHOW CREATE TABLE t`, `EXPLAIN SELECT * FROM t`, `SET statement_timeout = '1min'`, `COPY t TO STDOUT`, `FLUSH`,
+		`BEGIN; SAVEPOINT s; DECLARE c CURSOR FOR SUBSCRIBE q; FETCH 1 c; CLOSE c; COMMIT`, `PREPARE p AS SELECT 1; EXECUTE p`, `DISCARD ALL`,
 	} {
 		bo.run(statement)
 	}
