@@ -7,10 +7,16 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
+// These are the Operator of an OpSystem that changes a setting or sees the change. Neither is computed ahead of its row.
+const (
+	SetConfig      Op = "set_config"
+	CurrentSetting Op = "current_setting"
+)
+
 // Volatile reports whether e may give two results for the same row, as random() and now() do.
 func (e Expr) Volatile() bool {
 	s, _ := e.Signature()
-	return s.Volatile || slices.ContainsFunc(e.Args, Expr.Volatile)
+	return s.Volatile || e.Operator == SetConfig || slices.ContainsFunc(e.Args, Expr.Volatile)
 }
 
 // CanFail is false only if no row can make e raise an error.
@@ -27,6 +33,9 @@ func (e Expr) infallible() bool {
 		// Only values of unbounded size can pass the limit on the result's.
 		return !slices.ContainsFunc(e.Args, func(arg Expr) bool { return arg.Type.Layout() == types.BytesLayout })
 	case OpCast, OpAssign:
+		if e.Zone != "" {
+			return false // A local time can lie outside the calendar.
+		}
 		from := e.Args[0].Type
 		return widens(from, e.Type) && from.Kind != array && (from.Kind != int8 || e.Type.Kind != oid) ||
 			preferred(from.Kind) == timestamptz && preferred(e.Type.Kind) == timestamptz && !e.Type.Limited
