@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/cluster/internal/dispatcher"
+	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -118,6 +119,12 @@ func (q Query) Checkpoints() []Checkpoint {
 	}
 	return checkpoints
 }
+
+// A Failure is what made a query restart or fail.
+type Failure = jobmaster.Failure
+
+// Failures returns the query's last 16 since the cluster started, oldest first.
+func (q Query) Failures() []Failure { return q.job.Failures }
 
 // A Subtask is one parallel instance of a task, and where it runs.
 type Subtask struct {

@@ -57,6 +57,12 @@ type Checkpoint struct {
 	Bytes       int64         `json:"bytes"`
 }
 
+// A Failure is what made a job restart or fail.
+type Failure struct {
+	At    time.Time
+	Cause *sql.Error
+}
+
 // Status is what others may know of a job. Its slices and pointers are shared and never changed.
 type Status struct {
 	Phase Phase
@@ -67,6 +73,8 @@ type Status struct {
 	Lack      *resourcemanager.Lack
 	Placement resourcemanager.Placement
 	Restarts  int
+	// Failures holds the last few since NewJob, oldest first.
+	Failures []Failure
 	// Reshapes counts the Shapes that the job has taken since NewJob. Placement is for the last.
 	Reshapes int
 

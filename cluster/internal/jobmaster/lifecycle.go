@@ -1,11 +1,13 @@
 package jobmaster
 
 import (
+	"slices"
 	"time"
 
 	"github.com/millrace-sql/millrace/cluster/internal/resourcemanager"
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/task"
+	"github.com/millrace-sql/millrace/sql"
 )
 
 const (
@@ -16,6 +18,8 @@ const (
 	stableAfter = time.Minute
 	// grace is how long readers wait for the bounded sources of a fresh job, so that a small file shows whole.
 	grace = 500 * time.Millisecond
+	// recentFailures bounds Status.Failures.
+	recentFailures = 16
 )
 
 func (Start) happen(s *step) {
@@ -86,6 +90,12 @@ func (e Broke) happen(s *step) {
 	s.Phase, s.Cause, s.retryAt = Restarting, e.Cause, s.now.Add(backoff(s.failures))
 	s.failures++
 	s.Restarts++
+	s.remember(e.Cause)
+}
+
+func (s *step) remember(cause *sql.Error) {
+	kept := s.Failures[max(0, len(s.Failures)+1-recentFailures):]
+	s.Failures = append(slices.Clip(kept), Failure{s.now, cause})
 }
 
 func (e Fail) happen(s *step) {
@@ -93,6 +103,7 @@ func (e Fail) happen(s *step) {
 		s.emit(Save{Failure: e.Cause, Restarts: s.Restarts})
 		s.halt(Failed)
 		s.Cause = e.Cause
+		s.remember(e.Cause)
 	}
 }
 
