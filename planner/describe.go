@@ -14,3 +14,8 @@ func Describe(graph *jobgraph.Graph, op *jobgraph.Operator) (title, detail strin
 func DescribeExchange(graph *jobgraph.Graph, input jobgraph.Input) string {
 	return explain.Exchange(graph, input)
 }
+
+// DescribeState returns what an operator of graph keeps and what frees that, or nothing if it has no state.
+func DescribeState(graph *jobgraph.Graph, op *jobgraph.Operator) string {
+	return explain.State(graph, op)
+}

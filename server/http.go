@@ -14,35 +14,19 @@ import (
 )
 
 // routes are what a leader serves to its users.
-func (s *Server) routes(engine *session.Engine, listener net.Listener) http.Handler {
+func (s *Server) routes(api *rest.API, engine *session.Engine, listener net.Listener) http.Handler {
 	routes := http.NewServeMux()
-	rest.Register(routes, engine)
+	api.Register(routes)
 	routes.HandleFunc("GET /{$}", s.serveHome)
 	return rest.Door{Users: engine.Users(), Loopback: !beyondLoopback(listener), Logger: s.options.Logger}.Admit(routes)
 }
 
-func serveOK(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
-
-// serveHTTP answers in the background until stop is called. While leading fails, only /healthz is served.
-// The two probes need no password.
+// serveHTTP answers in the background until stop is called.
 func (s *Server) serveHTTP(listener net.Listener, leading func() error, leader http.Handler) (stop func() error) {
-	whileLeading := func(serve http.HandlerFunc) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) {
-			if err := leading(); err != nil {
-				rest.Unavailable(w, err)
-			} else {
-				serve(w, r)
-			}
-		}
-	}
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", serveOK)
-	routes.HandleFunc("GET /readyz", whileLeading(serveOK))
-	routes.HandleFunc("/", whileLeading(leader.ServeHTTP))
 	if certificate := s.credentials.certificate; certificate != nil {
 		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*certificate}})
 	}
-	web := rest.NewServer(routes, s.options.Logger)
+	web := rest.NewServer(rest.WithProbes(leading, leader), s.options.Logger)
 	var serving errgroup.Group
 	serving.Go(func() error {
 		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

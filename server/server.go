@@ -21,6 +21,7 @@ import (
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/server/internal/auth"
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
+	"github.com/millrace-sql/millrace/server/internal/rest"
 	"github.com/millrace-sql/millrace/server/internal/session"
 )
 
@@ -160,12 +161,17 @@ func (s *Server) serve(jobs *cluster.Cluster, open ports) (stop func() error) {
 		Handler: engine.Open, Challenge: engine.Users().Challenge, Certificate: s.credentials.certificate,
 		MaxConnections: s.maxConnections, Logger: s.options.Logger,
 	})
-	closeHTTP := s.serveHTTP(open.http, jobs.Leading, s.routes(engine, open.http))
+	api := rest.New(engine, s.addr, s.options.Logger)
+	closeHTTP := s.serveHTTP(open.http, jobs.Leading, s.routes(api, engine, open.http))
 	select {
 	case s.led <- engine:
 	default:
 	}
-	return sync.OnceValue(func() error { return errors.Join(closeHTTP(), wire.Close(), jobs.Close()) })
+	return sync.OnceValue(func() error {
+		err := closeHTTP()
+		api.Close()
+		return errors.Join(err, wire.Close(), jobs.Close())
+	})
 }
 
 // ports are the listeners of a Server. rpc is nil if its TaskManager is in the same process.

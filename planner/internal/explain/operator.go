@@ -42,6 +42,11 @@ func Detail(graph *jobgraph.Graph, op *jobgraph.Operator) string {
 	return describe(operator{op, graph}).detail
 }
 
+// State says what an operator of graph keeps, if anything.
+func State(graph *jobgraph.Graph, op *jobgraph.Operator) string {
+	return describe(operator{op, graph}).state
+}
+
 func describe(op operator) description {
 	_, describer := kindOf(op.Operator)
 	d := describer(op)

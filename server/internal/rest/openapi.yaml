@@ -5,7 +5,7 @@ info:
   description: >
     A job is a streaming query, and a vertex one of its tasks. Routes and fields have Flink's names where Flink has them.
     Instants are milliseconds since 1970, and durations milliseconds. What is not known is null.
-    A failure has a 4xx or 5xx status and a Failure as its body.
+    Every POST has the Content-Type application/json, and an empty body stands for an empty object.
 security: [{ user: [] }, {}]
 paths:
   /config:
@@ -92,6 +92,7 @@ paths:
     parameters: [{ $ref: "#/components/parameters/id" }]
     post:
       summary: ALTER STREAMING QUERY … PAUSE
+      requestBody: { required: true, content: { application/json: { schema: { type: object } } } }
       responses:
         "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/Results" } } } }
         default: { $ref: "#/components/responses/Failure" }
@@ -99,6 +100,7 @@ paths:
     parameters: [{ $ref: "#/components/parameters/id" }]
     post:
       summary: ALTER STREAMING QUERY … RESUME
+      requestBody: { required: true, content: { application/json: { schema: { type: object } } } }
       responses:
         "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/Results" } } } }
         default: { $ref: "#/components/responses/Failure" }
@@ -270,7 +272,7 @@ components:
         metrics: { $ref: "#/components/schemas/JobMetrics" }
     JobMetrics:
       type: object
-      required: [read-records, write-records, rejected-records, read-rate, write-rate, state-bytes, backpressure, source-lag, watermark, watermark-lag, open-windows]
+      required: [read-records, write-records, rejected-records, read-rate, write-rate, state-bytes, backpressure, source-lag, source-lag-bytes, watermark, watermark-lag, open-windows]
       properties:
         read-records: { type: integer, format: int64, description: "Rows read from the sources, as of the last checkpoint" }
         write-records: { type: integer, format: int64, description: "Rows written to the sink, as of the last checkpoint" }
@@ -279,7 +281,8 @@ components:
         write-rate: { type: number, nullable: true }
         state-bytes: { type: integer, format: int64, nullable: true }
         backpressure: { type: number, nullable: true, description: "The greatest of any subtask, from 0 to 1" }
-        source-lag: { type: integer, format: int64, nullable: true, description: The sum over the sources that know theirs }
+        source-lag: { type: integer, format: int64, nullable: true, description: "Records left to read, in the sources that count them" }
+        source-lag-bytes: { type: integer, format: int64, nullable: true, description: "Bytes left to read, in the sources that count those" }
         watermark: { type: integer, format: int64, nullable: true, description: "As of the last checkpoint. Null before the first, and once the input has ended." }
         watermark-lag: { type: integer, format: int64, nullable: true, description: How far that is behind the clock }
         open-windows: { type: integer, format: int64 }
@@ -311,11 +314,11 @@ components:
         parallelism: { type: integer, format: int64 }
         status: { $ref: "#/components/schemas/State" }
         metrics: { allOf: [{ $ref: "#/components/schemas/VertexMetrics" }], nullable: true }
-        operators: { type: array, items: { $ref: "#/components/schemas/OperatorMetrics" }, description: Summed over the subtasks. Empty unless the job runs. }
+        operators: { type: array, items: { $ref: "#/components/schemas/OperatorMetrics" }, description: Summed over the subtasks. Empty if there are no figures. }
         subtasks: { type: array, items: { $ref: "#/components/schemas/Subtask" }, description: Empty unless the job holds slots }
     VertexMetrics:
       type: object
-      description: "Counts start again when the job does. A vertex has the sums of its subtasks, their least watermark and their greatest shares of time."
+      description: "Counts start again when the job does, and one that has stopped keeps its last. A vertex has the sums of its subtasks, their least watermark and their greatest shares of time."
       required: [read-records, write-records, read-rate, write-rate, busy, backpressure, state-bytes, watermark]
       properties:
         read-records: { type: integer, format: int64 }
@@ -328,11 +331,13 @@ components:
         watermark: { type: integer, format: int64, nullable: true }
     OperatorMetrics:
       type: object
-      required: [id, read-records, write-records, state-bytes, watermark]
+      required: [id, read-records, write-records, read-rate, write-rate, state-bytes, watermark]
       properties:
         id: { type: integer, format: int64, description: That of the operator in the plan }
         read-records: { type: integer, format: int64 }
         write-records: { type: integer, format: int64 }
+        read-rate: { type: number }
+        write-rate: { type: number }
         state-bytes: { type: integer, format: int64 }
         watermark: { type: integer, format: int64, nullable: true }
     Subtask:
@@ -386,12 +391,13 @@ components:
       type: object
       required: [findings]
       properties:
-        findings: { type: array, items: { $ref: "#/components/schemas/Finding" }, description: The gravest first }
+        findings: { type: array, items: { $ref: "#/components/schemas/Finding" }, description: Problems first. Empty if there is nothing to remark on. }
     Finding:
       type: object
-      required: [kind, message, remedy, operator]
+      required: [kind, problem, message, remedy, operator]
       properties:
         kind: { type: string }
+        problem: { type: boolean, description: "False for what explains a wait or a gap, but is no fault" }
         message: { type: string }
         remedy: { type: string }
         operator: { type: integer, format: int64, nullable: true, description: The operator that it is about }
@@ -433,7 +439,7 @@ components:
       properties:
         exceptionName: { type: string, description: The SQLSTATE }
         stacktrace: { type: string, description: "The message, detail and hint, a line for each" }
-        timestamp: { type: integer, format: int64, nullable: true, description: Null for a failure from before this leader started }
+        timestamp: { type: integer, format: int64, nullable: true, description: "Null for a failure from before this leader started, or of a source or sink that the JobManager runs" }
         error: { $ref: "#/components/schemas/Error" }
     RejectedRows:
       type: object
@@ -450,7 +456,7 @@ components:
         position: { type: integer, format: int64, nullable: true }
         reason: { type: string, description: "late, parse, expression or future" }
         detail: { type: string, nullable: true }
-        raw: { type: string, nullable: true, description: "Its first 4,096 characters" }
+        raw: { type: string, nullable: true, description: "Its first 2,048 characters, as for detail" }
         timestamp: { type: integer, format: int64 }
     RescaleRequest:
       type: object
@@ -494,6 +500,7 @@ components:
       properties:
         definition: { type: string, description: A CREATE STREAMING QUERY }
         job_graph: { type: object, description: "Its plan, in the versioned form of package jobgraph" }
+        time_zone: { type: string, description: The one in which it was planned. The default is UTC. }
     Results:
       type: object
       required: [results]

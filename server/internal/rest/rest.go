@@ -1,6 +1,7 @@
 // Package rest is the JobManager's HTTP API, and a client for it. Requests and responses are JSON, of bounded size,
 // and a failure carries its SQLSTATE. Every route stands behind Admit, which asks for the passwords that SQL does,
-// and keeps out web pages of other origins. What a statement means is left to package session.
+// and keeps out web pages of other origins. openapi.yaml describes them all.
+// What a statement means is left to package session.
 package rest
 
 import (
@@ -11,7 +12,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/millrace-sql/millrace/server/internal/session"
 	"github.com/millrace-sql/millrace/sql"
 )
 
@@ -22,18 +22,11 @@ const (
 	jsonType = "application/json"
 )
 
-type api struct{ Engine *session.Engine }
-
-// Register adds the API's routes, which must be served through Admit.
-func Register(routes *http.ServeMux, engine *session.Engine) {
-	a := &api{engine}
-	routes.Handle("GET /catalog", route(func(_ http.ResponseWriter, r *http.Request) (any, error) { return engine.Catalog(identityOf(r).Name) }))
-	routes.Handle("POST /sql", posted(a.runSQL))
-	routes.Handle("POST /jobs", posted(a.submitJob))
-}
-
 // A route returns the body of its response, and perhaps an error. With an error, only a *Response is sent along.
 type route func(http.ResponseWriter, *http.Request) (any, error)
+
+// An accepted is the answer to a request whose work goes on.
+type accepted object
 
 // A statusError is a fault in the request as HTTP sees it.
 type statusError struct {
@@ -53,6 +46,7 @@ func respond(w http.ResponseWriter, body any, err error) {
 	// The time that a statement took does not count against the client.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferWait))
 	w.Header().Set("Content-Type", jsonType)
+	w.Header().Set("Cache-Control", "no-store")
 	if err != nil {
 		failure := Response{Error: sql.AsError(err)}
 		if partial, ok := body.(*Response); ok && partial != nil {
@@ -60,30 +54,40 @@ func respond(w http.ResponseWriter, body any, err error) {
 		}
 		body = failure
 		w.WriteHeader(statusOf(err))
+	} else if _, goesOn := body.(accepted); goesOn {
+		w.WriteHeader(http.StatusAccepted)
 	}
 	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
 }
 
 // posted makes a route of a function that takes the request's body.
-func posted[Body any](serve func(*http.Request, *Body) (*Response, error)) route {
+func posted[Body any](serve func(*http.Request, *Body) (any, error)) route {
 	return func(w http.ResponseWriter, r *http.Request) (any, error) {
-		// No form can send this type, and a script of another origin may not without leave.
-		if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != jsonType {
-			return nil, statusError{http.StatusUnsupportedMediaType, sql.Errorf(sql.ProtocolViolation, "the Content-Type must be %s", jsonType)}
-		}
-		data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, requestBytes))
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return nil, statusError{http.StatusRequestEntityTooLarge, sql.Errorf(sql.ProgramLimitExceeded, "the request is over %d MiB", requestBytes>>20)}
-		}
 		var body Body
-		if err == nil {
-			err = json.Unmarshal(data, &body)
-		}
-		if err != nil {
-			return nil, sql.Errorf(sql.ProtocolViolation, "the request cannot be read: %v", err)
+		if err := readBody(w, r, &body); err != nil {
+			return nil, err
 		}
 		return serve(r, &body)
 	}
+}
+
+// readBody takes an empty body for an empty object.
+func readBody(w http.ResponseWriter, r *http.Request, into any) error {
+	// No form can send this type, and a script of another origin may not without leave.
+	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != jsonType {
+		return statusError{http.StatusUnsupportedMediaType, sql.Errorf(sql.ProtocolViolation, "the Content-Type must be %s", jsonType)}
+	}
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, requestBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return statusError{http.StatusRequestEntityTooLarge, sql.Errorf(sql.ProgramLimitExceeded, "the request is over %d MiB", requestBytes>>20)}
+	}
+	if err == nil && len(data) > 0 {
+		err = json.Unmarshal(data, into)
+	}
+	if err != nil {
+		return sql.Errorf(sql.ProtocolViolation, "the request cannot be read: %v", err)
+	}
+	return nil
 }
 
 func statusOf(err error) int {

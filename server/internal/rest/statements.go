@@ -1,10 +1,12 @@
 package rest
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/server/internal/auth"
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/binder"
@@ -62,11 +64,12 @@ type collector struct {
 func (c *collector) notice(notice *sql.Error) { c.current.Notices = append(c.current.Notices, notice) }
 
 func (c *collector) Columns(columns []pgwire.Column) error {
-	c.current.Columns, c.current.Rows = []Column{}, [][]*string{}
-	for _, column := range columns {
-		c.current.Columns = append(c.current.Columns, Column{column.Name, column.Type.String()})
-	}
+	c.current.Columns, c.current.Rows = columnsOf(columns), [][]*string{}
 	return nil
+}
+
+func columnsOf(columns []pgwire.Column) []Column {
+	return listOf(columns, func(_ int, column pgwire.Column) Column { return Column{column.Name, column.Type.String()} })
 }
 
 func (c *collector) Rows(b *batch.Batch) error {
@@ -80,7 +83,7 @@ func (c *collector) Rows(b *batch.Batch) error {
 		}
 		if c.bytes > resultBytes {
 			return sql.Errorf(sql.ProgramLimitExceeded, "the result is over %d MiB, which is too large for a response", resultBytes>>20).
-				WithHint("Add a LIMIT, or use a PostgreSQL client.")
+				WithHint("Add a LIMIT, or use POST /sql/stream or a PostgreSQL client.")
 		}
 		c.current.Rows = append(c.current.Rows, values)
 	}
@@ -107,30 +110,39 @@ func (c *collector) collect(run func() (tag string, err error)) (err error) {
 	return err
 }
 
-func (a *api) runSQL(r *http.Request, request *sqlRequest) (*Response, error) {
-	statements, err := binder.Parse(request.SQL)
+func parseSome(text string) ([]binder.Parsed, error) {
+	statements, err := binder.Parse(text)
+	if err == nil && len(statements) == 0 {
+		err = sql.Errorf(sql.ProtocolViolation, `the request needs a statement in the field "sql"`)
+	}
+	return statements, err
+}
+
+func (a *API) runSQL(r *http.Request, request *sqlRequest) (any, error) {
+	return a.run(r.Context(), identityOf(r), request.SQL)
+}
+
+func (a *API) run(ctx context.Context, who auth.Identity, text string) (*Response, error) {
+	statements, err := parseSome(text)
 	if err != nil {
 		return nil, err
 	}
-	if len(statements) == 0 {
-		return nil, sql.Errorf(sql.ProtocolViolation, `the request needs a statement in the field "sql"`)
-	}
 	var c collector
-	session, err := a.Engine.Direct(identityOf(r), c.notice)
+	session, err := a.engine.Direct(who, c.notice)
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
 	c.zone = session.Zone
 	for _, statement := range statements {
-		if err := c.collect(func() (string, error) { return session.Run(r.Context(), statement, &c) }); err != nil {
+		if err := c.collect(func() (string, error) { return session.Run(ctx, statement, &c) }); err != nil {
 			return &c.Response, err
 		}
 	}
 	return &c.Response, session.Finish()
 }
 
-func (a *api) submitJob(r *http.Request, request *jobRequest) (*Response, error) {
+func (a *API) submitJob(r *http.Request, request *jobRequest) (any, error) {
 	statements, err := binder.Parse(request.Definition)
 	if err != nil {
 		return nil, err
@@ -139,7 +151,7 @@ func (a *api) submitJob(r *http.Request, request *jobRequest) (*Response, error)
 		return nil, sql.Errorf(sql.ProtocolViolation, `the request needs one statement in the field "definition", and its plan in "job_graph"`)
 	}
 	var c collector
-	session, err := a.Engine.Direct(identityOf(r), c.notice)
+	session, err := a.engine.Direct(identityOf(r), c.notice)
 	if err == nil {
 		err = c.collect(func() (string, error) {
 			return session.Submit(r.Context(), statements[0], request.TimeZone, request.JobGraph)

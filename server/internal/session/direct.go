@@ -20,7 +20,16 @@ type Direct struct{ session *session }
 // Direct opens a session that passes its notices to notice. It sees the effect of every earlier commit,
 // since any of them may have been made by the same script.
 func (e *Engine) Direct(who auth.Identity, notice func(*sql.Error)) (*Direct, error) {
-	opened, err := e.Open(pgwire.Startup{User: who.Name, Identity: who, Database: directName}, directClient{notice, pgwire.PreparedByName{}})
+	return e.direct(who, directClient{notice, pgwire.PreparedByName{}})
+}
+
+// Streaming is Direct for a caller whose Result passes rows on as they come, and so can take an endless one.
+func (e *Engine) Streaming(who auth.Identity, notice func(*sql.Error)) (*Direct, error) {
+	return e.direct(who, streamingClient{directClient{notice, pgwire.PreparedByName{}}})
+}
+
+func (e *Engine) direct(who auth.Identity, client pgwire.Client) (*Direct, error) {
+	opened, err := e.Open(pgwire.Startup{User: who.Name, Identity: who, Database: directName}, client)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +81,12 @@ func (directClient) Report(_, _ string)         {}
 func (c directClient) Prepared() pgwire.PreparedByName { return c.prepared }
 
 func (directClient) Flush() error {
-	return sql.Unsupported("SUBSCRIBE without a PostgreSQL client").WithHint("Use psql, or DECLARE a cursor for it and FETCH.")
+	return sql.Unsupported("SUBSCRIBE without a PostgreSQL client").WithHint("Use psql or POST /sql/stream, or DECLARE a cursor for it and FETCH.")
 }
+
+type streamingClient struct{ directClient }
+
+func (streamingClient) Flush() error { return nil }
 
 func (directClient) CopyIn(context.Context, bool, int) io.Reader { return noCopyData{} }
 
