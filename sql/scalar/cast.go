@@ -80,6 +80,9 @@ func typeContext(from, to types.Type) Context {
 		return never
 	}
 	for i := range fromParts {
+		if from.Kind == row && MakesReference(fromParts[i], toParts[i]) {
+			return never
+		}
 		needed = max(needed, typeContext(fromParts[i], toParts[i]))
 	}
 	return needed

@@ -16,7 +16,7 @@ func catalogContext(from, to types.Kind) (_ Context, decided bool) {
 	switch {
 	case from == to || from == types.Unknown:
 		return Implicit, true
-	case to == types.JSONText:
+	case to == types.JSONText, from == types.Char && to == int4, from == int4 && to == types.Char: // PostgreSQL's casts go by code point.
 		return never, true
 	case to == types.Char && preferred(from) == text:
 		return Assignment, true

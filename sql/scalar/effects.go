@@ -37,8 +37,10 @@ func (e Expr) infallible() bool {
 			return false // A local time can lie outside the calendar.
 		}
 		from := e.Args[0].Type
-		return widens(from, e.Type) && from.Kind != array && (from.Kind != int8 || e.Type.Kind != oid) ||
-			preferred(from.Kind) == timestamptz && preferred(e.Type.Kind) == timestamptz && !e.Type.Limited
+		if e.Type.CatalogOnly() {
+			return from.Kind.IsReference() && e.Type.Kind == oid // The rest cut or wrap, so the planner must not see through them.
+		}
+		return widens(from, e.Type) && from.Kind != array || preferred(from.Kind) == timestamptz && preferred(e.Type.Kind) == timestamptz && !e.Type.Limited
 	case "/", "%":
 		divisor := e.Args[1].Literal
 		return e.Type.Layout() == types.IntLayout && divisor != nil && *divisor != "0" && *divisor != "-1"

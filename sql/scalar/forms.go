@@ -158,6 +158,9 @@ func TryCast(e Expr, to types.Type) (_ Expr, err error) {
 			return Expr{}, err
 		}
 	}
+	if MakesReference(e.Type, to) {
+		return Expr{}, sql.Unsupported("TRY_CAST to " + to.String()).WithHint("Use to_regclass or one of its kin.")
+	}
 	if _, err := Cast(Null(e.Type), to, Explicit); err != nil {
 		return Expr{}, err
 	}

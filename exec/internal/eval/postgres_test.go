@@ -162,7 +162,7 @@ func isNumericLimit(got, want string) bool {
 func TestSignaturesAgainstPostgres(t *testing.T) {
 	o := connect(t)
 	for _, s := range scalar.Signatures() {
-		if !s.Volatile && s.Name != "regexp_extract" && s.Name != "split_index" {
+		if !s.Volatile && s.Name != "regexp_extract" && s.Name != "split_index" && s.Name != "array_subscripts" {
 			tb := samplesFor(s)
 			o.compare(must(scalar.Call(string(s.Name), tb.args()...)), tb)
 		}

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"math"
+
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -35,7 +37,12 @@ func oidConversion(from, to types.Kind) kernel {
 	case from == types.OID:
 		return total(narrow)
 	default:
-		return unary(types.ToOID)
+		return unary(func(n int64) (int64, error) {
+			if n < 0 && from == types.Int8 { // Only the narrower integers wrap.
+				n = math.MinInt64
+			}
+			return types.ToOID(n)
+		})
 	}
 }
 

@@ -32,6 +32,7 @@ type declaration struct {
 func declarations() []declaration {
 	return slices.Concat([]declaration{
 		{"format_type", "oid int4", "text", formatType},
+		{"oidvectortypes", "oidvector", "text", vectorTypes},
 		{"pg_get_expr", "text oid | text oid bool", "text", firstArgument},
 		{"pg_get_viewdef", "oid | oid bool | oid int4", "text", ofRelation((*objects).queryText)},
 		{"pg_get_viewdef", "text | text bool", "text", byName(ofRelation((*objects).queryText))},
@@ -193,6 +194,14 @@ func formatType(o *objects, args []types.Value) (types.Value, error) {
 		return null, nil
 	}
 	return text(o.formatType(uint32(args[0].Int), choose(args[1].Null, -1, int32(args[1].Int)))), nil
+}
+
+func vectorTypes(o *objects, args []types.Value) (types.Value, error) {
+	var names []string
+	for oids := types.OIDVector.Elements(args[0].Text); oids.More(); {
+		names = append(names, o.formatType(uint32(oids.Next().Int), -1))
+	}
+	return text(strings.Join(names, ", ")), nil
 }
 
 // indexDefinition takes an index and, optionally, the number of one column, and whether to leave out the schema.

@@ -161,6 +161,9 @@ func listTypes(_ *objects, add func(row)) {
 		case t.Kind != types.Unknown:
 			r["typarray"] = number(arrayOf(t).OID())
 		}
+		if t.Kind == types.Name {
+			r["typelem"] = number(types.Of(types.Char).OID())
+		}
 		add(r)
 	}
 	for _, p := range pseudoTypes {
