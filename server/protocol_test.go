@@ -158,6 +158,7 @@ var protocolCases = map[string]func(w wire){
 		w.query(`SELECT id FROM t`, "columns id:23/0, SELECT 0, ready I")
 	},
 	"a cancel request ends one statement": func(w wire) {
+		w.query(`SELECT pg_backend_pid() AS id`, fmt.Sprintf("columns id:23/0, row %d, SELECT 1, ready I", w.PID()))
 		w.query(`SELECT generate_series(1, 1000000000000) AS n`, "columns n:20/0, row 1")
 		if err := w.CancelRequest(w.t.Context()); err != nil {
 			w.t.Fatal(err)
@@ -172,17 +173,18 @@ var protocolCases = map[string]func(w wire){
 		w.query(`DELETE FROM t`, "ready I, DELETE 0, ready I")
 	},
 	"statement_timeout counts each Execute alone": func(w wire) {
-		w.query(`BEGIN; SET statement_timeout = 300`, "BEGIN, SET, ready T")
-		w.exchange("Parse, Bind, row 1, PortalSuspended, ready T", unnamed(`SELECT generate_series(1, 100000)`, &pg.Execute{MaxRows: 1}, &pg.Sync{})...)
-		time.Sleep(350 * time.Millisecond) // The client takes longer to ask again than a statement may run.
-		w.exchange("row 2, PortalSuspended", &pg.Execute{MaxRows: 1}, &pg.Flush{})
-		w.Frontend().Send(&pg.Execute{MaxRows: 5000})
-		w.exchange("row 3", &pg.Sync{})
-		for n := 4; n <= 5002; n++ {
+		w.query(`BEGIN; SET statement_timeout = 500`, "BEGIN, SET, ready T")
+		w.exchange("Parse, Bind, row 1, PortalSuspended, ready T", &pg.Parse{Query: `SELECT generate_series(1, 5000)`},
+			&pg.Bind{DestinationPortal: "p"}, &pg.Execute{Portal: "p", MaxRows: 1}, &pg.Sync{})
+		// The portal waits for as long as another statement takes to time out.
+		w.query(`SAVEPOINT s`, "SAVEPOINT, ready T")
+		w.exchange("Parse, Bind, ERROR 57014, ready E", unnamed(longCount, &pg.Execute{}, &pg.Sync{})...)
+		w.query(`ROLLBACK TO s; RESET statement_timeout`, "ROLLBACK, RESET, ready T")
+		w.exchange("row 2", &pg.Execute{Portal: "p"}, &pg.Sync{})
+		for n := 3; n <= 5000; n++ {
 			w.exchange(fmt.Sprint("row ", n))
 		}
-		w.exchange("PortalSuspended, ready T")
-		w.exchange("Parse, Bind, ERROR 57014, ready E", unnamed(longCount, &pg.Execute{}, &pg.Sync{})...)
+		w.exchange("SELECT 4999, ready T")
 	},
 	"PREPARE and Parse share their names": func(w wire) {
 		w.query(`PREPARE put (int8) AS INSERT INTO t VALUES ($1, $2)`, "PREPARE, ready I")
@@ -224,6 +226,8 @@ var protocolCases = map[string]func(w wire){
 		value(`current_setting('app.user') || coalesce(current_setting('app.other', true), 'none')`, "none")
 		w.query(`SELECT set_config('timezone', 'Asia/Tokyo', false) AS v FROM t`, "columns v:25/0, SELECT 0, ready I")
 		value(`(SELECT setting FROM pg_settings WHERE name = 'TimeZone')`, "UTC")
+		value(`right(set_config('DateStyle', 'ISO, European', true), 3)`, "DMY")
+		value(`pg_advisory_unlock_all()::text`, "")
 		w.query(`SHOW app.other`, "ERROR 42704, ready I")
 		w.query(`SET statement_timeout = '-1'`, "ERROR 22023, ready I")
 	},

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -122,4 +123,31 @@ func TestTheClockAndJoinsCountTheZonesDays(t *testing.T) {
 	c.run(`INSERT INTO e VALUES ('2026-03-28 12:00'), ('2026-03-29 12:00'), ('2026-03-29 12:30'),
 		('2026-10-24 12:00'), ('2026-10-25 12:00'), ('2026-10-25 12:30')`)
 	c.expect(`SELECT * FROM pairs ORDER BY 1`, "2026-03-29 12:00:00+02, 2026-10-25 12:00:00+01")
+}
+
+// Around a change of the clocks, a day before a later row can be earlier than a day before an earlier one.
+func TestFramesAndJoinsOfDaysEqualTheirBatch(t *testing.T) {
+	queries := []string{
+		`SELECT id, count(*) OVER (ORDER BY at RANGE '1 day' PRECEDING) AS n FROM changing`,
+		`SELECT id, count(*) OVER (ORDER BY at RANGE BETWEEN '1 day' FOLLOWING AND '2 days' FOLLOWING) AS n FROM changing`,
+		`SELECT id, count(*) OVER (ORDER BY at RANGE '1 day' PRECEDING) AS n FROM timed`,
+		`SELECT a.id, b.id AS n FROM timed a JOIN timed b ON b.at BETWEEN a.at + INTERVAL '23 hours' AND a.at + INTERVAL '1 day'`,
+	}
+	c := newClient(t)
+	c.run(`SET TIME ZONE 'Europe/Berlin'; CREATE TABLE changing (id int PRIMARY KEY, at timestamptz);
+		CREATE TABLE timed (id int, at timestamptz, WATERMARK FOR at AS at)`)
+	c.run(`CREATE VIEW moments AS SELECT id, timestamptz '2026-03-27' + id % 200 * INTERVAL '25 minutes' + id / 200 * INTERVAL '210 days' AS at
+		FROM generate_series(0, 399) id`)
+	for i, query := range queries {
+		c.run(fmt.Sprintf(`CREATE STREAMING QUERY q%d AS %s`, i, query))
+	}
+	for part := range 16 {
+		c.run(fmt.Sprintf(`INSERT INTO changing SELECT * FROM moments WHERE id * 7 %% 16 = %[1]d; DELETE FROM changing WHERE id %% 61 = %[1]d;
+			INSERT INTO timed SELECT * FROM moments WHERE id / 25 = %[1]d ORDER BY id`, part))
+		c.run(`FLUSH`)
+	}
+	c.run(`INSERT INTO timed VALUES (400, '2026-11-01')`)
+	for i, query := range queries {
+		c.expect(fmt.Sprintf(`SELECT * FROM q%d WHERE id < 400 ORDER BY 1, 2`, i), c.run(`SELECT * FROM (`+query+`) batch WHERE id < 400 ORDER BY 1, 2`))
+	}
 }

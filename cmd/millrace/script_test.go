@@ -90,12 +90,17 @@ func awaitMessage(ctx context.Context, t *testing.T, prefix string, args []strin
 	return "", nil
 }
 
-func TestSubmitLeavesItsQueriesRunning(t *testing.T) {
+func startQuietServer(t *testing.T) *server.Server {
 	running, err := server.Start(server.Config{DataDir: t.TempDir(), Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer running.Close()
+	t.Cleanup(func() { running.Close() })
+	return running
+}
+
+func TestSubmitLeavesItsQueriesRunning(t *testing.T) {
+	running := startQuietServer(t)
 	submit := func(script string) []string {
 		return []string{"submit", writeScript(t, script), "--http", running.HTTPAddr()}
 	}
@@ -107,6 +112,18 @@ func TestSubmitLeavesItsQueriesRunning(t *testing.T) {
 	wantFailure(t, `job.sql:2:24: relation "spend" already exists`, submit("\nCREATE STREAMING QUERY spend AS SELECT 1")...)
 	wantFailure(t, `job.sql:2:1: syntax error`, submit("DROP TABLE orders CASCADE;\nSELEKT 1")...)
 	wantOutput(t, spendOutput, submit(`SELECT * FROM spend`)...)
+}
+
+func TestAScriptHasItsOwnTimeZone(t *testing.T) {
+	const script = `SET TIME ZONE 'Asia/Tokyo';
+		CREATE TABLE t (at timestamptz);
+		CREATE STREAMING QUERY days AS SELECT date_trunc('day', at) AS day FROM t;
+		PREPARE put AS INSERT INTO t VALUES ($1);
+		EXECUTE put ('2026-01-01 02:00');
+		SELECT * FROM days`
+	const want = "day\n2026-01-01 00:00:00+09\n(1 row)\n"
+	wantOutput(t, want, runArgs(t, script)...)
+	wantOutput(t, want, "submit", writeScript(t, script), "--http", startQuietServer(t).HTTPAddr())
 }
 
 func TestRunEndsWithItsScript(t *testing.T) {

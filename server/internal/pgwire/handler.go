@@ -122,4 +122,6 @@ type Client interface {
 	// Flush sends what has gathered, for a statement that is about to wait.
 	Flush() error
 	Prepared() PreparedByName
+	// ProcessID is the number by which a cancel request names the session.
+	ProcessID() uint32
 }

@@ -109,6 +109,9 @@ func (s *Server) register(c *conn) error {
 	return nil
 }
 
+// ProcessID implements Client.
+func (c *conn) ProcessID() uint32 { return c.id }
+
 func (s *Server) unregister(c *conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

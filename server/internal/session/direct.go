@@ -67,6 +67,7 @@ type directClient struct {
 
 func (c directClient) Notice(notice *sql.Error) { c.notice(notice) }
 func (directClient) Disconnect(error)           {}
+func (directClient) ProcessID() uint32          { return 0 }
 func (directClient) Report(_, _ string)         {}
 
 func (c directClient) Prepared() pgwire.PreparedByName { return c.prepared }

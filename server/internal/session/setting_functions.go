@@ -30,6 +30,12 @@ func (w withSettings) Functions(name string) []catalog.SystemFunction {
 		return []catalog.SystemFunction{overload(false, s.setConfig, types.Text, types.Text, types.Bool)}
 	case "pg_advisory_unlock_all": // Pools call it. No session can hold such a lock.
 		return []catalog.SystemFunction{overload(true, func([]types.Value) (types.Value, error) { return types.Value{}, nil })}
+	case "pg_backend_pid":
+		f := overload(true, func([]types.Value) (types.Value, error) {
+			return types.Value{Int: int64(int32(s.client.ProcessID()))}, nil
+		})
+		f.Result = types.Of(types.Int4)
+		return []catalog.SystemFunction{f}
 	default:
 		return w.System.Functions(name)
 	}

@@ -27,11 +27,13 @@ var definitions = []definition{
 	{name: "application_name", reported: true, description: "The name of the client's application.",
 		accept: anyText},
 	{name: "bytea_output", initial: "hex", description: "The output format of bytea.", accept: oneOf("hex")},
+	{name: "check_function_bodies", initial: "on", description: "A function's body is checked when it is created, with either value.",
+		accept: acceptBoolean, whole: true, hint: "Use on or off."},
 	{name: "client_encoding", initial: "UTF8", reported: true, description: "The client's character set.",
 		accept: acceptEncoding, hint: "Text is always UTF8. With psql, set PGCLIENTENCODING=UTF8."},
 	{name: "client_min_messages", initial: "notice", description: "The least severe message that the client is sent.",
 		accept: oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error"),
-		hint:   "Use notice, warning or error."},
+		whole:  true, hint: "Use notice, warning or error."},
 	{name: "DateStyle", initial: "ISO, MDY", reported: true, description: "The format of dates and times.",
 		accept: acceptDateStyle, hint: "Dates are always in ISO form. Use to_char for another."},
 	{name: "default_table_access_method", initial: "heap", description: "What the catalogs call the storage of a table.", accept: oneOf("heap")},
@@ -39,6 +41,8 @@ var definitions = []definition{
 	{name: "default_transaction_isolation", initial: "read committed", description: "The isolation level of new transactions.",
 		accept: acceptIsolation, hint: isolationHint},
 	{name: "default_transaction_read_only", initial: "off", reported: true, description: "Whether new transactions refuse writes.",
+		accept: acceptBoolean, whole: true, hint: "Use on or off."},
+	{name: "escape_string_warning", initial: "on", description: "No string draws this warning, as all conform to the standard.",
 		accept: acceptBoolean, whole: true, hint: "Use on or off."},
 	{name: "extra_float_digits", initial: "1", description: "Floats are shown in their shortest exact form.",
 		accept: oneOf("1", "2", "3"), hint: "Use 1, 2 or 3, which all show floats exactly."},
@@ -49,6 +53,7 @@ var definitions = []definition{
 	{name: "IntervalStyle", initial: "postgres", reported: true, description: "The format of intervals.", accept: oneOf("postgres")},
 	{name: "is_superuser", initial: "on", reported: true, description: "Whether the user may do everything."},
 	{name: "jit", initial: "off", description: "Queries are never compiled to machine code.", accept: spellings("off", "false", "no", "0")},
+	{name: "lc_collate", initial: "C", description: "Text sorts by its bytes."},
 	{name: "lock_timeout", initial: "0", description: "How long a statement may wait for another transaction; 0 is no limit.", accept: acceptTimeout, whole: true, hint: timeoutHint},
 	{name: "max_identifier_length", initial: "63", description: "The most bytes in a name."},
 	{name: "max_index_keys", initial: "32", description: "The most columns of an index that drivers ask about."},
@@ -113,6 +118,10 @@ func acceptDateStyle(value string) (string, bool) {
 		case "ISO":
 		case "MDY", "DMY", "YMD":
 			order = word
+		case "EURO", "EUROPEAN":
+			order = "DMY"
+		case "US", "NONEURO", "NONEUROPEAN":
+			order = "MDY"
 		default:
 			return "", false
 		}
