@@ -47,6 +47,22 @@ func TestOIDsOutliveRestartsAndOtherObjects(t *testing.T) {
 	c.expect(`SELECT 'aa'::regclass::oid <> `+dropped, "t")
 }
 
+func TestDefaultsAreShownAsSQLThatMakesThemAgain(t *testing.T) {
+	c := newClient(t)
+	c.run(`CREATE TABLE t (n int)`)
+	const shown = `SELECT column_default FROM information_schema.columns WHERE table_name = 't'`
+	for column, written := range map[string]string{
+		"text": "current_user", "date": "current_date - 1", "text[]": "'{a,b}'", "timestamptz(3)": "now()", "varchar(5)": "'it''s'", "ROW(x int)": "'(1)'",
+	} {
+		c.run(`DROP TABLE t; CREATE TABLE t (a ` + column + ` DEFAULT ` + written + `)`)
+		first := c.run(shown)
+		c.run(`DROP TABLE t; CREATE TABLE t (a ` + column + ` DEFAULT ` + first + `)`)
+		if c.expect(shown, first); first == "NULL" {
+			t.Errorf("the default %s is not shown", written)
+		}
+	}
+}
+
 func TestCatalogsTellUsersApart(t *testing.T) {
 	c := newClient(t)
 	c.run(`CREATE TABLE t (n int); CREATE USER writer; CREATE USER reader READ ONLY`)

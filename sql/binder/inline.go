@@ -51,7 +51,9 @@ func (c *clause) userCall(e *ast.Call, overloads []*catalog.Function) (scalar.Ex
 			return c.fixed(builtIn), c.params.infer(operands, builtIn)
 		}
 	}
-	switch {
+	switch system := c.systemFunctions(e.Name); {
+	case len(found) == 0 && len(system) > 0 && !system[0].ReturnsSet && cmp.Or(names...) == "":
+		return c.systemCallOf(e, system, operands)
 	case len(found) == 0:
 		return scalar.Expr{}, undefinedFunction(e, operands)
 	case len(found) > 1 && compareCandidates(found[0], found[1]) == 0:

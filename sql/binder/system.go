@@ -40,6 +40,10 @@ func (c *clause) systemCall(e *ast.Call, overloads []catalog.SystemFunction) (sc
 	if err != nil {
 		return scalar.Expr{}, err
 	}
+	return c.systemCallOf(e, overloads, operands)
+}
+
+func (c *clause) systemCallOf(e *ast.Call, overloads []catalog.SystemFunction, operands []operand) (_ scalar.Expr, err error) {
 	var (
 		best   candidate
 		chosen *catalog.SystemFunction
@@ -82,7 +86,7 @@ func (b *binder) reference(o operand, to types.Type, context scalar.Context) (sc
 		return scalar.Expr{}, at(err, o.start())
 	}
 	via := oidType
-	if o.Type.IsText() || o.Type.Elem().IsText() {
+	if holdsText(o.Type) {
 		via = textType
 	}
 	convert := referenceOf(b.env.System, cmp.Or(to.Elem().Kind, to.Kind), via)
@@ -103,6 +107,8 @@ func (b *binder) reference(o operand, to types.Type, context scalar.Context) (sc
 	compute := func(args []types.Value) (types.Value, error) { return convert(args[0]) }
 	return scalar.Expr{Op: scalar.OpSystem, Operator: scalar.Op(to.CatalogName()), Type: to, Args: []scalar.Expr{arg}, Compute: compute}, nil
 }
+
+func holdsText(t types.Type) bool { return t.IsText() || t.Kind == types.Array && t.Elem().IsText() }
 
 type conversion func(types.Value) (types.Value, error)
 
@@ -166,7 +172,7 @@ func (c *clause) collate(e *ast.Collate) (scalar.Expr, error) {
 	switch name := e.Collation; {
 	case err != nil:
 		return scalar.Expr{}, err
-	case !o.Type.IsText() && !(o.Type.Kind == types.Array && o.Type.Elem().IsText()):
+	case !holdsText(o.Type):
 		return scalar.Expr{}, sql.Errorf(sql.DatatypeMismatch, "collations are not supported by type %s", o.Type.Base()).At(e.Pos)
 	case name.Schema != "" && name.Schema != catalogSchema || !slices.Contains(byteOrders, name.Name):
 		return scalar.Expr{}, refuse("COLLATE "+scalar.QuoteName(name.Name), e.Pos).WithHint(`Text is ordered by its bytes, as in COLLATE "C".`)

@@ -245,7 +245,22 @@ func (r *relation) expression(column catalog.Column) string {
 			e = &e.Args[0] // The column's type implies it.
 		}
 	}
-	return e.Format(func(position int) string { return scalar.QuoteName(r.table.Columns[position].Name) })
+	var words []string
+	for _, column := range r.table.Columns {
+		words = append(words, scalar.QuoteName(column.Name))
+	}
+	// Format is for people. These two forms need another spelling to be read back as SQL.
+	return e.Rewrite(func(part scalar.Expr) scalar.Expr {
+		switch {
+		case part.Op == "current_user" || part.Op == "current_date" || part.Op == "localtimestamp":
+			words = append(words, strings.ToUpper(string(part.Op)))
+			return scalar.Column(len(words)-1, part.Type)
+		case part.Literal != nil && (part.Type.Kind == types.Array || part.Type.Kind == types.Row):
+			return scalar.Expr{Op: scalar.OpCast, Type: part.Type, Args: []scalar.Expr{scalar.Const(types.Of(types.Text), text(*part.Literal))}}
+		default:
+			return part
+		}
+	}).Format(func(position int) string { return words[position] })
 }
 
 // description says what PostgreSQL has no column for. attnum is 0 for the relation itself.
