@@ -86,7 +86,7 @@ func TestAPreparedStatementFollowsTheCatalog(t *testing.T) {
 	withCode(t, err, "0A000")
 }
 
-func TestEachStatementOfAPipelineCommitsByItself(t *testing.T) {
+func TestAPipelineIsOneTransaction(t *testing.T) {
 	c := newClient(t)
 	c.run(`CREATE TABLE t (a int PRIMARY KEY)`)
 	var pipeline pgx.Batch
@@ -94,7 +94,7 @@ func TestEachStatementOfAPipelineCommitsByItself(t *testing.T) {
 		pipeline.Queue(`INSERT INTO t VALUES ($1)`, a)
 	}
 	withCode(t, c.SendBatch(t.Context(), &pipeline).Close(), "23505")
-	c.expect(`SELECT a FROM t ORDER BY a`, "1, 2")
+	c.expect(`SELECT count(*) FROM t`, "0")
 }
 
 func TestErrorsPointAtCharacters(t *testing.T) {
