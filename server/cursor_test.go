@@ -26,6 +26,9 @@ func TestCursorReadsTheTablesAsTheyWereDeclared(t *testing.T) {
 	c.expect("CLOSE c", "CLOSE CURSOR")
 	c.refuse("FETCH c", "34000")
 	c.refuse("CLOSE c", "34000")
+	c.run("DECLARE c CURSOR WITH HOLD FOR SELECT 1")
+	c.run("DISCARD ALL")
+	c.refuse("FETCH c", "34000")
 }
 
 func TestCursorComputesOnlyWhatIsFetched(t *testing.T) {
@@ -37,7 +40,9 @@ func TestCursorComputesOnlyWhatIsFetched(t *testing.T) {
 	c.refuse("MOVE ALL faulty", "22012")
 	c.refuse("FETCH faulty", "55000")
 	c.run("SET statement_timeout = 200")
-	c.refuse("MOVE ALL endless", "57014")
+	if fault := c.refuse("MOVE ALL endless", "57014"); !strings.Contains(fault.Message, "statement timeout") {
+		t.Error(fault.Message)
+	}
 	c.run("RESET statement_timeout")
 	c.refuse("FETCH endless", "55000")
 	c.expect("CLOSE ALL", "CLOSE CURSOR ALL")

@@ -216,10 +216,14 @@ func TestSubscribeRefusals(t *testing.T) {
 }
 
 func TestSubscribeLosesNoWriteOfItsOwnSession(t *testing.T) {
-	c := newClient(t)
-	c.run("CREATE TABLE t (n INT); SET statement_timeout = 500")
-	c.refuse("INSERT INTO t VALUES (1); SUBSCRIBE t", "57014")
-	c.run("RESET statement_timeout; DECLARE c CURSOR WITH HOLD FOR SUBSCRIBE t")
+	running := startServer(t, server.Config{})
+	c := connect(t, running)
+	c.run("CREATE TABLE t (n INT)")
+	subscribed := c.PgConn().Exec(t.Context(), "INSERT INTO t VALUES (1); SUBSCRIBE t")
+	connect(t, running).await("TABLE t", "1")
+	c.interrupt()
+	withCode(t, subscribed.Close(), "57014")
+	c.run("DECLARE c CURSOR WITH HOLD FOR SUBSCRIBE t")
 	c.expectChanges("FETCH ALL c", "1|1")
 	c.refuse("BEGIN; INSERT INTO t VALUES (2); SUBSCRIBE t", "25001")
 	c.refuse("ROLLBACK; BEGIN; CREATE TABLE u (n INT); DECLARE u CURSOR FOR SUBSCRIBE u", "25001")

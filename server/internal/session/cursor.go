@@ -69,7 +69,7 @@ func (c *cursor) fetch(ctx context.Context, st *statement.Fetch, emit func(*batc
 	switch onRow := c.position > 0 && !c.ended; {
 	case st.Direction != statement.Forward && c.wait != nil:
 		return 0, sql.Unsupported(string(st.Direction) + " positioning in a subscription").WithHint("Use NEXT, a count or ALL.")
-	case st.Direction == statement.Absolute && st.Count > c.position && !(c.ended && st.Count == c.position+1):
+	case st.Direction == statement.Absolute && st.Count > c.position && (!c.ended || st.Count > c.position+1):
 		skip, take = st.Count-c.position-1, 1
 	case st.Direction == statement.Absolute && (st.Count != 0 || c.position > 0 || c.ended), st.Count < 0:
 		return 0, onlyForward()
