@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
@@ -19,11 +20,28 @@ import (
 // Read returns the batches of the segment in part. None is empty, and the caller must not change them.
 // An error names the object. Damage is SQLSTATE XX001, and no row of a damaged segment is returned.
 func Read(ctx context.Context, objects table.Objects, part table.Part, columnTypes []types.Type) ([]*batch.Batch, error) {
+	batches, err := ReadOlder(ctx, objects, part, columnTypes)
+	if len(batches) > 0 && len(batches[0].Cols) < len(columnTypes) {
+		return nil, named(part.Object, undecodable(wrongWidth(len(batches[0].Cols), columnTypes)))
+	}
+	return batches, err
+}
+
+// ReadOlder is Read for a segment of a table that may have gained columns since. The batches have only those written.
+func ReadOlder(ctx context.Context, objects table.Objects, part table.Part, columnTypes []types.Type) ([]*batch.Batch, error) {
 	batches, err := read(ctx, objects, part, columnTypes, nil)
 	return batches, named(part.Object, err)
 }
 
-// Survey is Read for a part that is an object, and also returns its Directory.
+func wrongWidth(columns int, columnTypes []types.Type) error {
+	return fmt.Errorf("it has %d columns, but %d were expected", columns, len(columnTypes))
+}
+
+func undecodable(cause error) error {
+	return sql.Errorf(sql.DataCorrupted, "its rows cannot be decoded: %v", cause)
+}
+
+// Survey is ReadOlder for a part that is an object, and also returns its Directory.
 func Survey(ctx context.Context, objects table.Objects, part table.Part, columnTypes []types.Type) ([]*batch.Batch, *Directory, error) {
 	directory := &Directory{object: part.Object}
 	batches, err := read(ctx, objects, part, columnTypes, directory)
@@ -61,7 +79,7 @@ func read(ctx context.Context, objects table.Objects, part table.Part, columnTyp
 			}
 		})
 		if err != nil {
-			return nil, sql.Errorf(sql.DataCorrupted, "its rows cannot be decoded: %v", err)
+			return nil, undecodable(err)
 		}
 	}
 	return batches, nil
@@ -75,7 +93,15 @@ func readStream(source *messages, columnTypes []types.Type, use func(*batch.Batc
 	for stream.Next() {
 		record := stream.Record()
 		record.Retain()
-		b, err := batch.FromRecord(record, columnTypes)
+		// Columns are named by their positions, and the weights and such that follow them by words.
+		width := int(record.NumCols())
+		for width > 0 && record.ColumnName(width-1) != strconv.Itoa(width-1) {
+			width--
+		}
+		if width > len(columnTypes) {
+			return wrongWidth(width, columnTypes)
+		}
+		b, err := batch.FromRecord(record, columnTypes[:width])
 		if err != nil {
 			return err
 		}

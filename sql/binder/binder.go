@@ -87,8 +87,8 @@ type Env struct {
 	// Params are the values of the parameters, one for each of ParamTypes. If Params is nil the statement is only
 	// described, and the result must not be run. To run a statement that was given no values, pass an empty slice.
 	Params []types.Value
-	// Now is the value of now().
-	Now time.Time
+	// Now is the value of now(), and StatementStart, if set, that of statement_timestamp().
+	Now, StatementStart time.Time
 	// Zone is the session's time zone.
 	Zone types.Zone
 	// User, Database and Version are the values of current_user, current_database() and version().
@@ -162,6 +162,8 @@ func (b *binder) statement(tree ast.Statement) (statement.Statement, error) {
 		return b.copyTo(s)
 	case *ast.CreateTable:
 		return b.createTable(s)
+	case *ast.AddColumns:
+		return b.addColumns(s)
 	case *ast.AlterTable:
 		return b.alterTable(s)
 	case *ast.CreateQuery:

@@ -160,7 +160,10 @@ func (c *clause) scalarFunction(e *ast.Call) (scalar.Expr, error) {
 	if err != nil {
 		return scalar.Expr{}, err
 	}
-	return c.fixed(call), nil
+	if call = c.fixed(call); name == "statement_timestamp" && call.Op == scalar.OpConst && !c.env.StatementStart.IsZero() {
+		return scalar.Const(call.Type, types.Value{Int: c.env.StatementStart.UnixMicro()}), nil
+	}
+	return call, nil
 }
 
 // roundedClock binds CURRENT_TIMESTAMP(p) and LOCALTIMESTAMP(p).

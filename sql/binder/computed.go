@@ -16,7 +16,7 @@ import (
 func (b *binder) computedColumns(table *catalog.Table, definitions []ast.ColumnDef) error {
 	columns := b.scan(table, 0).Output
 	for i, definition := range definitions {
-		if definition.Computed != nil {
+		if definition.Computed != nil || table.Columns[i].Computed != nil {
 			columns[i].Type = types.Of(types.Unknown) // That is how columnRef knows to refuse it.
 		}
 	}

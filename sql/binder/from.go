@@ -94,7 +94,7 @@ func (b *binder) namedTable(e *ast.TableName, outer *scope) (logical.Node, *from
 		return plan, tableItem(e.Name, "", table, columns), err
 	}
 	rows := b.read(table, e.Name.Pos)
-	return rows, tableItem(e.Name, "", table, rows.Columns()), cmp.Or(b.checkReadable(table, e.Name.Pos), b.spend(len(table.Columns), e.Pos))
+	return rows, tableItem(e.Name, "", table, rows.Columns()[:b.within.width(table)]), cmp.Or(b.checkReadable(table, e.Name.Pos), b.spend(len(table.Columns), e.Pos))
 }
 
 func (b *binder) derivedTable(e *ast.DerivedTable, outer *scope) (logical.Node, *fromItem, error) {

@@ -46,16 +46,16 @@ func (b *binder) depend(on catalog.Dependency) {
 	}
 }
 
-// width returns how many of a view's columns the text being bound knows of.
-func (s *stored) width(view *catalog.Table) int {
+// width returns how many columns of a table or a view the text being bound knows of.
+func (s *stored) width(table *catalog.Table) int {
 	if s != nil {
 		for _, known := range s.dependencies {
-			if known.Table == view.ID {
+			if known.Table == table.ID && known.Function == "" {
 				return known.Columns
 			}
 		}
 	}
-	return len(view.Columns)
+	return len(table.Columns)
 }
 
 // knows reports whether the text being bound may call a function.

@@ -34,7 +34,7 @@ func (f *Function) Dependency() Dependency { return Dependency{Function: f.Signa
 // A Dependency is a table, a view or a function that a definition names, and that cannot be dropped without it.
 type Dependency struct {
 	Table TableID `json:"table,omitempty"`
-	// Columns is how many the table had then. A view can gain more.
+	// Columns is how many the table had then. It can gain more.
 	Columns int `json:"columns,omitempty"`
 	// Function is a Signature.
 	Function string `json:"function,omitempty"`

@@ -63,6 +63,8 @@ type Column struct {
 	NotNull bool       `json:"not_null,omitempty"`
 	// Default reads no column and has the column's type. Without one the default is NULL.
 	Default *scalar.Expr `json:"default,omitempty"`
+	// Missing is the constant that a row has here if it was stored before the column was added. Without one that is NULL.
+	Missing *scalar.Expr `json:"missing,omitempty"`
 	// Computed, if set, gives the column's value and has its type. Its columns are positions in the table, and none of
 	// those is computed. A stored table computes it on write, and the source of an external table as it reads.
 	// The one volatile expression is a bare proctime(), whose column no Scan of a query names.

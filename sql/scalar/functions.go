@@ -232,7 +232,7 @@ var functions = []section{
 		{"justify_days", nil, kinds{interval}, interval, 0, "Makes a month of each 30 days."},
 		{"justify_interval", nil, kinds{interval}, interval, 0, "Does both, and gives all fields one sign."},
 		{"isfinite", kinds{date, timestamp, timestamptz, interval}, oneT, boolean, infallible, "True, as there are no infinite values."},
-		{"now current_timestamp transaction_timestamp statement_timestamp", nil, nil, timestamptz, infallible | volatile, "The time at which the statement began."},
+		{"now current_timestamp transaction_timestamp statement_timestamp", nil, nil, timestamptz, infallible | volatile, "The time at which the transaction began or, for statement_timestamp outside a DEFAULT, the statement."},
 		{"proctime", nil, nil, timestamptz, infallible | volatile, "The time at which the row is processed. From Flink."},
 		{"localtimestamp", nil, nil, timestamp, infallible | volatile, "The same time by the clocks of the session's zone."},
 		{"current_date", nil, nil, date, infallible | volatile, "The date on which the statement began."},

@@ -36,15 +36,29 @@ type Truncate struct{ Tables []*catalog.Table }
 
 // AddColumns is ALTER TABLE … ADD COLUMN.
 type AddColumns struct {
-	// Table is nil if IF EXISTS skips the statement.
 	Table *catalog.Table
 	// Altered is the table with the new columns, which still lack their Missing values.
 	Altered *catalog.Table
 	// Defaults has one row, with what the existing rows get in each new column.
 	Defaults logical.Node
+	// Fills has an entry for each new column.
+	Fills []Fill
 	// Skipped lists the columns that IF NOT EXISTS found.
 	Skipped []string
 }
+
+// A Fill says how a row gets its value in a new column, unless it is given one.
+type Fill int
+
+// The kinds of Fill.
+const (
+	// FillConstant is the same for ever.
+	FillConstant Fill = iota
+	// FillOnce is the same within a statement, as now() is.
+	FillOnce
+	// FillPerRow is a volatile default or a generated column, for which Defaults has NULL.
+	FillPerRow
+)
 
 // Returning is the RETURNING list of an Insert, an Update or a Delete. Plan scans the virtual table Rows,
 // which holds the whole rows that the statement wrote or, for a Delete, removed.

@@ -20,7 +20,9 @@ import (
 // The history between the two is gone, or lies in another cluster, so they come from comparing rows.
 func (s *Seed) bridge(ctx context.Context, view *store.View, id int, source *jobgraph.Source) error {
 	t, saved := view.TableByID(source.Table.ID), s.saved.Inputs[id]
-	if !slices.Equal(t.Types(), saved.Columns) {
+	// The query reads no column that has been added since.
+	t = new(*t)
+	if t.Columns = t.Columns[:min(len(t.Columns), len(saved.Columns))]; !slices.Equal(t.Types(), saved.Columns) {
 		return s.misfit("table %q has other columns than the one that the saved query read", t.Name)
 	}
 	prefix := fmt.Sprintf("%sbridge/%d/", s.prefix, id)

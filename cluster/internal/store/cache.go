@@ -3,6 +3,7 @@ package store
 import (
 	"container/list"
 	"sync"
+	"sync/atomic"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 )
@@ -22,6 +23,7 @@ type decoded struct {
 	// inserts adds up the positive weights of each batch.
 	inserts []int64
 	bytes   int64
+	widened atomic.Pointer[widened]
 }
 
 func newCache(bytes int64) *cache { return &cache{room: bytes, elements: map[*piece]*list.Element{}} }

@@ -21,6 +21,14 @@ type outline struct {
 
 // decode returns the rows of a piece. Unless keep is set, they push nothing out of the cache.
 func (s *Store) decode(ctx context.Context, desc *catalog.Table, p *piece, keep bool) (*decoded, error) {
+	d, err := s.decodeAsWritten(ctx, desc, p, keep)
+	if err != nil {
+		return nil, err
+	}
+	return d.as(desc)
+}
+
+func (s *Store) decodeAsWritten(ctx context.Context, desc *catalog.Table, p *piece, keep bool) (*decoded, error) {
 	if p.held != nil {
 		return p.held, ctx.Err()
 	}
@@ -34,7 +42,7 @@ func (s *Store) decode(ctx context.Context, desc *catalog.Table, p *piece, keep 
 	if partial && !p.inline() && p.outline.Load() == nil {
 		batches, directory, err = segment.Survey(ctx, s.objects, p.Part, desc.Types())
 	} else {
-		batches, err = segment.Read(ctx, s.objects, p.Part, desc.Types())
+		batches, err = segment.ReadOlder(ctx, s.objects, p.Part, desc.Types())
 	}
 	if err != nil {
 		return nil, readingTable(desc, err)
@@ -71,7 +79,7 @@ func (o *outline) read(ctx context.Context, desc *catalog.Table, from, to int, c
 	if err != nil {
 		return nil, readingTable(desc, err)
 	}
-	return batches, nil
+	return widen(desc, batches, columns)
 }
 
 func readingTable(desc *catalog.Table, err error) error {

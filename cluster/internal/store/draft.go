@@ -86,7 +86,8 @@ func (d *draft) alterTable(desc *catalog.Table) error {
 	if err != nil {
 		return err
 	}
-	sameRows := slices.Equal(desc.Types(), old.Desc.Types()) && slices.Equal(desc.Key, old.Desc.Key)
+	kept := min(len(desc.Columns), len(old.Desc.Columns))
+	sameRows := slices.Equal(desc.Types()[:kept], old.Desc.Types()) && slices.Equal(desc.Key, old.Desc.Key)
 	if desc.Kind != old.Desc.Kind || old.holdsRows() && !sameRows {
 		return sql.Unsupported("changing the kind, column types or key of a table")
 	}
@@ -145,6 +146,9 @@ func (d *draft) setReader(id catalog.TableID, r Reader) error {
 		return err
 	}
 	t = d.editReaders(t)
+	if _, known := t.readers[r.Name]; !known {
+		t.joined++
+	}
 	r.Snapshot = r.Snapshot && !t.Queue
 	t.readers[r.Name] = r
 	d.put(readerKey(id, r.Name), r, nil)

@@ -38,7 +38,8 @@ func (s *Store) foldIfDue(ctx context.Context, t *tableState, out *scratch) (fun
 		}
 	}
 	return func(d *draft) {
-		if present := d.tables[t.Desc.ID]; present != nil && (expiry == nil || expiry.allowed(present, folded.Seq)) {
+		// The table may have been cleared meanwhile, which makes a newer base.
+		if present := d.tables[t.Desc.ID]; present != nil && present.base().Seq <= folded.Seq && (expiry == nil || expiry.allowed(present, folded.Seq)) {
 			d.installBase(present, folded)
 		}
 	}, nil

@@ -24,7 +24,9 @@ type pending struct {
 	cleared bool
 	// churned reports that a retraction may be of a row that is itself pending.
 	churned bool
-	keys    *pendingKeys
+	// retractedFrom is the table from which the first retraction came.
+	retractedFrom *vintage
+	keys          *pendingKeys
 	// keyEdits is how many of the edits to keys are of these changes.
 	keyEdits int
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/segment"
 	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
@@ -94,6 +95,24 @@ func (tx *Tx) RefuseIfExpired(id catalog.TableID, refusal error) {
 	tx.step(func(d *draft) error {
 		if t := d.tables[id]; t != nil && t.base().Expired {
 			return refusal
+		}
+		return nil
+	})
+}
+
+// A vintage tells whether a table has since dropped rows, and whether it has gained readers.
+type vintage struct {
+	expiredAt time.Time
+	joined    int
+}
+
+// refuseIfOutdated keeps a new reader from being sent the retraction of a row that had expired before it came.
+// A workspace cannot hold up expiry instead, since it may be idle for days.
+func (tx *Tx) refuseIfOutdated(id catalog.TableID, then vintage) {
+	tx.step(func(d *draft) error {
+		if t := d.tables[id]; t != nil && t.joined != then.joined && !t.base().expiredAt.Equal(then.expiredAt) {
+			return sql.Errorf(sql.SerializationFailure, "could not serialize access: table %q has both dropped expired rows and gained a reader", t.Desc.Name).
+				WithHint("Run the transaction again.")
 		}
 		return nil
 	})

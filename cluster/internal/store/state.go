@@ -89,6 +89,8 @@ type tableState struct {
 	log     []*entry
 	readers map[string]Reader
 	locks   *tableLocks
+	// joined counts the readers that have been added since the store was opened.
+	joined int
 
 	// The rest follows from those.
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,10 +18,10 @@ import (
 // Steps take effect in the order of the calls, except that rows come last. A Tx keeps the descriptors,
 // parts and records that it is given, so the caller must not change them afterwards.
 type Tx struct {
-	store   *Store
-	steps   []func(*draft) error
-	changes map[catalog.TableID]*change
-	created map[catalog.TableID]*catalog.Table
+	store            *Store
+	steps            []func(*draft) error
+	changes          map[catalog.TableID]*change
+	created, altered map[catalog.TableID]*catalog.Table
 	// exclusive lists the tables that BeginExclusive locked.
 	exclusive []catalog.TableID
 	scratch   *scratch
@@ -94,8 +95,9 @@ func (tx *Tx) add(def definition) {
 }
 
 // AlterTable replaces the descriptor that has desc's ID. The kind, and the column types and key of a table
-// that holds rows, must stay the same.
+// that holds rows, must stay the same, except that columns may be added at the end.
 func (tx *Tx) AlterTable(desc *catalog.Table) {
+	tx.altered = with(tx.altered, desc.ID, desc)
 	tx.step(func(d *draft) error { return d.alterTable(desc) })
 }
 
@@ -187,7 +189,7 @@ func (tx *Tx) change(id catalog.TableID) *change {
 }
 
 func (tx *Tx) describe(id catalog.TableID) (*catalog.Table, error) {
-	if desc := tx.created[id]; desc != nil {
+	if desc := cmp.Or(tx.altered[id], tx.created[id]); desc != nil {
 		return desc, nil
 	}
 	t, err := tx.store.keeper.present().table(id)

@@ -107,7 +107,10 @@ func (tx *Tx) claimedTable(ctx context.Context, desc *catalog.Table, hashes map[
 	}
 	state, release := tx.store.keeper.pin(nil)
 	tx.releases = append(tx.releases, release)
-	return state.table(desc.ID)
+	if t, err = state.table(desc.ID); err == nil && tx.altered[desc.ID] != nil {
+		t = t.describedBy(desc)
+	}
+	return t, err
 }
 
 // retractions checks that each net retraction has a row of its own in the table, and returns those whose row has expired.

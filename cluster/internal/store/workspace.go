@@ -2,11 +2,11 @@ package store
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
@@ -107,13 +107,20 @@ func (w *Workspace) restore(to savepoint) {
 	w.locker.keepOnly(to.grants)
 }
 
-// Commit is Tx.Commit for all that the workspace holds. It can still find a duplicate key, if a query wrote it.
-// A workspace that has only read returns the Seq 0.
+// Commit is Tx.Commit for all that the workspace holds. A workspace that has only read returns the Seq 0.
 func (w *Workspace) Commit(ctx context.Context) (table.Seq, error) {
 	defer w.Abort()
 	if len(w.locker.grants) == 0 {
 		return 0, nil
 	}
+	seq, err := w.commit(ctx)
+	for errors.Is(err, errNewReader) {
+		seq, err = w.commit(ctx)
+	}
+	return seq, err
+}
+
+func (w *Workspace) commit(ctx context.Context) (table.Seq, error) {
 	tx := w.store.Begin()
 	defer tx.Abort()
 	w.define(tx)
@@ -122,38 +129,20 @@ func (w *Workspace) Commit(ctx context.Context) (table.Seq, error) {
 		if err != nil {
 			return 0, err
 		}
+		if p.retractedFrom != nil && !p.cleared && tx.created[id] == nil {
+			tx.refuseIfOutdated(id, *p.retractedFrom)
+		}
 		writer := tx.scratch.newWriter(desc)
 		if p.cleared && tx.created[id] == nil {
-			if err := w.retractCommitted(ctx, desc, writer); err != nil {
-				return 0, err
-			}
+			err = w.commitCleared(ctx, tx, desc, writer)
+		} else {
+			tx.change(id).writer, err = writer, p.writeTo(ctx, desc, writer)
 		}
-		if err := p.writeTo(ctx, desc, writer); err != nil {
+		if err != nil {
 			return 0, err
 		}
-		tx.change(id).writer = writer
 	}
 	return tx.Commit(ctx)
-}
-
-func (w *Workspace) retractCommitted(ctx context.Context, desc *catalog.Table, writer *pieceWriter) error {
-	view := w.overlay(w.store.View(), work{edits: w.edits})
-	defer view.Release()
-	rows, err := view.Scan(ctx, table.Scan{Table: desc, Columns: allColumns(len(desc.Columns))})
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	var weights []int64
-	for {
-		b, err := rows.Next(ctx)
-		if err != nil {
-			return unlessEOF(err)
-		}
-		if err := writer.add(ctx, &batch.Batch{Len: b.Len, Cols: b.Cols, Weights: repeat(&weights, -1, b.Len)}); err != nil {
-			return err
-		}
-	}
 }
 
 // Abort discards the workspace. It does nothing after Commit, so it can be deferred. Views that are open go on.
@@ -163,5 +152,6 @@ func (w *Workspace) Abort() {
 	w.scratch.release()
 	if w.snapshot != nil {
 		w.snapshot.Release()
+		w.snapshot = nil
 	}
 }

@@ -99,6 +99,9 @@ func (a *attempt) run(ctx context.Context) (overtaken bool, _ error) {
 	}
 	retracts := a.pending.retractedBytes > before.retractedBytes
 	a.pending.churned = before.churned || retracts && before.rows > 0
+	if t := view.state.tables[id]; retracts && before.retractedFrom == nil {
+		a.pending.retractedFrom = &vintage{t.base().expiredAt, t.joined}
+	}
 	locked, err := a.lock(ctx)
 	if err != nil {
 		return false, err
@@ -115,7 +118,8 @@ func (a *attempt) run(ctx context.Context) (overtaken bool, _ error) {
 		}
 	}
 	// A plain INSERT of a key that has been taken meanwhile is a duplicate, at any level of isolation.
-	if now.keyed() && (overtaken && !a.Reads || !overtaken && !a.Final) {
+	leftToCommit := a.Final && !a.pending.cleared
+	if now.keyed() && (overtaken && !a.Reads || !overtaken && !leftToCommit) {
 		if err := a.pending.admitKeys(ctx, a.store, now, before.rows, retracts); err != nil {
 			return false, err
 		}

@@ -19,6 +19,8 @@ type edit struct {
 	// desc is nil if it was dropped.
 	desc    *catalog.Table
 	created bool
+	// ifRows, if set, is why the edit cannot commit unless the changes that empty the table do so too.
+	ifRows error
 }
 
 // show applies the edit to a state whose maps may be changed.
@@ -91,7 +93,34 @@ func (w *Workspace) Create(ctx context.Context, desc catalog.Table) error {
 
 // Alter is Tx.AlterTable.
 func (w *Workspace) Alter(desc *catalog.Table) {
-	w.edits = with(w.edits, desc.ID, edit{desc: desc, created: w.edits[desc.ID].created})
+	e := w.edits[desc.ID]
+	e.desc = desc
+	w.edits = with(w.edits, desc.ID, e)
+}
+
+// RequireEmpty comes before an Alter that no existing row would fit, and returns refusal if the table has any.
+func (w *Workspace) RequireEmpty(ctx context.Context, id catalog.TableID, refusal error) error {
+	if err := w.refuseRows(ctx, id, w.work, refusal); err != nil {
+		return err
+	}
+	e := w.edits[id]
+	e.desc, e.ifRows = w.describe(id), refusal
+	w.edits = with(w.edits, id, e)
+	return nil
+}
+
+func (w *Workspace) refuseRows(ctx context.Context, id catalog.TableID, done work, refusal error) error {
+	view := w.overlay(w.store.View(), done)
+	defer view.Release()
+	rows, err := view.Scan(ctx, table.Scan{Table: &catalog.Table{ID: id}})
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if _, err := rows.Next(ctx); err != nil {
+		return unlessEOF(err)
+	}
+	return refusal
 }
 
 // Drop removes a table and its rows.
@@ -101,11 +130,6 @@ func (w *Workspace) Drop(id catalog.TableID) {
 	} else {
 		w.edits = with(w.edits, id, edit{})
 	}
-}
-
-// Clear removes every row of a stored table. Its readers are sent a retraction of each.
-func (w *Workspace) Clear(id catalog.TableID) {
-	w.changes = with(w.changes, id, pending{cleared: true})
 }
 
 // Edits are the changes of a workspace that depend on what else is in the catalog when it commits.
@@ -153,6 +177,13 @@ func (w *Workspace) define(tx *Tx) {
 // CommitDefinitions commits what was created, altered and dropped, and leaves the rows pending.
 // No savepoint then undoes any of it, nor gives up a lock that is held now.
 func (w *Workspace) CommitDefinitions(ctx context.Context) (table.Seq, error) {
+	for id, e := range w.edits {
+		if e.ifRows != nil {
+			if err := w.refuseRows(ctx, id, work{edits: w.edits}, e.ifRows); err != nil {
+				return 0, err
+			}
+		}
+	}
 	tx := w.store.Begin()
 	w.define(tx)
 	seq, err := tx.Commit(ctx)

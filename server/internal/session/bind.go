@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/server/internal/pgcatalog"
@@ -21,6 +22,8 @@ const userSchema = "public"
 // schemas is the binder's catalog.
 type schemas struct {
 	view *cluster.View
+	// older are tables as a streaming query knew them. Columns that came later are hidden.
+	older []*catalog.Table
 	// missed is the last name that was not among the users' tables.
 	missed string
 	// fault is the first failure to read the catalog.
@@ -33,6 +36,13 @@ func (c *schemas) Table(schema, name string) *catalog.Table {
 		t := c.view.Table(name)
 		if t == nil {
 			c.missed = name
+			return nil
+		}
+		for _, old := range c.older {
+			if old.ID == t.ID && len(old.Columns) < len(t.Columns) {
+				t = new(*t)
+				t.Columns = t.Columns[:len(old.Columns)]
+			}
 		}
 		return t
 	case systable.Schema:
@@ -64,12 +74,12 @@ func (s *session) bind(syntax binder.Parsed, paramTypes []types.Type, params []t
 	return s.bindIn(s.Zone(), syntax, paramTypes, params)
 }
 
-func (s *session) bindIn(zone types.Zone, syntax binder.Parsed, paramTypes []types.Type, params []types.Value) (binder.Bound, error) {
-	tables := &schemas{view: s.view()}
+func (s *session) bindIn(zone types.Zone, syntax binder.Parsed, paramTypes []types.Type, params []types.Value, older ...*catalog.Table) (binder.Bound, error) {
+	tables := &schemas{view: s.view(), older: older}
 	defer tables.view.Release()
 	bound, err := binder.Bind(syntax, binder.Env{
 		Catalog: tables, Functions: tables.functions, ParamTypes: paramTypes, Params: params,
-		Now: s.now(), Zone: zone, User: s.user, Database: s.database,
+		Now: s.now(), StatementStart: time.Now(), Zone: zone, User: s.user, Database: s.database,
 		Version: versionText(s.engine.Version),
 
 		System: withSettings{s.catalogs(tables.view), s},

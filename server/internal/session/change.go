@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-sql/millrace/server/internal/pgwire"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/binder"
+	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/statement"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -44,7 +45,11 @@ func (s *session) alterQuery(ctx context.Context, st *statement.AlterQuery, resu
 }
 
 func (s *session) alteration(definition string, graph *jobgraph.Graph, changes []statement.Option) (a cluster.Alteration, _ error) {
-	query, altered, err := s.rebind(definition)
+	var inputs []*catalog.Table
+	for _, source := range graph.Sources() {
+		inputs = append(inputs, source.Table)
+	}
+	query, altered, err := s.rebind(definition, inputs...)
 	if err != nil {
 		return a, err
 	}
@@ -71,14 +76,14 @@ func (s *session) alteration(definition string, graph *jobgraph.Graph, changes [
 
 // rebind returns the query that a stored definition makes, with all its options, and those of them that ALTER set.
 // Nothing has a position, since that would be in a text that the client did not send.
-func (s *session) rebind(definition string) (query *statement.CreateQuery, altered []statement.Option, _ error) {
+func (s *session) rebind(definition string, older ...*catalog.Table) (query *statement.CreateQuery, altered []statement.Option, _ error) {
 	parsed, err := binder.Parse(definition)
 	if err != nil {
 		return nil, nil, sql.AsError(err).At(0)
 	}
 	var zone types.Zone
 	for _, syntax := range parsed {
-		bound, err := s.bindIn(zone, syntax, nil, []types.Value{})
+		bound, err := s.bindIn(zone, syntax, nil, []types.Value{}, older...)
 		if err != nil {
 			return nil, nil, sql.AsError(err).At(0)
 		}

@@ -22,6 +22,9 @@ func (s *session) execute(ctx context.Context, syntax binder.Parsed, params pgwi
 	s.begin()
 	s.tx.final, s.tx.work.LockTimeout = params.Last && !s.tx.block, s.settings.LockTimeout()
 	for again := true; again; again = errors.Is(err, errRedefined) {
+		if errors.Is(err, errRedefined) && ctx.Err() != nil {
+			return "", ctx.Err()
+		}
 		var bound binder.Bound
 		// No values is not the same as nil values, which would only describe the statement.
 		if bound, err = s.bind(syntax, params.Types, append([]types.Value{}, params.Values...)); err == nil {

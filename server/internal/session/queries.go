@@ -89,7 +89,9 @@ func (s *session) replaceQuery(existing cluster.Query, st *statement.CreateQuery
 	if err != nil {
 		return err
 	}
-	if maps.Equal(valuesOf(original.Options), valuesOf(st.Options)) &&
+	// A * means more columns once a table has gained some.
+	sameWidth := job.Table == nil || len(job.Table.Columns) == len(existing.Output.Columns) || st.Into != nil
+	if sameWidth && maps.Equal(valuesOf(original.Options), valuesOf(st.Options)) &&
 		reflect.DeepEqual(original.Into, st.Into) && reflect.DeepEqual(originalJob.Graph, job.Graph) {
 		return nil
 	}

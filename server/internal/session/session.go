@@ -143,6 +143,8 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 		return s.closeCursor(st)
 	case *statement.CreateTable:
 		return "CREATE TABLE", s.createTable(ctx, st)
+	case *statement.AddColumns:
+		return "ALTER TABLE", s.addColumns(ctx, st)
 	case *statement.AlterTable:
 		return "ALTER TABLE", s.alterTable(ctx, st)
 	case *statement.CreateQuery:

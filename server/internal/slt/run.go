@@ -86,12 +86,13 @@ func (x *run) step(ctx context.Context, r *record) error {
 		path := filepath.Join(x.Dir, r.fileName)
 		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(r.text), 0o644))
 	}
-	if x.Restart && x.changed && !r.sameSession {
+	idle := x.session.Status() == 'I'
+	if x.Restart && x.changed && !r.sameSession && idle {
 		if err := x.restart(ctx); err != nil {
 			return err
 		}
 	}
-	if x.Rescale && x.stale {
+	if x.Rescale && x.stale && idle {
 		if err := x.rescale(ctx); err != nil {
 			return err
 		}

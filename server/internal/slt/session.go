@@ -40,6 +40,9 @@ func Connect(ctx context.Context, url string) (*Session, error) {
 // Close ends the session.
 func (s *Session) Close() error { return s.conn.Close(context.Background()) }
 
+// Status is 'I' outside a transaction block, 'T' in one, and 'E' in one that has failed.
+func (s *Session) Status() byte { return s.conn.TxStatus() }
+
 // A Result is what a statement sent back. Each row is a line, as in a script.
 type Result struct {
 	Rows []string

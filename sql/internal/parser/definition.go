@@ -74,6 +74,9 @@ func (p parser) alter(verb *lexer.Token) ast.Statement {
 		p.Accept("only")
 	}
 	name := p.Name()
+	if kind == statement.Table && p.At("add") {
+		return p.addColumns(name)
+	}
 	p.refuse(otherAlterations, lead, p.Pos())
 	if kind == statement.Table {
 		p.Expect("set")
