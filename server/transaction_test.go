@@ -249,6 +249,7 @@ func TestAnAddedColumnReachesOldSegmentsWritersAndCopies(t *testing.T) {
 		c.expect(`SELECT tag, count(*), sum(n) FROM t GROUP BY tag ORDER BY tag`, "new|1|2, old|4999|4999")
 		c.expect(`SELECT tag FROM t WHERE id = 4000`, "old")
 		c.expect(`SELECT * FROM bag`, "7|4")
+		c.run(`ALTER STREAMING QUERY copied RESUME; ALTER STREAMING QUERY resumed RESUME`)
 		c.expect(`UPDATE t SET n = 3 WHERE id = 9000; SELECT (SELECT sum(n) FROM copied), * FROM resumed`, "5003|5003")
 	}
 }

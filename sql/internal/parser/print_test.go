@@ -338,6 +338,9 @@ func showStatement(tree ast.Statement) string {
 		return "DROP " + string(s.Kind) + when(s.IfExists, " IF EXISTS") + listed(" ", s.Names, showName) + when(s.Cascade, " CASCADE")
 	case *ast.Transaction:
 		return string(s.Action) + when(s.Savepoint != "", " "+showWord(s.Savepoint)) + when(s.Chain, " AND CHAIN") + showOptions("", s.Modes)
+	case *ast.AddColumns:
+		added := func(c ast.AddedColumn) string { return "ADD " + when(c.IfNotExists, "IF NOT EXISTS ") + c.Text }
+		return "ALTER TABLE " + showName(s.Table) + listed(" ", s.Columns, added)
 	case *ast.Truncate:
 		return "TRUNCATE" + listed(" ", s.Tables, showName)
 	case *ast.Subscribe:

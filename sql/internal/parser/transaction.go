@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/internal/ast"
 	"github.com/millrace-sql/millrace/sql/internal/lexer"
 	"github.com/millrace-sql/millrace/sql/statement"
@@ -116,7 +117,7 @@ func (p parser) addColumns(table ast.Name) *ast.AddColumns {
 		pos := p.Pos()
 		added.ColumnDef = p.column(owner)
 		if added.Text = p.TextSince(pos); owner.PrimaryKey != nil {
-			p.Refuse("adding a PRIMARY KEY")
+			p.Fail(sql.Unsupported("adding a PRIMARY KEY").At(owner.PrimaryKey.Pos))
 		}
 		s.Columns = append(s.Columns, added)
 	}
