@@ -93,8 +93,10 @@ type Finding struct {
 	Problem bool
 	// Operator is the ID of the operator concerned, or NoOperator.
 	Operator int
-	// Text says what is the matter, and Remedy what to do. Both are plain sentences that may quote users' names and data.
+	// Text says what is the matter, and Remedy what to do, if anything. Both are plain sentences that may quote users' names and data.
 	Text, Remedy string
+
+	text, remedy sentences
 }
 
 // NoOperator marks a finding about the job as a whole.

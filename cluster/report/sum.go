@@ -29,6 +29,7 @@ func New(status Status, subtasks []Subtask) *Job {
 	for i := range j.Tasks {
 		j.Tasks[i].Splits = mergeSplits(j.Tasks[i].Splits)
 	}
+	j.diagnose()
 	return j
 }
 

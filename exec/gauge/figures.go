@@ -3,13 +3,18 @@
 // What the figures mean for a job is left to package report.
 package gauge
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // A Subtask holds the figures of one subtask. Total counts from the start of its attempt, and Recent over the last
 // five to ten seconds. Watermarks are in microseconds, or are batch.NoWatermark or batch.EndOfTime.
 type Subtask struct {
 	Task, Index   int
 	Total, Recent Times
+	// Unrested is how long it has gone without waiting for input.
+	Unrested time.Duration
 	// Restoring reports that it is still loading its state.
 	Restoring bool
 	// Operators are in the order of the task's.
@@ -20,8 +25,8 @@ type Subtask struct {
 	Splits []Split `json:",omitempty"`
 	// Keys holds the commonest keys that it has lately sent to each keyBy exchange with several receivers.
 	Keys []Keys `json:",omitempty"`
-	// Rejection is the last row that it rejected, if any.
-	Rejection *Rejection `json:",omitempty"`
+	// Rejection is the last row that it rejected. It has no Reason if there is none.
+	Rejection Rejection `json:",omitzero"`
 }
 
 // Times divides the time of a subtask.
@@ -130,4 +135,19 @@ type Rejection struct {
 	Source, Split       string
 	Reason, Detail, Raw string
 	At                  time.Time
+}
+
+// Abridged returns r with its texts cut to a length that can be shown.
+func (r Rejection) Abridged() Rejection {
+	const shownBytes = 200
+	r.Detail, r.Raw = Cut(r.Detail, 2*shownBytes), Cut(r.Raw, shownBytes)
+	return r
+}
+
+// Cut returns text, or its start and an ellipsis if it has more than that many bytes.
+func Cut(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
 }

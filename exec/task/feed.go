@@ -116,8 +116,9 @@ func (s *Subtask) runSource(ctx context.Context) error {
 			}
 			continue
 		}
+		outer := s.head.Enter(0, 0)
 		busy, err := s.source.Step(ctx, granted)
-		if err == nil && !busy {
+		if s.head.Leave(outer); err == nil && !busy {
 			err = s.pause(ctx)
 		}
 		if err != nil {
@@ -132,6 +133,7 @@ func (s *Subtask) tickSource(barrier Barrier, ack *Ack) error {
 	if s.source == nil {
 		return nil
 	}
+	defer s.head.Leave(s.head.Enter(0, 0))
 	standing, err := s.source.Tick(barrier.Time, barrier.Lead)
 	if standing == nil {
 		return err
@@ -153,8 +155,10 @@ func (s *Subtask) pause(ctx context.Context) error {
 	if err := s.sendAll(nil); err != nil {
 		return err
 	}
+	resume := s.gauge.Idle()
 	select {
 	case <-s.mail.wake:
+		s.gauge.Resume(resume)
 		return s.chain.Relieve()
 	case <-ctx.Done():
 		return nil

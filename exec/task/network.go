@@ -23,8 +23,10 @@ type place struct{ task, index int }
 
 // An edge is one subtask's end of an exchange.
 type edge struct {
-	input    jobgraph.Input
-	channels []*channel
+	// input is at position port among those of the operator with that ID.
+	operator, port int
+	input          jobgraph.Input
+	channels       []*channel
 }
 
 // A channel carries messages in order from one subtask to one input of another.
@@ -85,7 +87,7 @@ func NewNetwork(graph *jobgraph.Graph) *Network {
 					receivers = inboxes[sender : sender+1]
 				}
 				model := channel{sender: place{from.task, sender}, input: port, columnTypes: from.columnTypes}
-				edges[sender] = append(edges[sender], edge{input, n.connect(model, receivers)})
+				edges[sender] = append(edges[sender], edge{task.Operators[0].ID, port, input, n.connect(model, receivers)})
 			}
 		}
 		for _, in := range inboxes {

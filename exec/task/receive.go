@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/gauge"
 )
 
 // runReceiver drives a task that other tasks feed. It aligns barriers: once a channel has delivered one,
@@ -46,15 +47,19 @@ func (s *Subtask) runReceiver(ctx context.Context) error {
 
 func (s *Subtask) receive(ctx context.Context, in *inbox) (message, error) {
 	for {
+		var resume gauge.Activity
 		if len(in.messages) == 0 {
 			if err := s.sendAll(nil); err != nil {
 				return message{}, err
 			}
+			resume = s.gauge.Idle()
 		}
 		select {
 		case m := <-in.messages:
+			s.gauge.Resume(resume)
 			return m, nil
 		case <-s.mail.wake:
+			s.gauge.Resume(resume)
 			if err := s.chain.Relieve(); err != nil {
 				return message{}, err
 			}

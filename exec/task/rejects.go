@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/gauge"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -15,17 +16,18 @@ import (
 // rejects stages rejected rows with the checkpoint, which is what makes each appear exactly once.
 type rejects struct {
 	failOnError bool
+	gauge       *gauge.Gauge
 	rows        *batch.Batch
 	staged      stager
 	// late holds the serials of the rows rejected since the last barrier, which no row straddles.
 	late map[int64]bool
 }
 
-func newRejects(uploads *uploader, failOnError bool) *rejects {
+func newRejects(uploads *uploader, gauge *gauge.Gauge, failOnError bool) *rejects {
 	columnTypes := table.Rejected().Types()
 	return &rejects{
 		failOnError: failOnError, rows: batch.New(columnTypes), staged: uploads.newStager(columnTypes, &uploads.rejected),
-		late: map[int64]bool{},
+		gauge: gauge, late: map[int64]bool{},
 	}
 }
 
@@ -39,15 +41,20 @@ func (r *rejects) add(rejection operator.Rejection) error {
 	if rejection.Serial != 0 {
 		r.late[rejection.Serial] = true
 	}
+	shown := gauge.Rejection{
+		Source: rejection.Source, Split: rejection.Split, Reason: string(rejection.Reason),
+		Detail: explain(rejection), Raw: rejection.Raw, At: time.Now(),
+	}
+	r.gauge.Reject(shown, rejection.Weight)
 	text := func(s string) types.Value { return types.Value{Text: s, Null: s == ""} }
 	r.rows.AppendValues(
 		text(rejection.Source),
 		text(rejection.Split),
 		types.Value{Int: rejection.Position, Null: rejection.Position == batch.NoPosition},
 		text(string(rejection.Reason)),
-		text(explain(rejection)),
+		text(shown.Detail),
 		text(rejection.Raw),
-		types.Value{Int: time.Now().UnixMicro()},
+		types.Value{Int: shown.At.UnixMicro()},
 	)
 	r.rows.Weights = append(r.rows.Weights, rejection.Weight)
 	if r.rows.Full(batch.DefaultRows) {

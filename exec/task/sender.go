@@ -5,9 +5,11 @@ import (
 	"context"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/gauge"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/rowcode"
 	"github.com/millrace-sql/millrace/exec/segment"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
@@ -19,8 +21,12 @@ const watermarksPerSend = 16
 type sender struct {
 	ctx context.Context
 	edge
+	columns     []jobgraph.Column
 	columnTypes []types.Type
 	batchRows   int
+	// probe is that of the operator whose rows are sent.
+	probe   *gauge.Probe
+	sampler *gauge.Sampler
 
 	outboxes         []outbox
 	watermark        int64
@@ -39,9 +45,9 @@ type outbox struct {
 	rows          []int32
 }
 
-func newSender(ctx context.Context, e edge, columnTypes []types.Type, batchRows int) *sender {
-	s := &sender{ctx: ctx, edge: e, columnTypes: columnTypes, batchRows: batchRows, watermark: batch.NoWatermark}
-	s.writer = segment.NewWriter(columnTypes)
+func newSender(ctx context.Context, e edge, from *jobgraph.Operator, batchRows int) *sender {
+	s := &sender{ctx: ctx, edge: e, columns: from.Columns, columnTypes: from.Types(), batchRows: batchRows, watermark: batch.NoWatermark}
+	s.writer = segment.NewWriter(s.columnTypes)
 	for range e.channels {
 		s.outboxes = append(s.outboxes, outbox{sentWatermark: batch.NoWatermark})
 	}
@@ -84,15 +90,25 @@ func (s *sender) partition(b *batch.Batch) {
 	}
 	s.keys.Encode(b, s.input.Keys)
 	for row, hash := range s.keys.Hashes {
-		out := &s.outboxes[state.Owner(state.KeyGroupOf(hash), len(s.outboxes))]
+		out := &s.outboxes[s.receiverOf(hash)]
 		out.rows = append(out.rows, int32(row))
 	}
+	s.sampler.Sample(s.keys.Hashes, func(row int) (string, int) {
+		return keyText(b, row, s.input.Keys, s.columns), s.receiverOf(s.keys.Hashes[row])
+	})
+}
+
+func (s *sender) receiverOf(hash uint64) int {
+	return state.Owner(state.KeyGroupOf(hash), len(s.outboxes))
 }
 
 func (s *sender) takeCredit(to int) error {
 	out := &s.outboxes[to]
 	if out.filling != nil {
 		return nil
+	}
+	if len(s.channels[to].free) == 0 {
+		defer s.probe.Resume(s.probe.Blocked())
 	}
 	select {
 	case out.filling = <-s.channels[to].free:

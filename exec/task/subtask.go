@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/gauge"
 	"github.com/millrace-sql/millrace/exec/internal/chain"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/internal/source"
@@ -15,10 +16,11 @@ import (
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
-// A Subtask runs one parallel index of one task. Only Grant and Trigger may be called from other goroutines.
+// A Subtask runs one parallel index of one task. Only Figures, and the methods that never block, may be called from other goroutines.
 type Subtask struct {
 	config Config
 	mail   mailbox
+	gauge  *gauge.Gauge
 
 	state   state.Store
 	chain   *chain.Chain
@@ -36,15 +38,22 @@ type Subtask struct {
 
 // New returns a subtask that is ready to Run.
 func New(config Config) *Subtask {
-	return &Subtask{config: config, unsaved: !config.Restored, mail: mailbox{wake: make(chan struct{}, 1), granted: config.Seq}}
+	return &Subtask{
+		config: config, unsaved: !config.Restored, mail: mailbox{wake: make(chan struct{}, 1), granted: config.Seq},
+		gauge: gauge.New(config.Graph, config.Task, config.Index),
+	}
 }
+
+// Figures says what the subtask has done so far. It does not wait for it.
+func (s *Subtask) Figures() gauge.Subtask { return s.gauge.Read() }
 
 // Run restores the subtask and runs it until it fails or ctx is cancelled, and returns the cause.
 func (s *Subtask) Run(ctx context.Context) (err error) {
+	defer s.gauge.Stop()
 	ctx, fail := context.WithCancelCause(ctx)
 	s.state.Limit(ctx, (*state.Budget)(s.config.Memory), state.Host{Wake: s.mail.notify, Logger: cmp.Or(s.config.Logger, slog.Default())})
 	defer func() { err = errors.Join(err, s.state.Close()) }()
-	s.uploads = startUploader(ctx, s.config, fail)
+	s.uploads = startUploader(ctx, s.config, s.gauge, fail)
 	defer s.uploads.wait()
 	defer fail(nil)
 
@@ -56,9 +65,11 @@ func (s *Subtask) Run(ctx context.Context) (err error) {
 	}
 	s.chain.Restored()
 	if s.source == nil {
+		s.gauge.Restored(nil)
 		return s.runReceiver(ctx)
 	}
 	s.source.Restored()
+	s.gauge.Restored(s.source.Splits)
 	defer func() { err = errors.Join(err, s.source.Close()) }()
 	return s.runSource(ctx)
 }
@@ -66,7 +77,7 @@ func (s *Subtask) Run(ctx context.Context) (err error) {
 func (s *Subtask) build(ctx context.Context) error {
 	graph := s.config.Graph
 	task := &graph.Tasks[s.config.Task]
-	s.rejects = newRejects(s.uploads, graph.FailOnError)
+	s.rejects = newRejects(s.uploads, s.gauge, graph.FailOnError)
 	env := operator.Env{State: &s.state, BatchRows: graph.BatchRows, Now: time.UnixMicro(s.config.Time)}
 	env.Interrupted = func() error { return context.Cause(ctx) }
 	env.Reject = func(r operator.Rejection) error { // An operator may work for long and emit nothing but these.
@@ -85,8 +96,10 @@ func (s *Subtask) build(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		s.chain.Measure(node, s.gauge.Probe(i))
 		for _, e := range s.config.Network.outgoing[spec.ID][s.config.Index] {
-			out := newSender(ctx, e, spec.Types(), graph.BatchRows)
+			out := newSender(ctx, e, spec, graph.BatchRows)
+			out.probe, out.sampler = s.gauge.Probe(i), s.gauge.Sampler(e.operator, e.port)
 			s.chain.Attach(node, out)
 			s.senders = append(s.senders, out)
 		}

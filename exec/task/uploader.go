@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/contain"
+	"github.com/millrace-sql/millrace/exec/gauge"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/segment"
 	"github.com/millrace-sql/millrace/exec/table"
@@ -20,6 +21,7 @@ const segmentBytes = 8 << 20
 type uploader struct {
 	ctx    context.Context
 	config Config
+	gauge  *gauge.Gauge
 	// One piece of work may wait while another runs. Past that, a slow store is backpressure.
 	work chan func() error
 	done chan struct{}
@@ -30,8 +32,8 @@ type uploader struct {
 	rows, rejected []table.Part
 }
 
-func startUploader(ctx context.Context, config Config, fail context.CancelCauseFunc) *uploader {
-	u := &uploader{ctx: ctx, config: config, state: config.State, work: make(chan func() error, 1), done: make(chan struct{})}
+func startUploader(ctx context.Context, config Config, gauge *gauge.Gauge, fail context.CancelCauseFunc) *uploader {
+	u := &uploader{ctx: ctx, config: config, gauge: gauge, state: config.State, work: make(chan func() error, 1), done: make(chan struct{})}
 	go func() {
 		defer close(u.done)
 		fail(contain.Run(u.run))
@@ -56,6 +58,9 @@ func (u *uploader) run() error {
 func (u *uploader) wait() { <-u.done }
 
 func (u *uploader) enqueue(work func() error) error {
+	if len(u.work) == cap(u.work) {
+		defer u.gauge.Resume(u.gauge.Storing())
+	}
 	select {
 	case u.work <- work:
 		return nil

@@ -62,7 +62,7 @@ func (p Parsed) Effect() Effect {
 			return EndsTransaction
 		}
 		return Transacts
-	case *ast.QueryStatement, *arguments, *ast.CopyTo, *ast.Explain, *ast.Flush, *ast.ShowObjects, *ast.ShowCreate, *ast.ShowSetting:
+	case *ast.QueryStatement, *arguments, *ast.CopyTo, *ast.Explain, *ast.ExplainQuery, *ast.Flush, *ast.ShowObjects, *ast.ShowCreate, *ast.ShowSetting:
 		return Reads
 	case *ast.Set, *ast.Deallocate, *ast.Prepare, *ast.Discard:
 		return SetsSession

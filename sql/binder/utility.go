@@ -40,6 +40,9 @@ func utility(tree ast.Statement) (statement.Statement, error) {
 		}
 		name, err := objectName(*s.Query)
 		return &statement.Flush{Query: &name}, err
+	case *ast.ExplainQuery:
+		name, err := objectName(s.Name)
+		return &statement.ExplainQuery{Name: name}, err
 	case *ast.ShowObjects:
 		return &statement.ShowObjects{Kind: s.Kind}, nil
 	case *ast.ShowCreate:

@@ -188,6 +188,9 @@ type Flush struct{ Query *Name }
 // Explain describes the plan of a Select or a CreateQuery without running it.
 type Explain struct{ Statement Statement }
 
+// ExplainQuery shows the figures of a streaming query, and its diagnosis.
+type ExplainQuery struct{ Name Name }
+
 // ShowObjects is SHOW TABLES, VIEWS, FUNCTIONS or STREAMING QUERIES.
 type ShowObjects struct{ Kind ObjectKind }
 
@@ -230,6 +233,7 @@ func (*Backup) statement()         {}
 func (*Drop) statement()           {}
 func (*Flush) statement()          {}
 func (*Explain) statement()        {}
+func (*ExplainQuery) statement()   {}
 func (*ShowObjects) statement()    {}
 func (*ShowCreate) statement()     {}
 func (*ShowSetting) statement()    {}

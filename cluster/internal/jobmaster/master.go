@@ -45,6 +45,7 @@ type Config struct {
 type JobMaster struct {
 	config     Config
 	status     atomic.Pointer[Status]
+	measurable atomic.Pointer[measurable]
 	lastWaiter atomic.Uint64
 
 	mu      sync.Mutex

@@ -48,8 +48,10 @@ func (m *JobMaster) command(effect Effect) {
 	switch effect := effect.(type) {
 	case Deploy:
 		m.deploy(effect)
+		m.beginFigures(effect)
 		return
 	case Cancel:
+		m.keepFigures()
 		rpc.CancelAll(m.deployments, m.releaseObjects)
 		m.deployments = nil
 	case Grant:

@@ -39,6 +39,7 @@ type Command struct {
 	//	*Command_Cancel
 	//	*Command_CatchUp
 	//	*Command_Completed
+	//	*Command_Measure
 	Body          isCommand_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -158,6 +159,15 @@ func (x *Command) GetCompleted() *Completed {
 	return nil
 }
 
+func (x *Command) GetMeasure() *Measure {
+	if x != nil {
+		if x, ok := x.Body.(*Command_Measure); ok {
+			return x.Measure
+		}
+	}
+	return nil
+}
+
 type isCommand_Body interface {
 	isCommand_Body()
 }
@@ -190,6 +200,10 @@ type Command_Completed struct {
 	Completed *Completed `protobuf:"bytes,9,opt,name=completed,proto3,oneof"`
 }
 
+type Command_Measure struct {
+	Measure *Measure `protobuf:"bytes,10,opt,name=measure,proto3,oneof"`
+}
+
 func (*Command_Welcome) isCommand_Body() {}
 
 func (*Command_Deploy) isCommand_Body() {}
@@ -203,6 +217,8 @@ func (*Command_Cancel) isCommand_Body() {}
 func (*Command_CatchUp) isCommand_Body() {}
 
 func (*Command_Completed) isCommand_Body() {}
+
+func (*Command_Measure) isCommand_Body() {}
 
 // A Report goes to the JobManager, which ignores one from an attempt that it has replaced.
 type Report struct {
@@ -218,6 +234,7 @@ type Report struct {
 	//	*Report_Stopped
 	//	*Report_CaughtUp
 	//	*Report_Leaving
+	//	*Report_Figures
 	Body          isReport_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -337,6 +354,15 @@ func (x *Report) GetLeaving() *Leaving {
 	return nil
 }
 
+func (x *Report) GetFigures() *Figures {
+	if x != nil {
+		if x, ok := x.Body.(*Report_Figures); ok {
+			return x.Figures
+		}
+	}
+	return nil
+}
+
 type isReport_Body interface {
 	isReport_Body()
 }
@@ -369,6 +395,10 @@ type Report_Leaving struct {
 	Leaving *Leaving `protobuf:"bytes,9,opt,name=leaving,proto3,oneof"`
 }
 
+type Report_Figures struct {
+	Figures *Figures `protobuf:"bytes,10,opt,name=figures,proto3,oneof"`
+}
+
 func (*Report_Register) isReport_Body() {}
 
 func (*Report_Ack) isReport_Body() {}
@@ -382,6 +412,8 @@ func (*Report_Stopped) isReport_Body() {}
 func (*Report_CaughtUp) isReport_Body() {}
 
 func (*Report_Leaving) isReport_Body() {}
+
+func (*Report_Figures) isReport_Body() {}
 
 type Register struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1140,6 +1172,104 @@ func (x *Completed) GetCheckpoint() uint64 {
 	return 0
 }
 
+// Measure asks how an attempt is doing. The answer is always Figures, even if the attempt is unknown.
+type Measure struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         uint64                 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Measure) Reset() {
+	*x = Measure{}
+	mi := &file_cluster_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Measure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Measure) ProtoMessage() {}
+
+func (x *Measure) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Measure.ProtoReflect.Descriptor instead.
+func (*Measure) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Measure) GetToken() uint64 {
+	if x != nil {
+		return x.Token
+	}
+	return 0
+}
+
+type Figures struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Token uint64                 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
+	// A gauge.Subtask for each of the attempt's subtasks on the TaskManager, as JSON.
+	Subtasks      []byte `protobuf:"bytes,2,opt,name=subtasks,proto3" json:"subtasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Figures) Reset() {
+	*x = Figures{}
+	mi := &file_cluster_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Figures) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Figures) ProtoMessage() {}
+
+func (x *Figures) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Figures.ProtoReflect.Descriptor instead.
+func (*Figures) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Figures) GetToken() uint64 {
+	if x != nil {
+		return x.Token
+	}
+	return 0
+}
+
+func (x *Figures) GetSubtasks() []byte {
+	if x != nil {
+		return x.Subtasks
+	}
+	return nil
+}
+
 // Cancel ends an attempt. The answer is always Stopped, even if the attempt is unknown.
 type Cancel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1149,7 +1279,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1291,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1304,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{14}
+	return file_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 // Stopped says that no subtask of the attempt is running, and so that it writes no more objects.
@@ -1186,7 +1316,7 @@ type Stopped struct {
 
 func (x *Stopped) Reset() {
 	*x = Stopped{}
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1328,7 @@ func (x *Stopped) String() string {
 func (*Stopped) ProtoMessage() {}
 
 func (x *Stopped) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1341,7 @@ func (x *Stopped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stopped.ProtoReflect.Descriptor instead.
 func (*Stopped) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{15}
+	return file_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 // An Ack is one subtask's share of a checkpoint. A subtask is named by its position in the ExecutionGraph.
@@ -1238,7 +1368,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1380,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1393,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{16}
+	return file_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Ack) GetSubtask() uint32 {
@@ -1376,7 +1506,7 @@ type Splits struct {
 
 func (x *Splits) Reset() {
 	*x = Splits{}
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1518,7 @@ func (x *Splits) String() string {
 func (*Splits) ProtoMessage() {}
 
 func (x *Splits) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1531,7 @@ func (x *Splits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Splits.ProtoReflect.Descriptor instead.
 func (*Splits) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{17}
+	return file_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Splits) GetActive() int64 {
@@ -1435,7 +1565,7 @@ type SourceEnd struct {
 
 func (x *SourceEnd) Reset() {
 	*x = SourceEnd{}
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1447,7 +1577,7 @@ func (x *SourceEnd) String() string {
 func (*SourceEnd) ProtoMessage() {}
 
 func (x *SourceEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1460,7 +1590,7 @@ func (x *SourceEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceEnd.ProtoReflect.Descriptor instead.
 func (*SourceEnd) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{18}
+	return file_cluster_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SourceEnd) GetSubtask() uint32 {
@@ -1483,7 +1613,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1625,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1638,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{19}
+	return file_cluster_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Failure) GetSqlstate() string {
@@ -1551,7 +1681,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1563,7 +1693,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1576,7 +1706,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{20}
+	return file_cluster_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Caller) GetSession() uint64 {
@@ -1615,7 +1745,7 @@ type TableRead struct {
 
 func (x *TableRead) Reset() {
 	*x = TableRead{}
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_cluster_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1627,7 +1757,7 @@ func (x *TableRead) String() string {
 func (*TableRead) ProtoMessage() {}
 
 func (x *TableRead) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_cluster_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1640,7 +1770,7 @@ func (x *TableRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TableRead.ProtoReflect.Descriptor instead.
 func (*TableRead) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{21}
+	return file_cluster_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *TableRead) GetCaller() *Caller {
@@ -1699,7 +1829,7 @@ type TableRows struct {
 
 func (x *TableRows) Reset() {
 	*x = TableRows{}
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_cluster_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1711,7 +1841,7 @@ func (x *TableRows) String() string {
 func (*TableRows) ProtoMessage() {}
 
 func (x *TableRows) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_cluster_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1724,7 +1854,7 @@ func (x *TableRows) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TableRows.ProtoReflect.Descriptor instead.
 func (*TableRows) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{22}
+	return file_cluster_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *TableRows) GetProgress() []byte {
@@ -1760,7 +1890,7 @@ type ObjectChunk struct {
 
 func (x *ObjectChunk) Reset() {
 	*x = ObjectChunk{}
-	mi := &file_cluster_proto_msgTypes[23]
+	mi := &file_cluster_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1772,7 +1902,7 @@ func (x *ObjectChunk) String() string {
 func (*ObjectChunk) ProtoMessage() {}
 
 func (x *ObjectChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[23]
+	mi := &file_cluster_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1785,7 +1915,7 @@ func (x *ObjectChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObjectChunk.ProtoReflect.Descriptor instead.
 func (*ObjectChunk) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{23}
+	return file_cluster_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ObjectChunk) GetCaller() *Caller {
@@ -1817,7 +1947,7 @@ type Stored struct {
 
 func (x *Stored) Reset() {
 	*x = Stored{}
-	mi := &file_cluster_proto_msgTypes[24]
+	mi := &file_cluster_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1829,7 +1959,7 @@ func (x *Stored) String() string {
 func (*Stored) ProtoMessage() {}
 
 func (x *Stored) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[24]
+	mi := &file_cluster_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1842,7 +1972,7 @@ func (x *Stored) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stored.ProtoReflect.Descriptor instead.
 func (*Stored) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{24}
+	return file_cluster_proto_rawDescGZIP(), []int{26}
 }
 
 type Packet struct {
@@ -1859,7 +1989,7 @@ type Packet struct {
 
 func (x *Packet) Reset() {
 	*x = Packet{}
-	mi := &file_cluster_proto_msgTypes[25]
+	mi := &file_cluster_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1871,7 +2001,7 @@ func (x *Packet) String() string {
 func (*Packet) ProtoMessage() {}
 
 func (x *Packet) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[25]
+	mi := &file_cluster_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1884,7 +2014,7 @@ func (x *Packet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Packet.ProtoReflect.Descriptor instead.
 func (*Packet) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{25}
+	return file_cluster_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Packet) GetBody() isPacket_Body {
@@ -1954,7 +2084,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_cluster_proto_msgTypes[26]
+	mi := &file_cluster_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1966,7 +2096,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[26]
+	mi := &file_cluster_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1979,7 +2109,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{26}
+	return file_cluster_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Hello) GetCaller() *Caller {
@@ -2013,7 +2143,7 @@ type Data struct {
 
 func (x *Data) Reset() {
 	*x = Data{}
-	mi := &file_cluster_proto_msgTypes[27]
+	mi := &file_cluster_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2025,7 +2155,7 @@ func (x *Data) String() string {
 func (*Data) ProtoMessage() {}
 
 func (x *Data) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[27]
+	mi := &file_cluster_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2038,7 +2168,7 @@ func (x *Data) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Data.ProtoReflect.Descriptor instead.
 func (*Data) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{27}
+	return file_cluster_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Data) GetChannel() uint32 {
@@ -2100,7 +2230,7 @@ type Credit struct {
 
 func (x *Credit) Reset() {
 	*x = Credit{}
-	mi := &file_cluster_proto_msgTypes[28]
+	mi := &file_cluster_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2112,7 +2242,7 @@ func (x *Credit) String() string {
 func (*Credit) ProtoMessage() {}
 
 func (x *Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[28]
+	mi := &file_cluster_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2125,7 +2255,7 @@ func (x *Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credit.ProtoReflect.Descriptor instead.
 func (*Credit) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{28}
+	return file_cluster_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Credit) GetChannel() uint32 {
@@ -2139,7 +2269,7 @@ var File_cluster_proto protoreflect.FileDescriptor
 
 const file_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\rcluster.proto\x12\x13millrace.cluster.v1\"\xce\x03\n" +
+	"\rcluster.proto\x12\x13millrace.cluster.v1\"\x88\x04\n" +
 	"\aCommand\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x128\n" +
@@ -2149,8 +2279,10 @@ const file_cluster_proto_rawDesc = "" +
 	"\atrigger\x18\x06 \x01(\v2\x1c.millrace.cluster.v1.TriggerH\x00R\atrigger\x125\n" +
 	"\x06cancel\x18\a \x01(\v2\x1b.millrace.cluster.v1.CancelH\x00R\x06cancel\x129\n" +
 	"\bcatch_up\x18\b \x01(\v2\x1c.millrace.cluster.v1.CatchUpH\x00R\acatchUp\x12>\n" +
-	"\tcompleted\x18\t \x01(\v2\x1e.millrace.cluster.v1.CompletedH\x00R\tcompletedB\x06\n" +
-	"\x04body\"\xd4\x03\n" +
+	"\tcompleted\x18\t \x01(\v2\x1e.millrace.cluster.v1.CompletedH\x00R\tcompleted\x128\n" +
+	"\ameasure\x18\n" +
+	" \x01(\v2\x1c.millrace.cluster.v1.MeasureH\x00R\ameasureB\x06\n" +
+	"\x04body\"\x8e\x04\n" +
 	"\x06Report\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x04R\x03job\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12;\n" +
@@ -2161,7 +2293,9 @@ const file_cluster_proto_rawDesc = "" +
 	"\afailure\x18\x06 \x01(\v2\x1c.millrace.cluster.v1.FailureH\x00R\afailure\x128\n" +
 	"\astopped\x18\a \x01(\v2\x1c.millrace.cluster.v1.StoppedH\x00R\astopped\x12<\n" +
 	"\tcaught_up\x18\b \x01(\v2\x1d.millrace.cluster.v1.CaughtUpH\x00R\bcaughtUp\x128\n" +
-	"\aleaving\x18\t \x01(\v2\x1c.millrace.cluster.v1.LeavingH\x00R\aleavingB\x06\n" +
+	"\aleaving\x18\t \x01(\v2\x1c.millrace.cluster.v1.LeavingH\x00R\aleaving\x128\n" +
+	"\afigures\x18\n" +
+	" \x01(\v2\x1c.millrace.cluster.v1.FiguresH\x00R\afiguresB\x06\n" +
 	"\x04body\"|\n" +
 	"\bRegister\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
@@ -2216,7 +2350,12 @@ const file_cluster_proto_rawDesc = "" +
 	"\tCompleted\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\x04R\n" +
-	"checkpoint\"\b\n" +
+	"checkpoint\"\x1f\n" +
+	"\aMeasure\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\x04R\x05token\";\n" +
+	"\aFigures\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\x04R\x05token\x12\x1a\n" +
+	"\bsubtasks\x18\x02 \x01(\fR\bsubtasks\"\b\n" +
 	"\x06Cancel\"\t\n" +
 	"\aStopped\"\x83\x04\n" +
 	"\x03Ack\x12\x18\n" +
@@ -2309,7 +2448,7 @@ func file_cluster_proto_rawDescGZIP() []byte {
 	return file_cluster_proto_rawDescData
 }
 
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_cluster_proto_goTypes = []any{
 	(*Command)(nil),     // 0: millrace.cluster.v1.Command
 	(*Report)(nil),      // 1: millrace.cluster.v1.Report
@@ -2325,66 +2464,70 @@ var file_cluster_proto_goTypes = []any{
 	(*CatchUp)(nil),     // 11: millrace.cluster.v1.CatchUp
 	(*CaughtUp)(nil),    // 12: millrace.cluster.v1.CaughtUp
 	(*Completed)(nil),   // 13: millrace.cluster.v1.Completed
-	(*Cancel)(nil),      // 14: millrace.cluster.v1.Cancel
-	(*Stopped)(nil),     // 15: millrace.cluster.v1.Stopped
-	(*Ack)(nil),         // 16: millrace.cluster.v1.Ack
-	(*Splits)(nil),      // 17: millrace.cluster.v1.Splits
-	(*SourceEnd)(nil),   // 18: millrace.cluster.v1.SourceEnd
-	(*Failure)(nil),     // 19: millrace.cluster.v1.Failure
-	(*Caller)(nil),      // 20: millrace.cluster.v1.Caller
-	(*TableRead)(nil),   // 21: millrace.cluster.v1.TableRead
-	(*TableRows)(nil),   // 22: millrace.cluster.v1.TableRows
-	(*ObjectChunk)(nil), // 23: millrace.cluster.v1.ObjectChunk
-	(*Stored)(nil),      // 24: millrace.cluster.v1.Stored
-	(*Packet)(nil),      // 25: millrace.cluster.v1.Packet
-	(*Hello)(nil),       // 26: millrace.cluster.v1.Hello
-	(*Data)(nil),        // 27: millrace.cluster.v1.Data
-	(*Credit)(nil),      // 28: millrace.cluster.v1.Credit
+	(*Measure)(nil),     // 14: millrace.cluster.v1.Measure
+	(*Figures)(nil),     // 15: millrace.cluster.v1.Figures
+	(*Cancel)(nil),      // 16: millrace.cluster.v1.Cancel
+	(*Stopped)(nil),     // 17: millrace.cluster.v1.Stopped
+	(*Ack)(nil),         // 18: millrace.cluster.v1.Ack
+	(*Splits)(nil),      // 19: millrace.cluster.v1.Splits
+	(*SourceEnd)(nil),   // 20: millrace.cluster.v1.SourceEnd
+	(*Failure)(nil),     // 21: millrace.cluster.v1.Failure
+	(*Caller)(nil),      // 22: millrace.cluster.v1.Caller
+	(*TableRead)(nil),   // 23: millrace.cluster.v1.TableRead
+	(*TableRows)(nil),   // 24: millrace.cluster.v1.TableRows
+	(*ObjectChunk)(nil), // 25: millrace.cluster.v1.ObjectChunk
+	(*Stored)(nil),      // 26: millrace.cluster.v1.Stored
+	(*Packet)(nil),      // 27: millrace.cluster.v1.Packet
+	(*Hello)(nil),       // 28: millrace.cluster.v1.Hello
+	(*Data)(nil),        // 29: millrace.cluster.v1.Data
+	(*Credit)(nil),      // 30: millrace.cluster.v1.Credit
 }
 var file_cluster_proto_depIdxs = []int32{
 	3,  // 0: millrace.cluster.v1.Command.welcome:type_name -> millrace.cluster.v1.Welcome
 	5,  // 1: millrace.cluster.v1.Command.deploy:type_name -> millrace.cluster.v1.Deploy
 	9,  // 2: millrace.cluster.v1.Command.grant:type_name -> millrace.cluster.v1.Grant
 	10, // 3: millrace.cluster.v1.Command.trigger:type_name -> millrace.cluster.v1.Trigger
-	14, // 4: millrace.cluster.v1.Command.cancel:type_name -> millrace.cluster.v1.Cancel
+	16, // 4: millrace.cluster.v1.Command.cancel:type_name -> millrace.cluster.v1.Cancel
 	11, // 5: millrace.cluster.v1.Command.catch_up:type_name -> millrace.cluster.v1.CatchUp
 	13, // 6: millrace.cluster.v1.Command.completed:type_name -> millrace.cluster.v1.Completed
-	2,  // 7: millrace.cluster.v1.Report.register:type_name -> millrace.cluster.v1.Register
-	16, // 8: millrace.cluster.v1.Report.ack:type_name -> millrace.cluster.v1.Ack
-	18, // 9: millrace.cluster.v1.Report.source_end:type_name -> millrace.cluster.v1.SourceEnd
-	19, // 10: millrace.cluster.v1.Report.failure:type_name -> millrace.cluster.v1.Failure
-	15, // 11: millrace.cluster.v1.Report.stopped:type_name -> millrace.cluster.v1.Stopped
-	12, // 12: millrace.cluster.v1.Report.caught_up:type_name -> millrace.cluster.v1.CaughtUp
-	4,  // 13: millrace.cluster.v1.Report.leaving:type_name -> millrace.cluster.v1.Leaving
-	7,  // 14: millrace.cluster.v1.Deploy.states:type_name -> millrace.cluster.v1.State
-	6,  // 15: millrace.cluster.v1.Deploy.hosts:type_name -> millrace.cluster.v1.Host
-	8,  // 16: millrace.cluster.v1.State.parts:type_name -> millrace.cluster.v1.Part
-	8,  // 17: millrace.cluster.v1.Ack.state:type_name -> millrace.cluster.v1.Part
-	8,  // 18: millrace.cluster.v1.Ack.rows:type_name -> millrace.cluster.v1.Part
-	8,  // 19: millrace.cluster.v1.Ack.rejected:type_name -> millrace.cluster.v1.Part
-	17, // 20: millrace.cluster.v1.Ack.splits:type_name -> millrace.cluster.v1.Splits
-	20, // 21: millrace.cluster.v1.TableRead.caller:type_name -> millrace.cluster.v1.Caller
-	20, // 22: millrace.cluster.v1.ObjectChunk.caller:type_name -> millrace.cluster.v1.Caller
-	26, // 23: millrace.cluster.v1.Packet.hello:type_name -> millrace.cluster.v1.Hello
-	27, // 24: millrace.cluster.v1.Packet.data:type_name -> millrace.cluster.v1.Data
-	28, // 25: millrace.cluster.v1.Packet.credit:type_name -> millrace.cluster.v1.Credit
-	20, // 26: millrace.cluster.v1.Hello.caller:type_name -> millrace.cluster.v1.Caller
-	10, // 27: millrace.cluster.v1.Data.barrier:type_name -> millrace.cluster.v1.Trigger
-	1,  // 28: millrace.cluster.v1.JobManager.Connect:input_type -> millrace.cluster.v1.Report
-	21, // 29: millrace.cluster.v1.JobManager.ReadTable:input_type -> millrace.cluster.v1.TableRead
-	23, // 30: millrace.cluster.v1.JobManager.PutObject:input_type -> millrace.cluster.v1.ObjectChunk
-	23, // 31: millrace.cluster.v1.JobManager.GetObject:input_type -> millrace.cluster.v1.ObjectChunk
-	25, // 32: millrace.cluster.v1.TaskManager.Exchange:input_type -> millrace.cluster.v1.Packet
-	0,  // 33: millrace.cluster.v1.JobManager.Connect:output_type -> millrace.cluster.v1.Command
-	22, // 34: millrace.cluster.v1.JobManager.ReadTable:output_type -> millrace.cluster.v1.TableRows
-	24, // 35: millrace.cluster.v1.JobManager.PutObject:output_type -> millrace.cluster.v1.Stored
-	23, // 36: millrace.cluster.v1.JobManager.GetObject:output_type -> millrace.cluster.v1.ObjectChunk
-	25, // 37: millrace.cluster.v1.TaskManager.Exchange:output_type -> millrace.cluster.v1.Packet
-	33, // [33:38] is the sub-list for method output_type
-	28, // [28:33] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	14, // 7: millrace.cluster.v1.Command.measure:type_name -> millrace.cluster.v1.Measure
+	2,  // 8: millrace.cluster.v1.Report.register:type_name -> millrace.cluster.v1.Register
+	18, // 9: millrace.cluster.v1.Report.ack:type_name -> millrace.cluster.v1.Ack
+	20, // 10: millrace.cluster.v1.Report.source_end:type_name -> millrace.cluster.v1.SourceEnd
+	21, // 11: millrace.cluster.v1.Report.failure:type_name -> millrace.cluster.v1.Failure
+	17, // 12: millrace.cluster.v1.Report.stopped:type_name -> millrace.cluster.v1.Stopped
+	12, // 13: millrace.cluster.v1.Report.caught_up:type_name -> millrace.cluster.v1.CaughtUp
+	4,  // 14: millrace.cluster.v1.Report.leaving:type_name -> millrace.cluster.v1.Leaving
+	15, // 15: millrace.cluster.v1.Report.figures:type_name -> millrace.cluster.v1.Figures
+	7,  // 16: millrace.cluster.v1.Deploy.states:type_name -> millrace.cluster.v1.State
+	6,  // 17: millrace.cluster.v1.Deploy.hosts:type_name -> millrace.cluster.v1.Host
+	8,  // 18: millrace.cluster.v1.State.parts:type_name -> millrace.cluster.v1.Part
+	8,  // 19: millrace.cluster.v1.Ack.state:type_name -> millrace.cluster.v1.Part
+	8,  // 20: millrace.cluster.v1.Ack.rows:type_name -> millrace.cluster.v1.Part
+	8,  // 21: millrace.cluster.v1.Ack.rejected:type_name -> millrace.cluster.v1.Part
+	19, // 22: millrace.cluster.v1.Ack.splits:type_name -> millrace.cluster.v1.Splits
+	22, // 23: millrace.cluster.v1.TableRead.caller:type_name -> millrace.cluster.v1.Caller
+	22, // 24: millrace.cluster.v1.ObjectChunk.caller:type_name -> millrace.cluster.v1.Caller
+	28, // 25: millrace.cluster.v1.Packet.hello:type_name -> millrace.cluster.v1.Hello
+	29, // 26: millrace.cluster.v1.Packet.data:type_name -> millrace.cluster.v1.Data
+	30, // 27: millrace.cluster.v1.Packet.credit:type_name -> millrace.cluster.v1.Credit
+	22, // 28: millrace.cluster.v1.Hello.caller:type_name -> millrace.cluster.v1.Caller
+	10, // 29: millrace.cluster.v1.Data.barrier:type_name -> millrace.cluster.v1.Trigger
+	1,  // 30: millrace.cluster.v1.JobManager.Connect:input_type -> millrace.cluster.v1.Report
+	23, // 31: millrace.cluster.v1.JobManager.ReadTable:input_type -> millrace.cluster.v1.TableRead
+	25, // 32: millrace.cluster.v1.JobManager.PutObject:input_type -> millrace.cluster.v1.ObjectChunk
+	25, // 33: millrace.cluster.v1.JobManager.GetObject:input_type -> millrace.cluster.v1.ObjectChunk
+	27, // 34: millrace.cluster.v1.TaskManager.Exchange:input_type -> millrace.cluster.v1.Packet
+	0,  // 35: millrace.cluster.v1.JobManager.Connect:output_type -> millrace.cluster.v1.Command
+	24, // 36: millrace.cluster.v1.JobManager.ReadTable:output_type -> millrace.cluster.v1.TableRows
+	26, // 37: millrace.cluster.v1.JobManager.PutObject:output_type -> millrace.cluster.v1.Stored
+	25, // 38: millrace.cluster.v1.JobManager.GetObject:output_type -> millrace.cluster.v1.ObjectChunk
+	27, // 39: millrace.cluster.v1.TaskManager.Exchange:output_type -> millrace.cluster.v1.Packet
+	35, // [35:40] is the sub-list for method output_type
+	30, // [30:35] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -2400,6 +2543,7 @@ func file_cluster_proto_init() {
 		(*Command_Cancel)(nil),
 		(*Command_CatchUp)(nil),
 		(*Command_Completed)(nil),
+		(*Command_Measure)(nil),
 	}
 	file_cluster_proto_msgTypes[1].OneofWrappers = []any{
 		(*Report_Register)(nil),
@@ -2409,8 +2553,9 @@ func file_cluster_proto_init() {
 		(*Report_Stopped)(nil),
 		(*Report_CaughtUp)(nil),
 		(*Report_Leaving)(nil),
+		(*Report_Figures)(nil),
 	}
-	file_cluster_proto_msgTypes[25].OneofWrappers = []any{
+	file_cluster_proto_msgTypes[27].OneofWrappers = []any{
 		(*Packet_Hello)(nil),
 		(*Packet_Data)(nil),
 		(*Packet_Credit)(nil),
@@ -2421,7 +2566,7 @@ func file_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

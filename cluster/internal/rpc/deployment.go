@@ -19,6 +19,9 @@ type link struct {
 	mu sync.Mutex
 	// deployments holds those that have not stopped. It is nil once the stream has ended.
 	deployments map[attemptKey]*Deployment
+	// readings holds those that await an answer, by their tokens.
+	readings  map[uint64]*Reading
+	lastToken uint64
 }
 
 // A Deployment is an attempt on one TaskManager. It may use the JobManager's tables and objects until it is
@@ -96,7 +99,10 @@ func (l *link) end() {
 		d.revoke()
 		d.busy.Done()
 	}
-	l.deployments = nil
+	for _, r := range l.readings {
+		close(r.done)
+	}
+	l.deployments, l.readings = nil, nil
 }
 
 // onBehalf runs work for a caller whose lease holds, in a context that ends with the lease, and returns a gRPC status.

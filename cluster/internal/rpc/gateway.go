@@ -121,6 +121,8 @@ func (s *service) Connect(stream JobManager_ConnectServer) error {
 		switch {
 		case report.GetLeaving() != nil:
 			handler.Leaving(l.id)
+		case report.GetFigures() != nil:
+			l.answer(report.GetFigures())
 		case l.takes(report):
 			handler.Reported(report)
 		}
@@ -149,7 +151,10 @@ func (g *Gateway) join(register *Register) (*link, error) {
 			return nil, status.Errorf(codes.AlreadyExists, "a TaskManager %q is already connected", register.Id)
 		}
 	}
-	l := &link{id: register.Id, session: rand.Uint64(), outbox: NewOutbox[Command](), deployments: map[attemptKey]*Deployment{}}
+	l := &link{
+		id: register.Id, session: rand.Uint64(), outbox: NewOutbox[Command](),
+		deployments: map[attemptKey]*Deployment{}, readings: map[uint64]*Reading{},
+	}
 	g.links[l.session] = l
 	return l, nil
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	// ProtocolVersion changes whenever processes of two releases could misunderstand each other.
-	ProtocolVersion = 2
+	ProtocolVersion = 3
 
 	// maxMessageBytes lifts gRPC's 4 MiB, which the splits of a large folder or the state of a wide job can pass.
 	maxMessageBytes = math.MaxInt32

@@ -32,7 +32,7 @@ type attempt struct {
 	peers   map[uint64]*peer
 
 	// The rest belongs to the goroutine that receives commands.
-	sources []*task.Subtask
+	all, sources []*task.Subtask
 	// unbounded holds some of the sources, by their positions in the ExecutionGraph.
 	unbounded      map[int]*task.Subtask
 	granted        table.Seq
@@ -107,6 +107,7 @@ func (a *attempt) run(position int, feed executiongraph.Feed, config task.Config
 		a.report(&rpc.Report{Body: &rpc.Report_SourceEnd{SourceEnd: &rpc.SourceEnd{Subtask: uint32(position)}}})
 	}
 	subtask := task.New(config)
+	a.all = append(a.all, subtask)
 	if feed != executiongraph.Exchange {
 		a.sources = append(a.sources, subtask)
 	}

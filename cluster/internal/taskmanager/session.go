@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/millrace-sql/millrace/cluster/internal/rpc"
+	"github.com/millrace-sql/millrace/exec/gauge"
 	"github.com/millrace-sql/millrace/exec/table"
 )
 
@@ -65,9 +66,22 @@ func (s *session) obey(command *rpc.Command) {
 			}
 			s.outbox.Send(&rpc.Report{Job: command.Job, Attempt: command.Attempt, Body: &rpc.Report_Stopped{Stopped: &rpc.Stopped{}}})
 		})
+	case command.GetMeasure() != nil:
+		s.tm.running.Go(func() { s.measure(current, command.GetMeasure().Token) })
 	case current != nil:
 		current.obey(command)
 	}
+}
+
+// measure answers for an attempt that has started, or for none if that is nil.
+func (s *session) measure(a *attempt, token uint64) {
+	var figures []gauge.Subtask
+	if a != nil {
+		for _, subtask := range a.all {
+			figures = append(figures, subtask.Figures())
+		}
+	}
+	s.outbox.Send(&rpc.Report{Body: &rpc.Report_Figures{Figures: rpc.EncodeFigures(token, figures)}})
 }
 
 func (s *session) evict(a *attempt) {

@@ -8,12 +8,14 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/gauge"
 	"github.com/millrace-sql/millrace/exec/internal/aggregate"
 	"github.com/millrace-sql/millrace/exec/internal/generate"
 	"github.com/millrace-sql/millrace/exec/internal/join"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/internal/over"
 	"github.com/millrace-sql/millrace/exec/internal/spill"
+	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/internal/topn"
 	"github.com/millrace-sql/millrace/exec/internal/wallclock"
 	"github.com/millrace-sql/millrace/exec/internal/window"
@@ -35,6 +37,10 @@ type Node struct {
 	// watermarks holds one for each input. The node's own is the least of them.
 	watermarks []int64
 	watermark  int64
+
+	// These two are nil unless the node is measured.
+	probe *gauge.Probe
+	state *state.Store
 }
 
 type output struct {
@@ -140,22 +146,33 @@ func (c *Chain) Node(id int) *Node {
 // Restored tells the operators that their state is loaded.
 func (c *Chain) Restored() {
 	for _, n := range c.nodes {
+		outer := n.Enter(0, 0)
 		if restorer, ok := n.op.(operator.Restorer); ok {
 			restorer.Restored()
 		}
+		n.Leave(outer)
 	}
 }
 
 // Flush tells each operator the time of a barrier and flushes it, after those that feed it.
 func (c *Chain) Flush(now int64) error {
 	for _, n := range c.nodes {
-		if err := n.tick(now); err != nil {
-			return err
-		}
-		if err := n.op.Flush(); err != nil {
+		if err := n.flush(now); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func (n *Node) flush(now int64) error {
+	defer n.Leave(n.Enter(0, 0))
+	if err := n.tick(now); err != nil {
+		return err
+	}
+	if err := n.op.Flush(); err != nil || n.probe == nil {
+		return err
+	}
+	n.probe.Flushed(n.held())
 	return nil
 }
 
@@ -163,7 +180,9 @@ func (c *Chain) Flush(now int64) error {
 func (c *Chain) Relieve() error {
 	for _, n := range c.nodes {
 		if governor, ok := n.op.(*spill.Governor); ok {
-			if err := governor.Relieve(); err != nil {
+			outer := n.Enter(0, 0)
+			err := governor.Relieve()
+			if n.Leave(outer); err != nil {
 				return err
 			}
 		}
@@ -174,16 +193,21 @@ func (c *Chain) Relieve() error {
 // Held adds up what the operators hold back for the watermark.
 func (c *Chain) Held() (groups, nextClose int64) {
 	for _, n := range c.nodes {
-		if holder, ok := n.op.(operator.Holder); ok {
-			if held, closes := holder.Held(); held > 0 {
-				if groups == 0 || closes < nextClose {
-					nextClose = closes
-				}
-				groups += held
+		if held, closes := n.held(); held > 0 {
+			if groups == 0 || closes < nextClose {
+				nextClose = closes
 			}
+			groups += held
 		}
 	}
 	return groups, nextClose
+}
+
+func (n *Node) held() (groups, nextClose int64) {
+	if holder, ok := n.op.(operator.Holder); ok {
+		return holder.Held()
+	}
+	return 0, 0
 }
 
 // Process lends a batch to the node. It returns operator.ErrEnough once nothing after the node wants more.
@@ -191,6 +215,7 @@ func (n *Node) Process(input int, b *batch.Batch) error {
 	if b.Len == 0 {
 		return nil
 	}
+	defer n.Leave(n.Enter(input, b.Len))
 	return n.op.Process(input, b)
 }
 
@@ -199,6 +224,7 @@ func (n *Node) Advance(input int, watermark int64) error {
 	if watermark <= n.watermarks[input] {
 		return nil
 	}
+	defer n.Leave(n.Enter(input, 0))
 	n.watermarks[input] = watermark
 	own := slices.Min(n.watermarks)
 	var err error
@@ -226,6 +252,9 @@ func (n *Node) Advance(input int, watermark int64) error {
 func (n *Node) Watermark() int64 { return n.watermark }
 
 func (n *Node) emit(b *batch.Batch) error {
+	if n.probe != nil {
+		n.probe.Emitted(b.Len)
+	}
 	result := operator.ErrEnough
 	for i := range n.outputs {
 		out := &n.outputs[i]

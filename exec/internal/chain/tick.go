@@ -54,10 +54,8 @@ func (n *Node) awaitedTime(delay int64) int64 {
 	if sink := n.spec.Sink; sink != nil && sink.KeepsWatermarks {
 		return batch.NoWatermark // The windows that wait for it are those of other jobs.
 	}
-	if holder, ok := n.op.(operator.Holder); ok {
-		if held, closes := holder.Held(); held > 0 && closes < batch.EndOfTime-delay {
-			return closes + delay
-		}
+	if held, closes := n.held(); held > 0 && closes < batch.EndOfTime-delay {
+		return closes + delay
 	}
 	return batch.EndOfTime
 }

@@ -17,6 +17,8 @@ type calc struct {
 	env     Env
 	filters []*step
 	project *step
+	// passed is the most filters that any row has passed.
+	passed int
 
 	selected []int32
 	failures []eval.Failure // by row of the input
@@ -110,6 +112,8 @@ func (c *calc) Process(_ int, b *batch.Batch) error {
 	return nil
 }
 
+func (c *calc) FiltersPassed() int { return c.passed }
+
 func (c *calc) pieceOf(b *batch.Batch, from int) *batch.Batch {
 	if from == 0 && b.Len <= c.pieceRows {
 		return b
@@ -129,10 +133,11 @@ func (c *calc) evaluate(b *batch.Batch) bool {
 		c.room.Limit = eval.MaxRowBytes
 	}
 	c.selected, c.failures = batch.AllRows(c.selected, b.Len), c.failures[:0]
-	for _, filter := range c.filters {
-		if len(c.selected) > 0 {
-			c.filter(filter, b)
+	for i, filter := range c.filters {
+		if c.filter(filter, b); len(c.selected) == 0 {
+			break
 		}
+		c.passed = max(c.passed, i+1)
 	}
 	if len(c.selected) > 0 {
 		c.compute(b)

@@ -34,6 +34,12 @@ type Holder interface {
 	Held() (groups, nextClose int64)
 }
 
+// A Sieve is an Operator that tries filters in order.
+type Sieve interface {
+	// FiltersPassed returns how many of them any one row has passed.
+	FiltersPassed() int
+}
+
 // A Pacer is an Operator whose watermark is not simply the least of its inputs'.
 type Pacer interface {
 	// Pace is called in place of Advance whenever the watermark of any input grows. It emits all that is final,

@@ -28,6 +28,9 @@ type changes struct {
 	mark int64
 	// quietSince is the time of the first barrier after the last change. It is 0 before that barrier.
 	quietSince int64
+	// idle reports that the last barrier found it quiet for longer than idle_timeout.
+	idle  bool
+	board board
 
 	// reader, if open, ends at the commit upTo.
 	reader   table.Reader
@@ -66,6 +69,7 @@ func (c *changes) Restored() {
 			c.mark = word
 		}
 	}
+	c.post(0)
 }
 
 func (c *changes) Reached(seq table.Seq) bool { return !c.Fresh && c.reader == nil && c.Seq >= seq }
@@ -127,6 +131,7 @@ func (c *changes) emit(b *batch.Batch, snapshot bool) error {
 		c.view.Watermarks = nil
 	}
 	if c.clock == nil {
+		c.post(b.Len)
 		return c.Emit(&c.view)
 	}
 	greatest := c.mark
@@ -135,6 +140,7 @@ func (c *changes) emit(b *batch.Batch, snapshot bool) error {
 		return err
 	}
 	c.setMark(greatest)
+	c.post(stamped.Len)
 	return c.Emit(stamped)
 }
 
@@ -147,6 +153,7 @@ func (c *changes) finishRange() error {
 		c.mirror.snapshotAt = 0
 	}
 	c.Seq, c.Fresh = c.upTo, false
+	defer c.post(0)
 	return c.Close()
 }
 
@@ -176,6 +183,8 @@ func (c *changes) Tick(now, lead int64) (*Standing, error) {
 		c.save(quietKey, now)
 	}
 	c.setMark(c.clock.moveQuiet(standing, c.mark, c.quietSince, now, lead))
+	c.idle = c.clock.isIdle(c.quietSince, now)
+	c.post(0)
 	return standing, nil
 }
 

@@ -106,6 +106,7 @@ func (s *splits) update(extents []driver.Extent) {
 		if sp := s.foundSplit(extent.Split); s.owns(sp.keyGroup) {
 			sp.greatest, sp.turn = s.floor, s.floor
 			s.known[sp.Name], added = sp, append(added, sp)
+			s.post(sp, 0)
 			s.save(sp)
 		}
 	}

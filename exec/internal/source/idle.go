@@ -26,14 +26,17 @@ func (c *clock) mindsQuiet() bool {
 	return c != nil && (c.spec.IdleTimeout > 0 || c.spec.IdleAdvance > 0)
 }
 
+func (c *clock) isIdle(quietSince, now int64) bool {
+	return c.spec.IdleTimeout > 0 && now-quietSince >= c.spec.IdleTimeout.Microseconds()
+}
+
 // moveQuiet adds a split that is caught up to standing, and returns the greatest time that it is to go on from.
 // It moves just as if a row had come, so the rows that do come are judged, and the split restored, as ever.
 func (c *clock) moveQuiet(standing *Standing, greatest, quietSince, now, lead int64) int64 {
 	if wait := c.spec.IdleAdvance.Microseconds(); wait > 0 && now-quietSince >= wait {
 		greatest = max(greatest, now)
 	}
-	timeout := c.spec.IdleTimeout.Microseconds()
-	if timeout == 0 || now-quietSince < timeout {
+	if timeout := c.spec.IdleTimeout.Microseconds(); !c.isIdle(quietSince, now) {
 		if standing.addActive(c.watermark(greatest)); timeout > 0 {
 			standing.NextTick = min(standing.NextTick, quietSince+timeout)
 		}

@@ -116,6 +116,7 @@ func (s *splits) restore(sp *split) {
 	}
 	if sp.status == splitPending {
 		sp.turn, s.pending = sp.greatest, append(s.pending, sp)
+		s.post(sp, 0)
 	} else {
 		s.ended, sp.reached = max(s.ended, sp.greatest), math.MaxInt64
 	}

@@ -5,12 +5,13 @@ package source
 import (
 	"context"
 
+	"github.com/millrace-sql/millrace/exec/gauge"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-// A Source is one subtask's share of a table. One goroutine makes every call.
+// A Source is one subtask's share of a table. One goroutine makes every call but Splits.
 type Source interface {
 	// Restored is called once its state tables are loaded, before the other methods.
 	Restored()
@@ -24,6 +25,8 @@ type Source interface {
 	Tick(now, lead int64) (*Standing, error)
 	// Watermark is batch.EndOfTime once the source has emitted all that it ever will.
 	Watermark() int64
+	// Splits says how those that have not ended stand. Any goroutine may call it, and it never waits for the source.
+	Splits() []gauge.Split
 	Close() error
 }
 

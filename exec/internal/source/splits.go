@@ -39,6 +39,7 @@ type splits struct {
 	// ended is the greatest time of the splits that have ended.
 	ended int64
 	view  batch.Batch
+	board board
 	// latest is nil if the table is append-only.
 	latest *latest
 	// following is what a table that grows needs besides.
@@ -59,6 +60,8 @@ type split struct {
 	// A restore clears both, because the source may no longer be reachable.
 	dry        bool
 	quietSince int64
+	// idle reports that the last barrier found it quiet for longer than idle_timeout.
+	idle bool
 
 	// The rest serves a table that grows.
 
@@ -105,6 +108,7 @@ func (s *splits) start(ctx context.Context) (err error) {
 	}
 	if follower, grows := s.session.(driver.Follower); grows {
 		s.follower, s.surveyor = follower, startSurveyor(ctx, follower, s.Wake)
+		s.board.watch(s.surveyor)
 	}
 	return err
 }
@@ -150,6 +154,7 @@ func (s *splits) visit(index int) (bool, error) {
 	case errors.Is(err, io.EOF), errors.Is(err, driver.ErrGone):
 		s.pending, s.ended = slices.Delete(s.pending, index, index+1), max(s.ended, sp.greatest)
 		sp.status, sp.reached = splitEnded, math.MaxInt64
+		s.board.remove(sp)
 		if s.save(sp); errors.Is(err, driver.ErrGone) {
 			s.forget(sp)
 		}
@@ -157,13 +162,14 @@ func (s *splits) visit(index int) (bool, error) {
 	case err != nil:
 		return false, err
 	case read:
-		sp.dry, sp.quietSince = false, 0
+		sp.dry, sp.quietSince, sp.idle = false, 0, false
 		sp.woken.Store(true)
 		s.notePosition(sp)
 		s.save(sp)
 		s.requeue(index)
 	case s.follower == nil:
 		sp.dry = true
+		s.post(sp, 0)
 		return false, nil
 	default:
 		// A reader may have passed over records that are not rows.
@@ -172,7 +178,7 @@ func (s *splits) visit(index int) (bool, error) {
 		}
 		sp.dry = s.surveyed && sp.reached >= sp.end
 	}
-	if s.open > openReaders {
+	if s.post(sp, 0); s.open > openReaders {
 		err = s.close(sp)
 	}
 	return read, err
@@ -184,9 +190,11 @@ func (s *splits) notePosition(sp *split) bool {
 		sp.reached = tail.Reached()
 	}
 	position := sp.reader.Position()
-	moved := !bytes.Equal(position, sp.position)
-	sp.position, s.unconfirmed = append(sp.position[:0], position...), s.unconfirmed || moved
-	return moved
+	if bytes.Equal(position, sp.position) {
+		return false
+	}
+	sp.position, s.unconfirmed = bytes.Clone(position), true // The board may hold the old one.
+	return true
 }
 
 func (s *splits) Tick(now, lead int64) (*Standing, error) {
@@ -208,6 +216,8 @@ func (s *splits) Tick(now, lead int64) (*Standing, error) {
 			sp.greatest, sp.turn = moved, moved
 			s.save(sp)
 		}
+		sp.idle = s.clock.isIdle(sp.quietSince, now)
+		s.post(sp, 0)
 	}
 	slices.SortStableFunc(s.pending, s.laterFirst)
 	if s.mayGrow() {
@@ -264,6 +274,8 @@ func (s *splits) read(sp *split) (bool, error) {
 			return false, err
 		}
 	}
+	sp.dry = false
+	s.post(sp, b.Len)
 	return true, s.Emit(b)
 }
 

@@ -19,6 +19,8 @@ type surveyor struct {
 	// asked waits for a survey that has yet to begin.
 	asked  []func()
 	latest *survey
+	// extents are those of the last survey, even once it is taken.
+	extents []driver.Extent
 }
 
 type survey struct {
@@ -63,7 +65,7 @@ func (s *surveyor) survey(ctx context.Context, follower driver.Follower) bool {
 	if s.latest != nil {
 		next.asked = append(s.latest.asked, next.asked...)
 	}
-	s.latest = next
+	s.latest, s.extents = next, next.extents
 	return next.err == nil
 }
 
@@ -85,6 +87,12 @@ func (s *surveyor) take() *survey {
 	latest := s.latest
 	s.latest = nil
 	return latest
+}
+
+func (s *surveyor) lastExtents() []driver.Extent {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.extents
 }
 
 func (s *surveyor) stop() {

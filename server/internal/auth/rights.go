@@ -48,7 +48,7 @@ func (u Users) Authorize(who Identity, bound statement.Statement) error {
 // onlyReads lists what a read-only user may run. A new kind of statement is refused until it is added here.
 func onlyReads(bound statement.Statement) bool {
 	switch bound.(type) {
-	case *statement.Select, *statement.CopyTo, *statement.Explain, *statement.Flush,
+	case *statement.Select, *statement.CopyTo, *statement.Explain, *statement.ExplainQuery, *statement.Flush,
 		*statement.Subscribe, *statement.CopySubscription, *statement.Declare, *statement.Fetch, *statement.Close,
 		*statement.ShowObjects, *statement.ShowCreate, *statement.ShowSetting, *statement.Set, *statement.Transaction, *statement.Deallocate,
 		*binder.Prepare, *statement.Discard:

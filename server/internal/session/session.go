@@ -167,6 +167,8 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 		return "FLUSH", s.flush(ctx, st)
 	case *statement.Explain:
 		return "EXPLAIN", s.explain(st, result)
+	case *statement.ExplainQuery:
+		return "EXPLAIN", s.explainQuery(ctx, st, result)
 	case *statement.ShowObjects:
 		return "SHOW", s.showObjects(ctx, st, result)
 	case *statement.ShowCreate:

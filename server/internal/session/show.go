@@ -40,7 +40,7 @@ func (s *session) columns(bound statement.Statement) ([]pgwire.Column, error) {
 		return subscriptionColumns(st), nil
 	case *statement.Fetch:
 		return s.fetchColumns(st), nil
-	case *statement.Explain:
+	case *statement.Explain, *statement.ExplainQuery:
 		return textColumns("QUERY PLAN"), nil
 	case *statement.Backup:
 		return textColumns("backup"), nil
@@ -97,6 +97,15 @@ func (s *session) explain(st *statement.Explain, result pgwire.Result) error {
 		return err
 	}
 	return sendText(result, 1, lines...)
+}
+
+// explainQuery does not wait for the session's writes to reach the query, since it may be asked why they do not.
+func (s *session) explainQuery(ctx context.Context, st *statement.ExplainQuery, result pgwire.Result) error {
+	job, err := s.engine.Cluster.Report(ctx, st.Name.Text)
+	if err != nil {
+		return atName(st.Name, err)
+	}
+	return sendText(result, 1, job.Lines()...)
 }
 
 var listings = map[statement.ObjectKind]struct {

@@ -225,6 +225,12 @@ type Explain struct {
 	Statement Statement
 }
 
+// ExplainQuery is EXPLAIN STREAMING QUERY Name, or EXPLAIN MATERIALIZED VIEW Name.
+type ExplainQuery struct {
+	Source
+	Name Name
+}
+
 // ShowObjects is SHOW TABLES, VIEWS, FUNCTIONS or STREAMING QUERIES. SHOW MATERIALIZED VIEWS is the last.
 type ShowObjects struct {
 	Source

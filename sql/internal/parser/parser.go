@@ -87,6 +87,8 @@ func (p parser) statementBody() ast.Statement {
 		return p.flush()
 	case p.Accept("backup"):
 		return &ast.Backup{URL: p.destination()}
+	case p.Accept("explain", "streaming", "query"), p.Accept("explain", "materialized", "view"):
+		return &ast.ExplainQuery{Name: p.Name()}
 	case p.Accept("explain"):
 		return p.explain()
 	case p.Accept("show"):

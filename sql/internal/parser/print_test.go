@@ -358,6 +358,8 @@ func showStatement(tree ast.Statement) string {
 		return "FLUSH" + ifSet(" ", s.Query, showName)
 	case *ast.Explain:
 		return "EXPLAIN " + showStatement(s.Statement)
+	case *ast.ExplainQuery:
+		return "EXPLAIN STREAMING QUERY " + showName(s.Name)
 	case *ast.ShowObjects:
 		return "SHOW every " + string(s.Kind)
 	case *ast.ShowCreate:

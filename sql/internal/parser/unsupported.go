@@ -33,7 +33,7 @@ var (
 	otherKeyClauses    = phrases("deferrable, include, initially, not deferrable, using index, with")
 	otherColumnClauses = phrases(`check, collate, comment, compression, deferrable, initially, not deferrable, references, unique`)
 	otherSetForms      = phrases("constraints, role, session authorization, xml option")
-	explainForms       = phrases("analyze, analyse, verbose, streaming query, execute, declare, merge, refresh")
+	explainForms       = phrases("analyze, analyse, verbose, execute, declare, merge, refresh")
 
 	explainOptions = lexer.Words("analyze analyse verbose costs settings buffers wal timing summary format")
 )
