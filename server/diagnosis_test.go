@@ -2,15 +2,20 @@ package server_test
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/server"
 )
 
@@ -180,10 +185,12 @@ func TestDiagnosisOfBackpressureComesWhileSubtasksAreBlocked(t *testing.T) {
 func TestDiagnosisNamesTheSlowOperatorOfAChain(t *testing.T) {
 	c, dir := newParallelClient(t), t.TempDir()
 	putFile(t, dir, "n.json", strings.Repeat(`{"n": 90000}`+"\n", 20000))
-	c.run(`CREATE TABLE t (n int) WITH (connector = 'file', path = '` + dir + `', format = 'json', follow = true);
-		CREATE STREAMING QUERY q WITH (parallelism = 1) AS SELECT max(length(md5(i::text))) FROM t, generate_series(1, n) AS i`)
-	c.diagnosed(`n.json": [\d,]+ rows; \d+ kB to read`, `Problem: Calc in task 1 causes backpressure`, `md5`, `no more splits to share out`)
-	c.run(`DROP STREAMING QUERY q`)
+	for follow, label := range map[string]string{"true": "Problem:", "false": "Note:"} {
+		c.run(`CREATE TABLE t (n int) WITH (connector = 'file', path = '` + dir + `', format = 'json', follow = ` + follow + `);
+			CREATE STREAMING QUERY q WITH (parallelism = 1) AS SELECT max(length(md5(i::text))) FROM t, generate_series(1, n) AS i`)
+		c.diagnosed(`n.json": [\d,]+ rows; 2\d\d kB to read`, label+` +Calc in task 1 causes backpressure`, `md5`, `no more splits to share out`)
+		c.run(`DROP STREAMING QUERY q; DROP TABLE t`)
+	}
 }
 
 func TestDiagnosisNamesAHotKeyOnlyIfThereIsOne(t *testing.T) {
@@ -196,6 +203,16 @@ func TestDiagnosisNamesAHotKeyOnlyIfThereIsOne(t *testing.T) {
 	}
 	c.run(`INSERT INTO t SELECT NULL, 1 FROM generate_series(1, 6000); FLUSH`)
 	c.diagnosed(`The key k IS NULL is hot: it has about 7\d% of the latest rows into Aggregate in task 2`, `Remedy: .*Filter it out`)
+}
+
+func TestExplainShowsStateThatHasSpilled(t *testing.T) {
+	t.Parallel()
+	config := server.Config{}
+	config.Memory = 2 << 20
+	c := connect(t, startServer(t, config))
+	c.run(`CREATE TABLE t (v text); INSERT INTO t SELECT repeat(md5(n::text), 10) FROM generate_series(1, 10000) AS n;
+		CREATE STREAMING QUERY q WITH (parallelism = 1) AS SELECT DISTINCT v FROM t; FLUSH`)
+	c.diagnosed(`FinalAggregate.*\n.*out 10,000.*; state .*, and [\d,]+ kB on disk`)
 }
 
 func TestDiagnosisShowsARejectedRow(t *testing.T) {
@@ -257,4 +274,81 @@ func TestDiagnosisOfCheckpointsThatAreFarApart(t *testing.T) {
 	c.diagnosed(`Note: +The query has read 1 row since its last checkpoint`, `FLUSH q;`)
 	c.run(`FLUSH q`)
 	c.diagnosed(`No problem found.$`)
+}
+
+func TestDiagnosisOfKafkaPartitions(t *testing.T) {
+	c := newParallelClient(t)
+	brokers, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "clicks"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer brokers.Close()
+	producer, err := kgo.NewClient(kgo.SeedBrokers(brokers.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer producer.Close()
+	produce := func(values ...string) {
+		for _, value := range values {
+			if err := producer.ProduceSync(t.Context(), &kgo.Record{Topic: "clicks", Partition: 1, Value: []byte(value)}).FirstErr(); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	produce(`{"ts": "2020-01-01 00:00:10", "n": 0}`, `{"ts": "2020-01-01 00:02:00", "n": 0}`)
+	c.run(`CREATE TABLE clicks (n int, ts timestamp, WATERMARK FOR ts AS ts)
+			WITH (connector = 'kafka', brokers = '` + brokers.ListenAddrs()[0] + `', topic = 'clicks', discovery_interval = '20 ms');
+		CREATE STREAMING QUERY q AS ` + minuteCounts + `; FLUSH`)
+	c.diagnosed(`by split "clicks.0" of table "clicks".\n +That has had none since`, `split "clicks.1" .* has reached 2020-01-01 00:02:00`, `idle_timeout`)
+
+	// The lag grows while the source is held up by the operators after it.
+	c.run(`DROP STREAMING QUERY q; CREATE STREAMING QUERY q WITH (parallelism = 1) AS
+		SELECT count(*) FROM clicks, generate_series(1, n) AS i, generate_series(i, n) AS j; FLUSH`)
+	produce(`{"n": 900000}`)
+	c.diagnosed(`split "clicks.1": 3 rows`)
+	produce(`{"n": 0}`, `{"n": 0}`, `{"n": 0}`, `{"n": 0}`)
+	c.diagnosed(`split "clicks.1": 3 rows; [45] records to read`)
+	c.run(`DROP STREAMING QUERY q`)
+}
+
+// A freezable passes on nothing that it reads while frozen is locked.
+type freezable struct {
+	net.Conn
+	frozen *sync.RWMutex
+}
+
+func (f freezable) Read(p []byte) (int, error) {
+	n, err := f.Conn.Read(p)
+	f.frozen.RLock()
+	defer f.frozen.RUnlock()
+	return n, err
+}
+
+func TestDiagnosisGoesWithoutATaskManagerThatIsSilent(t *testing.T) {
+	t.Parallel()
+	jobManager, frozen := startJobManager(t, server.Config{}), new(sync.RWMutex)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	between := &relay{Listener: listener}
+	between.target.Store(new(jobManager.RPCAddr()))
+	go func() {
+		for caller, err := listener.Accept(); err == nil; caller, err = listener.Accept() {
+			go between.pass(freezable{caller, frozen})
+		}
+	}()
+	launchWorker(t, cluster.WorkerOptions{JobManagers: []string{listener.Addr().String()}, ID: "far", Slots: 1})
+	c := connect(t, jobManager)
+	c.run(`CREATE TABLE t (n int); INSERT INTO t VALUES (1); CREATE STREAMING QUERY q AS SELECT n FROM t`)
+	c.diagnosed(`1 written`, `No problem found`)
+
+	frozen.Lock()
+	_, diagnosis := c.explained()
+	frozen.Unlock()
+	if !strings.HasPrefix(diagnosis, `  Problem: TaskManager "far" did not answer`) || strings.Contains(diagnosis, "No row") {
+		t.Error(diagnosis)
+	}
+	c.diagnosed(`rows in 1`, `No problem found`)
 }

@@ -197,8 +197,6 @@ func (j *Job) checkRejections() {
 	text, operator := say("The query has rejected %s.", count(rejected, "row")), NoOperator
 	if worst.Total.Rejected >= rejected {
 		text, operator = say("The query has rejected %s, at %s.", count(rejected, "row"), worst), worst.ID
-	} else if worst.Total.Rejected > 0 {
-		text, operator = say("The query has rejected %s, %s of them at %s.", count(rejected, "row"), grouped(worst.Total.Rejected), worst), worst.ID
 	}
 	var remedy sentences
 	if r := j.Rejection; r != nil {

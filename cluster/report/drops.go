@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/logical"
+	"github.com/millrace-sql/millrace/sql/scalar"
 )
 
 // telling is how many rows in a row an operator that has passed others must drop for that to be mentioned.
@@ -116,8 +117,11 @@ func (j *Job) checkInput() {
 	for _, p := range j.places() {
 		if source := p.spec.Source; source != nil && p.Total.RowsOut == 0 && p.Total.Rejected == 0 {
 			remedy := say("See what it holds with a SELECT.")
-			if source.Table.Kind == catalog.External {
+			switch source.Table.Kind {
+			case catalog.External:
 				remedy = remedy.and("Check the options that say where it is, and where reading starts.")
+			case catalog.Sink:
+				remedy = say("See why its query has written none: EXPLAIN STREAMING QUERY %s;", scalar.QuoteName(source.Table.Name))
 			}
 			j.find(NoInput, false, p.ID, say("No row has come from table %q.", source.Table.Name), remedy)
 		}

@@ -40,17 +40,16 @@ func (j *Job) checkBackpressure(hot []hotKey) (bottleneck *Subtask) {
 	if !j.Live {
 		return nil
 	}
-	var blocked *Subtask
-	for _, task := range j.Tasks {
-		for i := range task.Subtasks {
-			s := &task.Subtasks[i]
-			if s.strained() && s.ownTime() > s.Recent.Blocked && (bottleneck == nil || s.ownTime() > bottleneck.ownTime()) {
-				bottleneck = s
-			}
-			if s.Recent.Share(s.Recent.Blocked) >= blockedShare && (blocked == nil || s.Recent.Blocked > blocked.Recent.Blocked) {
-				blocked = s
-			}
-		}
+	blocked := j.most(func(s *Subtask) time.Duration { return s.Recent.Blocked }, func(s *Subtask) bool {
+		return s.Recent.Share(s.Recent.Blocked) >= blockedShare
+	})
+	bottleneck = j.most((*Subtask).ownTime, func(s *Subtask) bool { return s.strained() && s.ownTime() > s.Recent.Blocked })
+	if bottleneck == nil && blocked != nil && blocked.strained() {
+		// A sender waits for one receiver at a time, so those that work in bursts hold it up by turns, and each gets some rest.
+		bottleneck = j.most((*Subtask).ownTime, func(s *Subtask) bool {
+			task := j.Tasks[s.Task].Recent
+			return s.Task > blocked.Task && !s.Restoring && 2*(task.Busy+task.Storing) >= blocked.Recent.Blocked
+		})
 	}
 	// A job that reads only files to their end is meant to go as fast as it can.
 	problem := slices.ContainsFunc(j.Graph.Sources(), func(s *jobgraph.Source) bool { return !s.Bounded })
@@ -62,10 +61,22 @@ func (j *Job) checkBackpressure(hot []hotKey) (bottleneck *Subtask) {
 		}
 		j.find(Backpressure, problem, operator, text, remedy)
 	case blocked != nil && blocked.strained() && j.whole():
-		j.find(Backpressure, problem, NoOperator, say("There is backpressure, though no subtask is busy all the time. %s", blockedText(blocked)),
+		j.find(Backpressure, problem, NoOperator, say("There is backpressure, though no later task is busy. %s", blockedText(blocked)),
 			say("See whether the TaskManagers are short of CPU or of network, or a later task is loading its state."))
 	}
 	return bottleneck
+}
+
+// most returns the eligible subtask with the most of some time, or nil.
+func (j *Job) most(measure func(*Subtask) time.Duration, eligible func(*Subtask) bool) (found *Subtask) {
+	for _, task := range j.Tasks {
+		for i := range task.Subtasks {
+			if s := &task.Subtasks[i]; eligible(s) && (found == nil || measure(s) > measure(found)) {
+				found = s
+			}
+		}
+	}
+	return found
 }
 
 func blockedText(s *Subtask) string {

@@ -45,10 +45,14 @@ func (j *Job) checkWatermarks() {
 }
 
 func heldNoun(spec *jobgraph.Operator) string {
-	if spec.Aggregate != nil || spec.Session != nil {
+	switch {
+	case spec.Aggregate != nil || spec.Session != nil:
 		return "result"
+	case spec.Join != nil && spec.Join.Closing == nil:
+		return "row"
+	default:
+		return "key"
 	}
-	return "key"
 }
 
 // timedSplits lists the splits that the watermark of p comes from.
@@ -81,6 +85,10 @@ func (j *Job) explainWait(p place, text sentences, slowest timedSplit, splits []
 	overdue := slowest.Watermark == batch.NoWatermark || still.Microseconds() > p.NextClose-slowest.Watermark
 	stuck := still >= noticeable && slowest.CaughtUp && (overtaken || overdue) && slowest.source.IdleAdvance == 0
 
+	if still < noticeable && !overtaken {
+		j.find(Watermark, false, p.ID, text.and("The watermark is set by %s, and is now %s.", slowest, timestamp(slowest.Watermark)), nil)
+		return
+	}
 	verb, standing := "set", "stood at "+timestamp(slowest.Watermark)
 	if stuck {
 		verb = "held back"
@@ -89,10 +97,6 @@ func (j *Job) explainWait(p place, text sentences, slowest timedSplit, splits []
 		standing = "had none"
 	}
 	text = text.and("The watermark is %s by %s.", verb, slowest).and("That has %s since %s.", standing, j.moment(slowest.MovedAt))
-	if still < noticeable && !overtaken {
-		j.find(Watermark, false, p.ID, text, nil)
-		return
-	}
 	if text = append(text, j.activityOf(slowest)); overtaken {
 		text = text.and("Meanwhile %s has reached %s.", furthest, timestamp(furthest.Watermark))
 	}
