@@ -49,7 +49,7 @@ func (d *Dispatcher) Savepoint(ctx context.Context, name, url string) (string, e
 	if err != nil {
 		return "", err
 	}
-	if err := checkSavable(j.Spec.Graph); err != nil {
+	if err := checkSavable(j.Graph); err != nil {
 		return "", err
 	}
 	view := d.store.View()

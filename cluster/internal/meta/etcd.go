@@ -154,7 +154,7 @@ func (e *Etcd) read(ctx context.Context, key string, options ...clientv3.OpOptio
 
 // Close implements Store. A leader resigns, so that a standby need not wait for the lease to run out.
 func (e *Etcd) Close() error {
-	if e.client.Ctx().Err() != nil {
+	if closed := e.client.Ctx().Err() != nil; closed {
 		return nil
 	}
 	if e.term != nil {

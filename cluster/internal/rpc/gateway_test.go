@@ -104,7 +104,9 @@ func TestOnlyARunningAttemptIsServed(t *testing.T) {
 
 	// Nor does an attempt outlive its session.
 	leave()
-	<-f.losses
+	if <-f.losses == nil {
+		t.Error("the session was lost with no cause")
+	}
 	f.refused(storageOf(2).Put(ctx, "2/state", nil), sql.ConnectionFailure)
 }
 

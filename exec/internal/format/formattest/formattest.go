@@ -64,8 +64,9 @@ func Awkward(t testing.TB) (*catalog.Table, *batch.Batch) {
 	rows := batch.New(table.Types())
 	for ; rows.Len <= len(values[0]); rows.Len++ {
 		for i, v := range rows.Cols {
-			value, err := types.Value{Null: true}, error(nil)
+			value := types.Value{Null: true}
 			if rows.Len < len(values[i]) {
+				var err error
 				if value, err = types.Parse(v.Type, values[i][rows.Len]); err != nil {
 					t.Fatal(err)
 				}
