@@ -36,7 +36,7 @@ func TestCopyToAgreesWithPostgres(t *testing.T) {
 	}
 	for _, what := range []string{
 		"samples", `samples ("a,b")`, "samples (id, id)", "samples (nope)", "nope", "(SELECT * FROM samples ORDER BY id DESC)",
-		"(SELECT id FROM samples WHERE false)", "(SELECT FROM samples)", `(SELECT '€' AS "a,b", NULL, ROW(1, 'a b'), 1::int2, 1.5::real, TIME '01:02')`,
+		"(SELECT id FROM samples WHERE false)", "(SELECT FROM samples)", `(SELECT '€' AS "a,b", NULL, ROW(1, 'a b'::text), 1::int2, 1.5::real, TIME '01:02')`,
 	} {
 		for _, options := range []string{
 			"", "(HEADER)", "(DELIMITER ';', NULL 'NA', HEADER)", "(DELIMITER E'\\001')", "(DELIMITER '-')", "(ENCODING 'latin1')", "(ENCODING 'win1252', FORMAT csv)",

@@ -201,7 +201,7 @@ func TestPsqlPassesOverAStandby(t *testing.T) {
 	standby := c.other(leader)
 	awaitStandby(t, standby)
 	psql := exec.CommandContext(t.Context(), "psql", "--no-psqlrc", "-At", "-c", "SELECT 1 + 1",
-		fmt.Sprintf("postgres://millrace@%s,%s/millrace", standby.sql, leader.sql))
+		fmt.Sprintf("postgres://millrace:%s@%s,%s/millrace", haPassword, standby.sql, leader.sql))
 	if output, err := psql.CombinedOutput(); err != nil || string(output) != "2\n" {
 		t.Errorf("got %v: %s", err, output)
 	}

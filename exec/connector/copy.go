@@ -141,7 +141,7 @@ func copyColumns(o *option.Set, key string, input *catalog.Table) map[int]bool {
 	}
 	for _, name := range names {
 		if name != "*" && input.ColumnIndex(name) < 0 {
-			o.Fail(key, sql.Errorf(sql.InvalidColumnReference, `%s column "%s" not referenced by COPY`, strings.ToUpper(key), name))
+			o.Fail(key, sql.Errorf(sql.UndefinedColumn, `%s column "%s" not referenced by COPY`, strings.ToUpper(key), name))
 		}
 	}
 	return chosen
