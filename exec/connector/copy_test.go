@@ -108,7 +108,7 @@ func TestCopy(t *testing.T) {
 		"long delimiter":       {options: "delimiter=ab", err: "0A000 COPY delimiter must be a single one-byte character"},
 		"letter delimiter":     {options: "delimiter=a", err: `22023 COPY delimiter cannot be "a"`},
 		"binary delimiter":     {options: bin + " delimiter=,", err: "42601 cannot specify DELIMITER in BINARY mode"},
-		"force unknown":        {options: csv + " force_null=x", err: `42P10 FORCE_NULL column "x" not referenced by COPY`},
+		"force unknown":        {options: csv + " force_null=x", err: `42703 FORCE_NULL column "x" not referenced by COPY`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, in := range []io.Reader{strings.NewReader(c.data), iotest.OneByteReader(strings.NewReader(c.data))} {
