@@ -253,3 +253,13 @@ func TestAnAddedColumnReachesOldSegmentsWritersAndCopies(t *testing.T) {
 		c.expect(`UPDATE t SET n = 3 WHERE id = 9000; SELECT (SELECT sum(n) FROM copied), * FROM resumed`, "5003|5003")
 	}
 }
+
+func TestASubscriberHearsOfATruncateAndEndsAtANewColumn(t *testing.T) {
+	a, b := twoClients(t, `CREATE TABLE t (n int); INSERT INTO t VALUES (1)`)
+	s := b.subscribe(`SUBSCRIBE t`)
+	s.hear("1|1")
+	a.run(`TRUNCATE t`)
+	s.hear("-1|1")
+	a.run(`ALTER TABLE t ADD m int`)
+	s.end("55000")
+}
