@@ -144,6 +144,7 @@ func TestAMessageOrAPipelineIsAtomic(t *testing.T) {
 func TestARollbackSaysWhatItDidNotUndo(t *testing.T) {
 	a, b := twoClients(t, twoAccounts)
 	a.run(`BEGIN; CREATE TABLE t (n int); INSERT INTO t VALUES (1)`)
+	a.expect(`SELECT rows FROM millrace.tables WHERE name = 't'`, "1")
 	b.refuse(`SELECT * FROM t`, "42P01")
 	a.run(`CREATE STREAMING QUERY q AS SELECT count(*) FROM t`)
 	a.noticed(`ROLLBACK will not undo`)

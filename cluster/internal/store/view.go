@@ -93,7 +93,11 @@ func (v *View) Stats(id catalog.TableID) Stats {
 	if t == nil {
 		return Stats{}
 	}
-	rows := max(t.totals.rows(), 0)
+	rows := t.totals.rows()
+	for _, c := range v.uncommitted[id].chunks {
+		rows += c.piece.Inserts - c.piece.Retractions
+	}
+	rows = max(rows, 0)
 	if t.Queue {
 		rows = t.totals.inserts + t.totals.retractions
 	}

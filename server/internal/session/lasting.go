@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-sql/millrace/cluster"
+	"github.com/millrace-sql/millrace/server/internal/systable"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
@@ -71,7 +73,13 @@ func (s *session) reachTables(ctx context.Context, tables []*catalog.Table) erro
 	if s.tx == nil {
 		return nil
 	}
-	if i := slices.IndexFunc(tables, func(t *catalog.Table) bool { return s.tx.work.Feeds(t.ID) }); i >= 0 {
+	fed := func(t *catalog.Table) bool {
+		if t.Kind == catalog.Virtual && systable.ShowsResults(t) {
+			return slices.ContainsFunc(s.engine.Cluster.Queries(), func(q cluster.Query) bool { return s.tx.work.Feeds(q.Output.ID) })
+		}
+		return s.tx.work.Feeds(t.ID)
+	}
+	if i := slices.IndexFunc(tables, fed); i >= 0 {
 		return s.reachQueries(ctx, "the read of "+quoteName(tables[i].Name))
 	}
 	return nil
