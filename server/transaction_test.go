@@ -144,6 +144,7 @@ func TestAMessageOrAPipelineIsAtomic(t *testing.T) {
 func TestARollbackSaysWhatItDidNotUndo(t *testing.T) {
 	a, b := twoClients(t, twoAccounts)
 	a.run(`BEGIN; CREATE TABLE t (n int); INSERT INTO t VALUES (1)`)
+	a.expect(`SELECT rows FROM millrace.tables WHERE name = 't'`, "1")
 	b.refuse(`SELECT * FROM t`, "42P01")
 	a.run(`CREATE STREAMING QUERY q AS SELECT count(*) FROM t`)
 	a.noticed(`ROLLBACK will not undo`)
@@ -252,4 +253,14 @@ func TestAnAddedColumnReachesOldSegmentsWritersAndCopies(t *testing.T) {
 		c.run(`ALTER STREAMING QUERY copied RESUME; ALTER STREAMING QUERY resumed RESUME`)
 		c.expect(`UPDATE t SET n = 3 WHERE id = 9000; SELECT (SELECT sum(n) FROM copied), * FROM resumed`, "5003|5003")
 	}
+}
+
+func TestASubscriberHearsOfATruncateAndEndsAtANewColumn(t *testing.T) {
+	a, b := twoClients(t, `CREATE TABLE t (n int); INSERT INTO t VALUES (1)`)
+	s := b.subscribe(`SUBSCRIBE t`)
+	s.hear("1|1")
+	a.run(`TRUNCATE t`)
+	s.hear("-1|1")
+	a.run(`ALTER TABLE t ADD m int`)
+	s.end("55000")
 }
