@@ -196,10 +196,32 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 	case types.SpanLayout:
 		v.Spans = gather(v.Spans, src.Spans, rows)
 	case types.BytesLayout:
-		for _, row := range rows {
-			v.AppendBytes(src.Bytes(int(row)))
-		}
+		v.gatherBytes(src, rows)
 	}
+}
+
+// gatherBytes makes room once, and copies each run of neighbouring rows whole.
+func (v *Vector) gatherBytes(src *Vector, rows []int32) {
+	if len(rows) == 0 {
+		return
+	}
+	first, at, offsets := len(v.Offsets), len(v.Data), src.Offsets
+	v.Offsets = slices.Grow(v.Offsets, len(rows))[:first+len(rows)]
+	ends, end := v.Offsets[first:], at
+	for i, row := range rows {
+		end += int(offsets[row+1] - offsets[row])
+		ends[i] = int32(end)
+	}
+	v.Data = slices.Grow(v.Data, end-at)[:end]
+	data, from, to := v.Data, int32(0), int32(0)
+	for _, row := range rows {
+		if start := offsets[row]; start != to {
+			at += copy(data[at:], src.Data[from:to])
+			from = start
+		}
+		to = offsets[row+1]
+	}
+	copy(data[at:], src.Data[from:to])
 }
 
 // AppendRange adds the rows [from, to) of src, which has the same layout.

@@ -103,10 +103,13 @@ func appendBytes(dst, value []byte) []byte {
 // Decode appends to cols the row whose exact form starts src, and returns the rest of src.
 func Decode(src []byte, cols []*batch.Vector) []byte {
 	for _, v := range cols {
-		if src[0] == nullTag {
+		switch {
+		case src[0] == nullTag:
 			v.AppendNull()
 			src = src[1:]
-		} else {
+		case len(v.Ints) > 0: // The commonest layout needs no call.
+			v.Ints, src = append(v.Ints, readInt(src[1:])), src[9:]
+		default:
 			src = decodeValue(src[1:], v)
 		}
 	}
@@ -150,6 +153,12 @@ func AppendOrdered(dst []byte, v *batch.Vector, row int, descending, nullsFirst 
 			return append(dst, valueTag-1)
 		}
 		return append(dst, nullTag)
+	}
+	if len(v.Ints) > 0 {
+		if descending {
+			return appendInt(append(dst, valueTag), ^v.Ints[row])
+		}
+		return appendInt(append(dst, valueTag), v.Ints[row])
 	}
 	start := len(dst)
 	dst = AppendKey(dst, []*batch.Vector{v}, row)

@@ -26,6 +26,7 @@ type matcher struct {
 	// condition is nil if the keys decide. It reads tested, which holds the left's tested columns, then the right's.
 	condition *eval.Program
 	tested    *batch.Batch
+	unpackers [2]unpacker
 
 	from  int
 	probe *batch.Batch
@@ -142,9 +143,7 @@ func (m *matcher) test(pairs []candidate) ([]candidate, error) {
 	for i, v := range cols[m.from] {
 		v.AppendRows(m.probe.Cols[i], rows)
 	}
-	for _, c := range pairs {
-		rowcode.Decode(c.stored, cols[1-m.from])
-	}
+	m.unpackers[1-m.from].unpack(pairs, cols[1-m.from])
 	passes, failures := m.condition.Eval(m.tested)
 	for _, failure := range failures {
 		if err := m.reject(pairs[failure.Row], failure); err != nil {

@@ -14,8 +14,9 @@ type output struct {
 	env  operator.Env
 	rows *batch.Batch
 	// cols holds the vectors of rows that each side fills, in the order of its kept columns.
-	cols [2][]*batch.Vector
-	mark *batch.Vector
+	cols      [2][]*batch.Vector
+	mark      *batch.Vector
+	unpackers [2]unpacker
 
 	view     batch.Batch
 	repeats  []int32
@@ -42,8 +43,8 @@ func newOutput(env operator.Env, sides [2]*side) *output {
 // addPairs adds matches. Rows holds the place of each in the probe.
 func (o *output) addPairs(from int, probe *batch.Batch, rows []int32, pairs []candidate) error {
 	o.gather(from, probe, rows)
+	o.unpackers[1-from].unpack(pairs, o.cols[1-from])
 	for _, c := range pairs {
-		rowcode.Decode(c.stored, o.cols[1-from])
 		o.rows.Weights = append(o.rows.Weights, c.count*probe.Weight(int(c.row)))
 	}
 	return o.added(len(rows))

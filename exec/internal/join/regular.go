@@ -77,6 +77,7 @@ func (j *regular) stores(side int) bool {
 func (j *regular) locate() {
 	s, stores := j.sides[j.from], j.stores(j.from)
 	j.probed, j.entries, j.flipped = j.probed[:0], j.entries[:0], j.flipped[:0]
+	j.keys.Warm(s.keys.Hashes)
 	for row, hash := range s.keys.Hashes {
 		switch {
 		case s.hasNullKey(row):
@@ -179,8 +180,14 @@ func (j *regular) end(side int) error {
 	if j.stores(other) {
 		return nil
 	}
-	for id := range j.tables[other].All() {
-		if g := j.remove(other, id); j.isEmpty(g) {
+	j.tables[other].DeleteAll()
+	j.tables[other].nodes = nil
+	if j.tables[side].Len() == 0 && j.closing == nil {
+		j.keys.DeleteAll()
+		j.groups, j.changed, j.isChanged = nil, nil, nil
+	}
+	for g := range j.keys.All() {
+		if j.groups[g][other] = (rowList{}); j.isEmpty(g) {
 			j.forget(g)
 		}
 	}
@@ -210,7 +217,7 @@ func (j *regular) Advance(watermark int64) error {
 func (j *regular) Flush() error { return nil }
 
 func (j *regular) noteChange(g state.ID) {
-	if j.isChanged = reach(j.isChanged, g); !j.isChanged[g] {
+	if j.isChanged = state.Reach(j.isChanged, g); !j.isChanged[g] {
 		j.isChanged[g] = true
 		j.changed = append(j.changed, g)
 	}

@@ -3,7 +3,6 @@ package join
 import (
 	"encoding/binary"
 	"iter"
-	"slices"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
@@ -22,7 +21,9 @@ type store struct {
 }
 
 // A group has a list of rows for each side.
-type group [2]struct {
+type group [2]rowList
+
+type rowList struct {
 	first, last link
 	// total is the sum of the rows' counts.
 	total int64
@@ -107,7 +108,7 @@ func (s *store) open(key []byte, hash uint64, keyGroup uint8) link {
 	if !found {
 		g = s.keys.Insert(key, hash, keyGroup, nil)
 	}
-	s.groups = reach(s.groups, g)
+	s.groups = state.Reach(s.groups, g)
 	return link(g + 1)
 }
 
@@ -115,17 +116,6 @@ func (s *store) open(key []byte, hash uint64, keyGroup uint8) link {
 func (s *store) openApart(side int, key []byte, keyGroup uint8) state.ID {
 	s.entry = append(append(s.entry[:0], key...), byte(side))
 	return s.open(s.entry, rowcode.Hash(s.entry), keyGroup).id()
-}
-
-// reach extends a slice to hold an ID. It doubles, where append would copy a large one far more often.
-func reach[T any](items []T, id state.ID) []T {
-	if int(id) < len(items) {
-		return items
-	}
-	if int(id) >= cap(items) {
-		items = slices.Grow(items, max(int(id)+1, 2*len(items))-len(items))
-	}
-	return items[:id+1]
 }
 
 // change adds a row of b to a group, or retracts it. It returns the row's entry, and the weight that it applied,
@@ -156,7 +146,7 @@ func (s *store) append(side int, g state.ID, row []byte, count int64) state.ID {
 	t := &s.tables[side]
 	t.serial++
 	s.entry = binary.AppendUvarint(s.startEntry(g), t.serial)
-	id := t.Insert(s.entry, rowcode.Hash(s.entry), s.keys.KeyGroup(g), row)
+	id := t.Append(s.entry, s.keys.KeyGroup(g), row)
 	s.link(side, g, id)
 	t.WordsOf(id)[countWord] = uint64(count)
 	s.groups[g][side].total += count
@@ -182,7 +172,7 @@ func (s *store) recount(side int, id state.ID, weight int64) {
 
 func (s *store) link(side int, g, id state.ID) {
 	t, list := &s.tables[side], &s.groups[g][side]
-	t.nodes = reach(t.nodes, id)
+	t.nodes = state.Reach(t.nodes, id)
 	t.nodes[id] = node{previous: list.last, group: g}
 	if list.last == 0 {
 		list.first = link(id + 1)

@@ -51,7 +51,7 @@ func newTemporal(m *matcher) *temporal {
 func (j *temporal) Restored() {
 	j.reindex()
 	for g := range j.keys.All() {
-		j.groups, j.histories = reach(j.groups, g), reach(j.histories, g)
+		j.groups, j.histories = state.Reach(j.groups, g), state.Reach(j.histories, g)
 	}
 	for side := range j.tables {
 		for id := range j.tables[side].All() {
@@ -75,7 +75,7 @@ func (j *temporal) Process(input int, b *batch.Batch) error {
 			continue
 		}
 		g := j.open(s.keys.At(row), hash, state.KeyGroupOf(hash)).id()
-		j.histories = reach(j.histories, g)
+		j.histories = state.Reach(j.histories, g)
 		if input == left {
 			j.queue(left, g, j.encode(rows, row), rows.Weight(row), times.Ints[row])
 		} else if err := j.changeVersion(g, b, row); err != nil {

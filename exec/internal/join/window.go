@@ -38,7 +38,7 @@ func (c *closing) watch(g state.ID) {
 	if c == nil {
 		return
 	}
-	if c.watched = reach(c.watched, g); c.watched[g] {
+	if c.watched = state.Reach(c.watched, g); c.watched[g] {
 		return
 	}
 	c.watched[g] = true

@@ -93,6 +93,15 @@ func (c *Codec) Loses(b *batch.Batch, row int, rival []byte) bool {
 	return ComparePrefix(rival, c.lead) < 0
 }
 
+// Leads returns rowcode.Leads of a batch's first sort key, reusing the memory of dst.
+func (c *Codec) Leads(dst []uint64, b *batch.Batch) []uint64 {
+	if len(c.order) == 0 {
+		return append(dst[:0], make([]uint64, b.Len)...)
+	}
+	key := c.order[0]
+	return rowcode.Leads(dst, b.Cols[key.Column], key.Descending, key.NullsFirst)
+}
+
 // BestFirst says in which direction to read a batch. If rows come in ever better, as they do for
 // ORDER BY time DESC, then reading backwards lets all but the first few lose at once.
 func (c *Codec) BestFirst(b *batch.Batch) (first, step int) {

@@ -50,6 +50,7 @@ func (s *Set) Restored() {
 // Assign returns the partition of each row, adding those that are missing. The next call reuses the slice.
 func (s *Set) Assign(b *batch.Batch) []state.ID {
 	s.keys.Encode(b, s.spec.Partition)
+	s.Table.Warm(s.keys.Hashes)
 	s.ids = s.ids[:0]
 	for row, hash := range s.keys.Hashes {
 		id, found := s.Table.Find(s.keys.At(row), hash)
@@ -80,6 +81,12 @@ func (s *Set) Delete(id state.ID) {
 	s.expiry.Cancel(id)
 	s.renewed.Unmark(id)
 	s.Table.Delete(id)
+}
+
+// DeleteAll removes every partition.
+func (s *Set) DeleteAll() {
+	s.closes, s.renewed = state.Timers{}, Marks{}
+	s.Table.DeleteAll()
 }
 
 // EndsAny reports whether the watermark closes a window, or ends the input.
@@ -176,7 +183,7 @@ func (m *Marks) Drain() iter.Seq[state.ID] {
 // Slot returns an ID's element of a slice, which it first extends with zeros if need be.
 func Slot[T any](s *[]T, id state.ID) *T {
 	if int(id) >= len(*s) {
-		*s = append(*s, make([]T, max(int(id)+1-len(*s), len(*s)))...)
+		*s = state.Reach(*s, id)
 	}
 	return &(*s)[id]
 }

@@ -22,7 +22,7 @@ func (a *arena) bytes(at place, length uint32) []byte { return a.chunks[at>>32][
 func (a *arena) add(first, second []byte) place {
 	last, length := len(a.chunks)-1, len(first)+len(second)
 	if last < 0 || cap(a.chunks[last])-len(a.chunks[last]) < length {
-		a.chunks = append(a.chunks, make([]byte, 0, max(length, min(2*a.size+leastChunk, greatestChunk))))
+		a.chunks = append(a.chunks, allocate[byte](0, max(length, min(2*a.size+leastChunk, greatestChunk))))
 		last++
 		a.capacity += cap(a.chunks[last])
 	}

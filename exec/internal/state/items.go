@@ -34,6 +34,15 @@ func (s *Items) Ensure(owner ID, key, value []byte) (item ID, added bool) {
 	return item, !found
 }
 
+// Append adds an item that is not there, as Table.Append does. Find and Ensure must not follow it.
+func (s *Items) Append(owner ID, key []byte) ID {
+	t, ownerKey := s.items, s.owners.Key(owner)
+	t.slots = nil
+	item := t.add(t.arena.add(ownerKey, key), len(ownerKey)+len(key), 0, s.owners.KeyGroup(owner))
+	t.WordsOf(item)[s.lengthWord] = uint64(len(ownerKey))
+	return item
+}
+
 // Key returns an item's own key.
 func (s *Items) Key(item ID) []byte { return s.items.Key(item)[s.items.WordsOf(item)[s.lengthWord]:] }
 

@@ -6,7 +6,6 @@ package state
 import (
 	"bytes"
 	"iter"
-	"slices"
 	"unsafe"
 
 	"github.com/millrace-sql/millrace/exec/rowcode"
@@ -24,6 +23,7 @@ type Table struct {
 	OperatorKey func(entryKey []byte) []byte
 
 	// A slot is 0, or the high half of a key's hash followed by its ID plus one. Probing is linear.
+	// There are none after an Append.
 	slots   []uint64
 	entries []entry
 	free    []ID
@@ -36,6 +36,8 @@ type Table struct {
 	touched []ID
 	deleted []tombstone
 	expiry  *Expiry
+	// warmth keeps the reads of Warm from being optimized away.
+	warmth uint64
 }
 
 // An origin is a table's place in a Store. Tracked is set if it has one, and so is saved.
@@ -136,11 +138,38 @@ func (t *Table) Find(key []byte, hash uint64) (ID, bool) {
 	return 0, false
 }
 
+// Warm brings into the cache the slots of keys that are about to be looked up. Its reads overlap, as those of Find cannot.
+func (t *Table) Warm(hashes []uint64) {
+	const cachedSlots = 1 << 15
+	if len(t.slots) <= cachedSlots {
+		return
+	}
+	slots, mask, sum := t.slots, uint64(len(t.slots)-1), uint64(0)
+	for _, hash := range hashes {
+		sum += slots[hash>>32&mask]
+	}
+	t.warmth = sum
+}
+
 // Insert adds a key that is not there, with words of zero, and touches it.
 func (t *Table) Insert(key []byte, hash uint64, keyGroup uint8, value []byte) ID {
 	if 2*t.Len() >= len(t.slots) {
 		t.growSlots()
 	}
+	id := t.add(t.arena.add(key, value), len(key), len(value), keyGroup)
+	t.entries[id].hash = uint32(hash >> 32)
+	t.occupy(hash>>32<<32 | uint64(id+1))
+	return id
+}
+
+// Append is Insert for a table whose entries are reached only by their IDs. It spares the hashing and the slots,
+// so Find, Insert and Upsert must not follow it.
+func (t *Table) Append(key []byte, keyGroup uint8, value []byte) ID {
+	t.slots = nil
+	return t.add(t.arena.add(key, value), len(key), len(value), keyGroup)
+}
+
+func (t *Table) add(at place, keyLen, valueLen int, keyGroup uint8) ID {
 	var id ID
 	if last := len(t.free) - 1; last >= 0 {
 		id, t.free = t.free[last], t.free[:last]
@@ -151,11 +180,7 @@ func (t *Table) Insert(key []byte, hash uint64, keyGroup uint8, value []byte) ID
 	}
 	clear(t.WordsOf(id))
 	e := &t.entries[id]
-	*e = entry{
-		at: t.arena.add(key, value), keyLen: uint32(len(key)), valueLen: uint32(len(value)),
-		hash: uint32(hash >> 32), keyGroup: keyGroup, flags: live | e.flags&listed,
-	}
-	t.occupy(uint64(e.hash)<<32 | uint64(id+1))
+	*e = entry{at: at, keyLen: uint32(keyLen), valueLen: uint32(valueLen), keyGroup: keyGroup, flags: live | e.flags&listed}
 	t.Touch(id)
 	return id
 }
@@ -189,14 +214,16 @@ func (t *Table) SetValue(id ID, value []byte) {
 func (t *Table) Touch(id ID) {
 	if e := &t.entries[id]; t.tracked && e.flags&listed == 0 {
 		e.flags |= listed
-		t.touched = append(t.touched, id)
+		t.touched = append(grow(t.touched, 1), id)
 	}
 }
 
 // Delete removes an entry.
 func (t *Table) Delete(id ID) {
 	e := &t.entries[id]
-	t.vacate(uint64(e.hash)<<32 | uint64(id+1))
+	if t.slots != nil {
+		t.vacate(uint64(e.hash)<<32 | uint64(id+1))
+	}
 	t.garbage += int(e.valueLen)
 	if e.flags&saved != 0 {
 		t.deleted = append(t.deleted, tombstone{e.at, e.keyLen, e.keyGroup})
@@ -206,6 +233,26 @@ func (t *Table) Delete(id ID) {
 	e.flags &= listed
 	t.free = append(t.free, id)
 	t.collect()
+}
+
+// DeleteAll removes every entry and its time to live, and frees their memory. IDs start again from 0.
+func (t *Table) DeleteAll() {
+	old := *t
+	t.reset()
+	if t.expiry = old.expiry; t.expiry != nil {
+		t.expiry.timers = Timers{}
+	}
+	bury := func(at place, keyLen uint32, keyGroup uint8) {
+		t.deleted = append(grow(t.deleted, 1), tombstone{t.arena.add(old.arena.bytes(at, keyLen), nil), keyLen, keyGroup})
+	}
+	for _, gone := range old.deleted {
+		bury(gone.at, gone.keyLen, gone.keyGroup)
+	}
+	for _, e := range old.entries {
+		if e.flags&saved != 0 {
+			bury(e.at, e.keyLen, e.keyGroup)
+		}
+	}
 }
 
 // Clear empties a table that is never saved, and keeps its memory.
@@ -246,7 +293,7 @@ func (t *Table) vacate(slot uint64) {
 
 func (t *Table) growSlots() {
 	old := t.slots
-	t.slots = make([]uint64, 2*len(old))
+	t.slots = allocate[uint64](2*len(old), 2*len(old))
 	for _, slot := range old {
 		if slot != 0 {
 			t.occupy(slot)
@@ -269,12 +316,4 @@ func (t *Table) collect() {
 		move(&t.deleted[i].at, t.deleted[i].keyLen)
 	}
 	t.arena, t.garbage = kept, 0
-}
-
-// grow doubles, where append would add a quarter and copy a large table five times as often.
-func grow[T any](s []T, more int) []T {
-	if cap(s)-len(s) >= more {
-		return s
-	}
-	return slices.Grow(s, max(more, len(s)))
 }

@@ -104,6 +104,9 @@ func (t *best) Advance(watermark int64) error {
 		}
 		t.Delete(id)
 	}
+	if t.isOver(watermark) {
+		t.DeleteAll()
+	}
 	return t.out.Flush()
 }
 

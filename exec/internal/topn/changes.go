@@ -30,17 +30,26 @@ type move struct {
 func (r *ranking) showing(owner, item state.ID) showing {
 	s := showing{count: r.rows.Count(item)}
 	if r.peers == nil {
-		place := r.rows.Rank(item)
-		first := max(place, r.spec.Offset)
-		s = showing{rank: first + 1, count: min(place+s.count, r.spec.Last) - first}
-	} else if s.count > 0 {
+		return r.numbered(r.rows.Rank(item), s.count)
+	}
+	if s.count > 0 {
 		group, _ := r.peers.Find(owner, partition.SortKeys(r.rows.Key(item)))
 		s.rank = r.peers.Rank(group) + 1
 	}
+	return r.wanted(s)
+}
+
+// numbered returns what the output should hold of a row whose copies start at a place.
+func (c *common) numbered(place, copies int64) showing {
+	first := max(place, c.spec.Offset)
+	return c.wanted(showing{rank: first + 1, count: min(place+copies, c.spec.Last) - first})
+}
+
+func (c *common) wanted(s showing) showing {
 	switch {
-	case s.count <= 0 || s.rank <= r.spec.Offset || s.rank > r.spec.Last:
+	case s.count <= 0 || s.rank <= c.spec.Offset || s.rank > c.spec.Last:
 		return showing{}
-	case !r.spec.AddsRank:
+	case !c.spec.AddsRank:
 		return showing{count: s.count}
 	default:
 		return s
@@ -89,9 +98,10 @@ func (r *ranking) Flush() error {
 			r.walkFromNextPeers(n.owner, item)
 		}
 	}
-	if err := r.showMoves(); err != nil {
+	if err := r.showMoves(r.moves, &r.rows.Items, func(item state.ID) showing { return r.notes[item].shown }); err != nil {
 		return err
 	}
+	r.moves = r.moves[:0]
 	r.removeDeleted()
 	return r.out.Flush()
 }
@@ -128,36 +138,17 @@ func (r *ranking) settle(owner, item state.ID) bool {
 }
 
 // showMoves retracts first, so that no two rows hold one rank at any point.
-func (r *ranking) showMoves() error {
-	for _, m := range r.moves {
-		if err := r.showDifference(m.item, m.before, r.notes[m.item].shown, -1); err != nil {
+func (c *common) showMoves(moves []move, rows *state.Items, now func(item state.ID) showing) error {
+	for _, m := range moves {
+		if m.before.count == 0 {
+			continue
+		}
+		if err := c.showDifference(rows.Key(m.item), m.before, now(m.item), -1); err != nil {
 			return err
 		}
 	}
-	for _, m := range r.moves {
-		if err := r.showDifference(m.item, r.notes[m.item].shown, m.before, 1); err != nil {
-			return err
-		}
-	}
-	r.moves = r.moves[:0]
-	return nil
-}
-
-// showDifference emits the copies of a row that are in one showing and not in another.
-func (r *ranking) showDifference(item state.ID, in, notIn showing, sign int64) error {
-	if r.peers != nil || !r.spec.AddsRank {
-		if in.rank == notIn.rank {
-			in.count -= notIn.count
-		}
-		if in.count <= 0 {
-			return nil
-		}
-		return r.show(r.rows.Key(item), in.rank, sign*in.count)
-	}
-	for rank := in.rank; rank < in.rank+in.count; rank++ {
-		if rank >= notIn.rank && rank < notIn.rank+notIn.count {
-			rank = notIn.rank + notIn.count - 1
-		} else if err := r.show(r.rows.Key(item), rank, sign); err != nil {
+	for _, m := range moves {
+		if err := c.showDifference(rows.Key(m.item), now(m.item), m.before, 1); err != nil {
 			return err
 		}
 	}

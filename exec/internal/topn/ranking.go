@@ -168,11 +168,16 @@ func (r *ranking) Advance(watermark int64) error {
 	}
 	for owner := range r.Closed(watermark) {
 		for item, ok := r.rows.Edge(owner, false); ok && r.spec.Once; item, ok = r.rows.Next(item) {
-			if err := r.showDifference(item, r.showing(owner, item), showing{}, 1); err != nil {
+			if err := r.showDifference(r.rows.Key(item), r.showing(owner, item), showing{}, 1); err != nil {
 				return err
 			}
 		}
 		r.forget(owner)
+	}
+	if r.isOver(watermark) {
+		for owner := range r.Table.All() {
+			r.forget(owner)
+		}
 	}
 	return r.out.Flush()
 }

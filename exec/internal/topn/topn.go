@@ -20,6 +20,8 @@ func New(env operator.Env) (operator.Operator, error) {
 		return &sieve{ranking: newRanking(env, env.NewDerivedTable), emit: env.Emit, out: batch.New(env.Spec.Types())}, nil
 	case spec.KeepsOneRow():
 		return newBest(env), nil
+	case keepsFewRows(spec):
+		return newFew(env), nil
 	default:
 		return newRanking(env, env.NewTable), nil
 	}
@@ -52,6 +54,32 @@ func (c *common) show(encoded []byte, rank, weight int64) error {
 		c.rankCode = rowcode.AppendExact(c.rankCode[:0], c.rank, 0)
 	}
 	return c.out.Add(encoded, c.rankCode, weight)
+}
+
+// showDifference emits the copies of a row that are in one showing and not in another.
+func (c *common) showDifference(encoded []byte, in, notIn showing, sign int64) error {
+	if !c.spec.AddsRank || c.spec.Func != "row_number" {
+		if in.rank == notIn.rank {
+			in.count -= notIn.count
+		}
+		if in.count <= 0 {
+			return nil
+		}
+		return c.show(encoded, in.rank, sign*in.count)
+	}
+	for rank := in.rank; rank < in.rank+in.count; rank++ {
+		if rank >= notIn.rank && rank < notIn.rank+notIn.count {
+			rank = notIn.rank + notIn.count - 1
+		} else if err := c.show(encoded, rank, sign); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isOver reports whether no row can come or go any more, so that the state has no further use.
+func (c *common) isOver(watermark int64) bool {
+	return watermark == batch.EndOfTime && !c.spec.Retracts
 }
 
 // A sieve is the first phase. It passes at once each row that ranks among those it has seen since it started.

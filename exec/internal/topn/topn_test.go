@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/millrace-sql/millrace/exec/batch"
+	"github.com/millrace-sql/millrace/exec/internal/operator"
 	pt "github.com/millrace-sql/millrace/exec/internal/partition/partitiontest"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/scalar"
@@ -100,10 +101,55 @@ func TestAgainstRecompute(t *testing.T) {
 }
 
 func partitions(rig *pt.Rig) int {
-	if r, ok := rig.Resident().(*ranking); ok {
-		return r.Table.Len()
+	switch op := rig.Resident().(type) {
+	case *ranking:
+		return op.Table.Len()
+	case *few:
+		return op.Table.Len()
+	default:
+		return op.(*best).Table.Len()
 	}
-	return rig.Operator.(*best).Table.Len()
+}
+
+func TestFewRowsAndRankingRestoreEachOther(t *testing.T) {
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 5))
+		spec := jobgraph.TopN{Func: "row_number", Offset: random.Int64N(2), Last: 2 + random.Int64N(fewRows-1), AddsRank: seed%2 == 0}
+		spec.Partition, spec.Order = []int{pt.Key}, []scalar.SortKey{{Column: pt.Time, Descending: seed%3 == 0}}
+		var added []types.Type
+		if spec.AddsRank {
+			added = append(added, types.Of(types.Int8))
+		}
+		rig := pt.New(t, func(env operator.Env) (operator.Operator, error) {
+			if random.IntN(2) == 0 {
+				return newFew(env), nil
+			}
+			return newRanking(env, env.NewTable), nil
+		}, jobgraph.Operator{TopN: &spec}, added...)
+		for range 40 {
+			rig.Shake(random, false, func() pt.Row { return pt.Row{random.Int64N(2), random.Int64N(20) - 10, random.Int64N(3)} })
+			if rig.Checkpoint(0); random.IntN(3) == 0 {
+				rig.Restore()
+			}
+			rig.Expect(recompute(spec, rig.Rows, func(pt.Row) bool { return true })...)
+		}
+	}
+}
+
+func TestTheEndOfAppendOnlyInputFreesTheState(t *testing.T) {
+	for _, spec := range []jobgraph.TopN{{Func: "row_number", Last: 1}, {Func: "row_number", Last: 2}, {Func: "rank", Last: 2}} {
+		spec.Order = []scalar.SortKey{{Column: pt.Time}}
+		rig := newRig(t, spec, 10)
+		rig.Send(1, pt.Row{1, 5, 0}, pt.Row{1, 6, 0}, pt.Row{2, 5, 0})
+		rig.Checkpoint(0)
+		rig.Send(1, pt.Row{1, 4, 0}, pt.Row{3, 5, 0})
+		rig.Advance(batch.EndOfTime)
+		rig.Checkpoint(20)
+		rig.Restore()
+		if rig.Expect(recompute(spec, rig.Rows, func(pt.Row) bool { return true })...); partitions(rig) > 0 {
+			t.Errorf("%+v: partitions outlived the input", spec)
+		}
+	}
 }
 
 func TestFirstByEventTimeComesOutOnce(t *testing.T) {
@@ -178,14 +224,16 @@ func TestAChangeCostsWhatItChanges(t *testing.T) {
 }
 
 func TestAppendOnlyInputKeepsOnlyRowsThatRank(t *testing.T) {
-	rig := newRig(t, jobgraph.TopN{Func: "row_number", Last: 3}, 0)
-	for i := range int64(1000) {
-		if rig.Send(1, pt.Row{0, -i, 0}); i%100 == 0 {
-			rig.Checkpoint(0)
+	short, long := newRig(t, jobgraph.TopN{Func: "row_number", Last: 3}, 0), newRig(t, jobgraph.TopN{Func: "row_number", Last: fewRows + 1}, 0)
+	for _, rig := range []*pt.Rig{short, long} {
+		for i := range int64(1000) {
+			if rig.Send(1, pt.Row{0, -i, 0}); i%100 == 0 {
+				rig.Checkpoint(0)
+			}
 		}
 	}
-	if notes := len(rig.Operator.(*ranking).notes); notes > 16 {
-		t.Errorf("the state grew to %d rows", notes)
+	if listed, ranked := len(short.Operator.(*few).shown), len(long.Operator.(*ranking).notes); listed > 4 || ranked > 4*fewRows {
+		t.Errorf("the state grew to %d and %d rows", listed, ranked)
 	}
 }
 
@@ -209,4 +257,14 @@ func TestStateTTLForgetsAPartitionAndLeavesItsOutput(t *testing.T) {
 			t.Error("partitions outlived their time")
 		}
 	}
+}
+
+func TestStateTTLForgetsAShortList(t *testing.T) {
+	rig := newRig(t, jobgraph.TopN{Func: "row_number", Last: 2}, 10)
+	rig.Send(1, pt.Row{1, 5, 0}, pt.Row{1, 6, 0})
+	rig.Checkpoint(100)
+	rig.Checkpoint(110)
+	rig.Send(1, pt.Row{1, 7, 0}, pt.Row{1, 8, 0}, pt.Row{1, 9, 0})
+	rig.Checkpoint(111)
+	rig.Expect(" 1 5 0", " 1 6 0", " 1 7 0", " 1 8 0")
 }
