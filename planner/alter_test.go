@@ -145,3 +145,23 @@ func TestRetentionFindsTheColumnThatTellsARowsAge(t *testing.T) {
 		}
 	}
 }
+
+func TestDifferenceOverlooksShortcutsThatTheOtherLacks(t *testing.T) {
+	for _, text := range []string{
+		"AS SELECT k FROM feed JOIN (SELECT max(x) m FROM feed) g ON x = m",
+		"AS SELECT x, min(page) FROM feed JOIN clicks ON who = k GROUP BY x",
+	} {
+		with, without := mustPlan(t, text).Graph, mustPlan(t, text).Graph
+		for _, task := range without.Tasks {
+			if op := task.Operators[0]; op.Join != nil {
+				op.Join.Leading, op.Inputs[0].Leaders = nil, nil
+			}
+		}
+		if difference := planner.Difference(with, without, "it"); difference != "" {
+			t.Errorf("%s: %s", text, difference)
+		}
+		if planner.Difference(without, with, "it") == "" {
+			t.Errorf("%s: a shortcut that was not planned went unnoticed", text)
+		}
+	}
+}

@@ -22,7 +22,7 @@ func Difference(planned, other *jobgraph.Graph, name string) string {
 	ours, theirs := operatorsOf(planned), operatorsOf(other)
 	for i := range min(len(ours), len(theirs)) {
 		title := explain.Title(&ours[i])
-		if path := differAt(meaning(ours[i]), meaning(theirs[i])); path != nil {
+		if path := differAt(meaning(withoutShortcuts(ours[i], theirs[i])), meaning(theirs[i])); path != nil {
 			if otherTitle := explain.Title(&theirs[i]); otherTitle != title && (ours[i].Source == nil || theirs[i].Source == nil) {
 				return fmt.Sprintf("operator %d is %s, but in %s it is %s", ours[i].ID, title, name, otherTitle)
 			}
@@ -41,6 +41,22 @@ func operatorsOf(graph *jobgraph.Graph) (operators []jobgraph.Operator) {
 	}
 	slices.SortFunc(operators, func(a, b jobgraph.Operator) int { return cmp.Compare(a.ID, b.ID) })
 	return operators
+}
+
+// withoutShortcuts takes from a join the leave to drop rows that its counterpart does not have. That changes no result.
+func withoutShortcuts(op, counterpart jobgraph.Operator) jobgraph.Operator {
+	if op.Join == nil || counterpart.Join == nil {
+		return op
+	}
+	if op.Join, op.Inputs = new(*op.Join), slices.Clone(op.Inputs); counterpart.Join.Leading == nil {
+		op.Join.Leading = nil
+	}
+	for i := range min(len(op.Inputs), len(counterpart.Inputs)) {
+		if counterpart.Inputs[i].Leaders == nil {
+			op.Inputs[i].Leaders = nil
+		}
+	}
+	return op
 }
 
 // meaning returns as JSON values all of an operator that bears on its rows and its state.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/gauge"
+	"github.com/millrace-sql/millrace/exec/internal/leader"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/rowcode"
 	"github.com/millrace-sql/millrace/exec/segment"
@@ -27,6 +28,8 @@ type sender struct {
 	// probe is that of the operator whose rows are sent.
 	probe   *gauge.Probe
 	sampler *gauge.Sampler
+	// sieve is nil if all rows must be sent.
+	sieve *leader.Sieve
 
 	outboxes         []outbox
 	watermark        int64
@@ -48,6 +51,9 @@ type outbox struct {
 func newSender(ctx context.Context, e edge, from *jobgraph.Operator, batchRows int) *sender {
 	s := &sender{ctx: ctx, edge: e, columns: from.Columns, columnTypes: from.Types(), batchRows: batchRows, watermark: batch.NoWatermark}
 	s.writer = segment.NewWriter(s.columnTypes)
+	if e.input.Leaders != nil {
+		s.sieve = leader.NewSieve(e.input.Leaders, s.columnTypes)
+	}
 	for range e.channels {
 		s.outboxes = append(s.outboxes, outbox{sentWatermark: batch.NoWatermark})
 	}
@@ -55,6 +61,9 @@ func newSender(ctx context.Context, e edge, from *jobgraph.Operator, batchRows i
 }
 
 func (s *sender) Process(_ int, b *batch.Batch) error {
+	if s.sieve != nil {
+		b = s.sieve.Sift(b)
+	}
 	s.partition(b)
 	for to := range s.outboxes {
 		out := &s.outboxes[to]

@@ -66,6 +66,8 @@ type Input struct {
 	Exchange Exchange `json:"exchange"`
 	// Keys are the columns that a Hash exchange hashes.
 	Keys []int `json:"keys,omitempty"`
+	// Leaders, if set, says which rows need not be sent.
+	Leaders *Leaders `json:"leaders,omitempty"`
 }
 
 // Parallelism returns the greatest parallelism of any task.

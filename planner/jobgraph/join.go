@@ -22,6 +22,9 @@ type Join struct {
 	Once     bool          `json:"once,omitempty"`
 	Interval *JoinInterval `json:"interval,omitempty"`
 	AsOf     AsOf          `json:"as_of,omitempty"`
+
+	// Leading, if set, says which pairs need not be emitted.
+	Leading *LeadingPairs `json:"leading,omitempty"`
 }
 
 // A JoinSide is one input of a Join.

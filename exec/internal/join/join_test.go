@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/logical"
+	"github.com/millrace-sql/millrace/sql/scalar"
 )
 
 func (r *rig) anyRow() row { return row{r.value(4), r.value(3), r.Int64N(2)} }
@@ -212,4 +213,34 @@ func (r *rig) timeFrom(watermark int64) int64 {
 		return null
 	}
 	return watermark + r.Int64N(5)
+}
+
+func TestLeadingPairsAreNeverDropped(t *testing.T) {
+	dropped := 0
+	eachKind(t, kinds[:1], func(r *rig, spec *jobgraph.Operator) {
+		side := r.IntN(2)
+		spec.AppendOnly, spec.Join.Leading = true, &jobgraph.LeadingPairs{Side: side, Order: scalar.SortKey{Column: timeColumn, Descending: true}}
+		r.start(spec)
+		tables := [2]bag[row]{{}, {}}
+		for range 30 {
+			input := r.IntN(2)
+			r.push(input, r.changes(input, tables[input], func() row { return row{r.value(2), r.value(3), r.Int64N(20)} })...)
+		}
+		r.catchUp()
+		all, rejections := r.recompute(tables, anyPair, anyRow)
+		latest := map[row]int64{}
+		for pair := range all {
+			latest[pair[1-side]] = max(latest[pair[1-side]], pair[side][timeColumn])
+		}
+		for pair, count := range all {
+			if pair[side][timeColumn] < latest[pair[1-side]] && r.out[pair] < count {
+				all.add(pair, r.out[pair]-count)
+				dropped++
+			}
+		}
+		r.expect(all, rejections)
+	})
+	if dropped == 0 {
+		t.Error("no pair was ever dropped")
+	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/eval"
+	"github.com/millrace-sql/millrace/exec/internal/leader"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/rowcode"
@@ -36,6 +37,9 @@ type matcher struct {
 	matches []int64
 	// onMatch, if set, is told of each stored row that matched, and the weight of the row that it matched.
 	onMatch func(side int, id state.ID, weight int64)
+
+	// leads holds those of the probe's rows if only leading pairs are wanted, and is otherwise empty.
+	leads []uint64
 
 	pending      []candidate
 	pendingBytes int
@@ -74,7 +78,11 @@ func (m *matcher) begin(from int, probe *batch.Batch) {
 	m.from, m.probe, m.pending, m.pendingBytes = from, probe, m.pending[:0], 0
 	m.matches = slices.Grow(m.matches[:0], probe.Len)[:probe.Len]
 	clear(m.matches)
-	m.widest = 0
+	m.widest, m.leads = 0, m.leads[:0]
+	if leading := m.spec.Leading; leading != nil && leading.Side == from {
+		v := probe.Cols[slices.Index(m.sides[from].kept, leading.Order.Column)]
+		m.leads = rowcode.Leads(m.leads, v, leading.Order.Descending, leading.Order.NullsFirst)
+	}
 	for _, v := range probe.Cols {
 		if v.Type.Layout() == types.BytesLayout {
 			longest := int32(0)
@@ -122,7 +130,25 @@ func (m *matcher) resolve() error {
 	if !m.emitsPairs || len(pairs) == 0 {
 		return nil
 	}
+	if len(m.leads) > 0 {
+		pairs = m.leading(pairs)
+	}
 	return m.out.addPairs(m.from, m.probe, m.probeRows(pairs), pairs)
+}
+
+// leading drops the pairs that another with the same stored row beats.
+func (m *matcher) leading(pairs []candidate) []candidate {
+	var board leader.Board
+	for i := range pairs {
+		board.Enter(uint64(pairs[i].id), m.leads[pairs[i].row])
+	}
+	kept := pairs[:0]
+	for i := range pairs {
+		if c := &pairs[i]; !board.Beats(uint64(c.id), m.leads[c.row]) {
+			kept = append(kept, *c)
+		}
+	}
+	return kept
 }
 
 func (m *matcher) probeRows(pairs []candidate) []int32 {

@@ -15,7 +15,7 @@ func Tasks(graph *jobgraph.Graph, streaming bool) []string {
 	for i, task := range graph.Tasks {
 		lines = append(lines, fmt.Sprintf("Task %d, parallelism %d", i+1, task.Parallelism))
 		for _, input := range task.Operators[0].Inputs {
-			lines = append(lines, fmt.Sprintf("  from task %d by %s", taskOf[input.Operator], Exchange(graph, input)))
+			lines = append(lines, fmt.Sprintf("  from task %d by %s", taskOf[input.Operator], Exchange(graph, input))+leaders(graph, input))
 		}
 		for j := range task.Operators {
 			op := &task.Operators[j]

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql/logical"
 )
 
 func joinTitle(spec *jobgraph.Join) string {
@@ -25,6 +26,10 @@ func describeJoin(op operator) description {
 	d := description{detail: string(spec.Kind)}
 	if conditions := joinConditions(op); len(conditions) > 0 {
 		d.detail += " on " + strings.Join(conditions, " AND ")
+	}
+	if leading := spec.Leading; leading != nil {
+		columns := op.input(leading.Side).Columns
+		d.detail += ", dropping pairs beaten in " + ordering([]logical.SortKey{leading.Order}, func(c int) string { return columns[c].Name })
 	}
 	const both = "the rows of both sides"
 	switch {
@@ -89,4 +94,22 @@ func joinConditions(op operator) []string {
 		}))
 	}
 	return conditions
+}
+
+// leaders says which rows an exchange drops, if any.
+func leaders(graph *jobgraph.Graph, input jobgraph.Input) string {
+	spec := input.Leaders
+	if spec == nil {
+		return ""
+	}
+	name := func(column int) string { return graph.Operator(input.Operator).Columns[column].Name }
+	text := ", dropping rows beaten in " + ordering([]logical.SortKey{spec.Order}, name)
+	group := each(spec.Group, func(_, column int) string { return name(column) })
+	if spec.Window != nil {
+		group = append(group, "window")
+	}
+	if len(group) > 0 {
+		text += " within their " + strings.Join(group, ", ")
+	}
+	return text
 }

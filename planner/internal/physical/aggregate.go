@@ -18,7 +18,7 @@ func (b *Builder) aggregate(n *logical.Aggregate) (Stream, error) {
 			return b.aggregateSlices(n, window)
 		}
 	}
-	in, err := b.Lower(n.Input)
+	in, err := b.Lower(aggregateInput(n))
 	if err != nil {
 		return Stream{}, err
 	}

@@ -23,9 +23,12 @@ type joining struct {
 	out   Stream
 	// unbounded is set if no watermark frees the state.
 	unbounded bool
+	// leaders says, for each side, which rows need not be sent.
+	leaders [2]*jobgraph.Leaders
 }
 
-func (b *Builder) join(n *logical.Join) (Stream, error) {
+// join may be told, in ranked, which of its rows are wanted.
+func (b *Builder) join(n *logical.Join, ranked *rankedJoin) (Stream, error) {
 	if b.Streaming && n.Condition.Volatile() {
 		return Stream{}, sql.Unsupported("a volatile function in the join condition of a streaming query").At(n.Pos).
 			WithDetail("A pair of rows that matched when it came might not match when it is retracted.").
@@ -50,6 +53,9 @@ func (b *Builder) join(n *logical.Join) (Stream, error) {
 	default:
 		j.unbounded = true
 		j.out.AppendOnly = !b.Streaming || j.onlyAdds()
+		if b.Streaming {
+			j.spec.Leading, j.leaders = j.leadingPairs(ranked), [2]*jobgraph.Leaders{b.leaders(j, 0), b.leaders(j, 1)}
+		}
 	}
 	j.out.Key = j.uniqueKey()
 	return b.addJoin(j), nil
@@ -121,6 +127,7 @@ func (b *Builder) addJoin(j *joining) Stream {
 			spec.EventTime = new(j.in[side].Position(j.times[side]))
 		}
 		edges[side] = b.keyBy(j.in[side], spec.Keys, b.Parallelism)
+		edges[side].Leaders = j.leaders[side]
 	}
 	for _, key := range j.keys {
 		j.spec.NullsMatch = append(j.spec.NullsMatch, key.nullsMatch)

@@ -41,7 +41,9 @@ func (b *Builder) Lower(n logical.Node) (Stream, error) {
 	case *logical.Generate:
 		return b.generate(n)
 	case *logical.Join:
-		return b.join(n)
+		return b.join(n, nil)
+	case *rankedJoin:
+		return b.join(n.Join, n)
 	case *logical.TopN:
 		return b.topN(n)
 	case *logical.Over:

@@ -114,7 +114,7 @@ func withKeys(n *logical.Project, input logical.Node, keys []logical.SortKey) lo
 }
 
 func (b *Builder) topN(n *logical.TopN) (Stream, error) {
-	in, err := b.Lower(n.Input)
+	in, err := b.Lower(topInput(n))
 	if err != nil {
 		return Stream{}, err
 	}
