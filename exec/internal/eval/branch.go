@@ -113,15 +113,18 @@ func (n *choice) evalFor(p *pass, arg node, rows []int32) *column {
 
 // take moves to taken the pending rows that are in valid and, if there is a condition, meet it.
 func (n *choice) take(valid bitmap, condition []bool) {
-	left, taken := n.pending[:0], n.taken[:0]
-	for _, row := range n.pending {
-		if valid.has(int(row)) && (condition == nil || condition[row]) {
-			taken = append(taken, row)
-		} else {
-			left = append(left, row)
+	pending, taken := n.pending, slices.Grow(n.taken[:0], len(n.pending))[:len(n.pending)]
+	count := 0
+	// Each row is written to both lists, since a branch on a condition is often mispredicted.
+	for i, row := range pending {
+		pending[i-count], taken[count] = row, row
+		meets := boolToInt(valid.has(int(row)))
+		if condition != nil {
+			meets &= boolToInt(condition[row])
 		}
+		count += int(meets)
 	}
-	n.pending, n.taken = left, taken
+	n.pending, n.taken = pending[:len(pending)-count], taken[:count]
 }
 
 func (n *choice) fill(p *pass, arg node, rows []int32) {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-sql/millrace/exec/internal/timetext"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/scalar"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -197,6 +198,12 @@ func timestampsToDates(c *call) {
 func toText(from types.Type, zone types.Zone) kernel {
 	if from.Kind == types.Bool {
 		return total(strconv.FormatBool)
+	}
+	if from.Kind == types.Timestamp {
+		var printer timetext.Printer
+		return building(func(dst []byte, c *call, row int) ([]byte, error) {
+			return printer.Append(dst, c.args[0].ints[row]), nil
+		})
 	}
 	l := layoutOf(from)
 	return building(func(dst []byte, c *call, row int) ([]byte, error) {

@@ -50,6 +50,16 @@ type bitmap []byte
 
 func (m bitmap) has(row int) bool { return row>>3 >= len(m) || m[row>>3]&(1<<(row&7)) != 0 }
 
+// covers reports whether m has every row of other.
+func (m bitmap) covers(other bitmap) bool {
+	for i, bits := range m {
+		if bits != 0xFF && (i >= len(other) || other[i]&^bits != 0) {
+			return false
+		}
+	}
+	return true
+}
+
 func (m bitmap) add(row int) {
 	if row>>3 < len(m) {
 		m[row>>3] |= 1 << (row & 7)

@@ -9,7 +9,27 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
-func compile(e scalar.Expr, now time.Time) (node, error) {
+func (s *scope) compile(e scalar.Expr) (_ node, _ *part, err error) {
+	args, parts := make([]node, len(e.Args)), make([]*part, len(e.Args))
+	for i, arg := range e.Args {
+		if args[i], parts[i], err = s.compile(arg); err != nil {
+			return nil, nil, err
+		}
+	}
+	n, err := newNode(e, args, s.now)
+	if err != nil {
+		return nil, nil, err
+	}
+	known := s.partOf(e, parts)
+	switch n.(type) {
+	case *constant, *input:
+		return n, known, nil
+	default:
+		return &occurrence{own: n, part: known, scope: s}, known, nil
+	}
+}
+
+func newNode(e scalar.Expr, args []node, now time.Time) (node, error) {
 	zone, err := e.TimeZone()
 	if err != nil {
 		return nil, err
@@ -25,12 +45,6 @@ func compile(e scalar.Expr, now time.Time) (node, error) {
 	case "current_date":
 		today, _ := types.SplitTimestamp(zone.ToLocal(now.UnixMicro()))
 		return newConstant(e.Type, types.Value{Int: today}), nil
-	}
-	args := make([]node, len(e.Args))
-	for i, arg := range e.Args {
-		if args[i], err = compile(arg, now); err != nil {
-			return nil, err
-		}
 	}
 	n := operation(e, args)
 	if n == nil {

@@ -23,6 +23,8 @@ type Failure struct {
 // A Program is a compiled expression with the buffers that it reuses. One goroutine may use it at a time.
 type Program struct {
 	root   node
+	scope  *scope
+	first  bool
 	pass   pass
 	result batch.Vector
 	// own is the room unless shared is set.
@@ -48,16 +50,34 @@ type node interface {
 
 // Compile prepares e, whose columns are positions in the batch. now is the value of now().
 func Compile(e scalar.Expr, now time.Time) (*Program, error) {
-	root, err := compile(e, now)
+	programs, err := CompileTogether([]scalar.Expr{e}, now)
 	if err != nil {
 		return nil, err
 	}
-	return &Program{root: root, result: batch.Vector{Type: e.Type}}, nil
+	return programs[0], nil
+}
+
+// CompileTogether prepares programs that compute what they have in common once.
+// Each batch must go to the first before it goes to any other, and that ends the life of all their results.
+func CompileTogether(exprs []scalar.Expr, now time.Time) ([]*Program, error) {
+	s, programs := newScope(now), make([]*Program, len(exprs))
+	for i, e := range exprs {
+		root, _, err := s.compile(e)
+		if err != nil {
+			return nil, err
+		}
+		programs[i] = &Program{root: root, scope: s, first: i == 0, result: batch.Vector{Type: e.Type}}
+	}
+	s.parts = nil
+	return programs, nil
 }
 
 // Eval computes the expression for each row of b. The failures are sorted by row, at most one for each,
 // and those rows are NULL. Both results are read-only, may share b's buffers, and are valid until the next Eval.
 func (p *Program) Eval(b *batch.Batch) (*batch.Vector, []Failure) {
+	if p.first {
+		p.scope.round++
+	}
 	if in, ok := p.root.(*input); ok && b.Cols[in.position].Type.Equal(p.result.Type) {
 		return b.Cols[in.position], nil
 	}
@@ -106,7 +126,7 @@ func Constant(e scalar.Expr, now time.Time) (types.Value, error) {
 	if len(e.Columns()) > 0 {
 		return types.Value{}, sql.Errorf(sql.InternalError, "a constant expression reads a column")
 	}
-	root, err := compile(e, now)
+	root, _, err := newScope(now).compile(e)
 	if err != nil {
 		return types.Value{}, err
 	}

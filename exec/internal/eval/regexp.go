@@ -33,7 +33,7 @@ func regexpMatch(flags string, invert bool) kernel {
 	compile := remember(func(pattern string) (*searcher, error) { return newSearcher(pattern, flags) })
 	return binary(func(s, pattern string) (bool, error) {
 		re, err := compile(pattern)
-		return err == nil && re.MatchString(s) != invert, err
+		return err == nil && re.matchesIn(s) != invert, err
 	})
 }
 
@@ -46,13 +46,16 @@ func regexpExtract() kernel {
 			return "", err
 		}
 		s := c.args[0].texts[row]
-		return orNull(group(s, re.FindStringSubmatchIndex(s), int(c.intOr(2, row, 0))))
+		return orNull(group(s, re.submatch(s), int(c.intOr(2, row, 0))))
 	})
 }
 
-func compileRegexp(pattern string) (*regexp.Regexp, error) {
+func compileRegexp(pattern string) (*matcher, error) {
 	re, err := regexp.Compile(pattern)
-	return re, regexpError(err)
+	if err != nil {
+		return nil, regexpError(err)
+	}
+	return newMatcher(re), nil
 }
 
 func regexpError(err error) error {

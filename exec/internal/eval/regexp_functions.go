@@ -98,7 +98,7 @@ func (r *regexpCall) checkedSearcher(c *call, row int, parameters ...parameter) 
 
 func (r *regexpCall) like(c *call, row int) (bool, error) {
 	s, err := r.searcher(c, row)
-	return err == nil && s.MatchString(c.args[0].texts[row]), err
+	return err == nil && s.matchesIn(c.args[0].texts[row]), err
 }
 
 func (r *regexpCall) count(c *call, row int) (count int64, _ error) {

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"iter"
-	"regexp"
 	"regexp/syntax"
 	"unicode/utf8"
 
@@ -12,9 +11,9 @@ import (
 // A searcher finds the matches that PostgreSQL does: the longest at the leftmost place, or the shortest
 // if the pattern's quantifiers are not greedy.
 type searcher struct {
-	*regexp.Regexp
+	*matcher
 	// resumed is the pattern as a group after any one character, if it looks at what comes before a match.
-	resumed *regexp.Regexp
+	resumed *matcher
 	global  bool
 	regexpShape
 }
@@ -58,20 +57,21 @@ func newSearcher(pattern, letters string) (*searcher, error) {
 	}
 	shape := shapeOf(tree, pattern)
 	s := &searcher{global: global, regexpShape: shape}
-	if s.Regexp, err = shape.compile(tree.String()); err == nil && shape.looksBack {
+	if s.matcher, err = shape.compile(tree.String()); err == nil && shape.looksBack {
 		s.resumed, err = shape.compile("(?s:.)(" + tree.String() + ")")
 	}
 	return s, err
 }
 
 // find returns the offsets in text of the first match that starts at from or later, and of its groups.
+// They last until the next search.
 func (s *searcher) find(text string, from int) []int {
-	re, skipped := s.Regexp, 0
+	re, skipped := s.matcher, 0
 	if from > 0 && s.resumed != nil {
 		_, size := utf8.DecodeLastRuneInString(text[:from])
 		re, from, skipped = s.resumed, from-size, 2
 	}
-	match := re.FindStringSubmatchIndex(text[from:])
+	match := re.submatch(text[from:])
 	for i, offset := range match {
 		if offset >= 0 {
 			match[i] += from

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -93,7 +92,7 @@ func overlap(a, b []rune) bool {
 	return false
 }
 
-func (s *regexpShape) compile(pattern string) (*regexp.Regexp, error) {
+func (s *regexpShape) compile(pattern string) (*matcher, error) {
 	re, err := compileRegexp(pattern)
 	if err == nil && !s.lazy {
 		re.Longest()

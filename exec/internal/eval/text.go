@@ -3,6 +3,7 @@ package eval
 import (
 	"crypto/md5"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -107,8 +108,18 @@ func concat() kernel {
 }
 
 func changeCase(change func(rune) rune) kernel {
+	var changed [utf8.RuneSelf]byte
+	for c := range changed {
+		changed[c] = byte(change(rune(c)))
+	}
 	return building(func(dst []byte, c *call, row int) ([]byte, error) {
-		return appendMapped(dst, c.args[0].texts[row], change), nil
+		s := c.args[0].texts[row]
+		dst = slices.Grow(dst, len(s))
+		added, n := dst[len(dst):][:len(s)], 0
+		for ; n < len(s) && s[n] < utf8.RuneSelf; n++ {
+			added[n] = changed[s[n]]
+		}
+		return appendMapped(dst[:len(dst)+n], s[n:], change), nil
 	})
 }
 
@@ -143,11 +154,32 @@ func appendMD5(dst []byte, c *call, row int) ([]byte, error) {
 	return hex.AppendEncode(staged[:len(dst)], sum[:]), nil
 }
 
-func countCharacters(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+// isASCII looks at eight bytes at a time.
+func isASCII(s string) bool {
+	var seen uint64
+	for ; len(s) >= 8; s = s[8:] {
+		seen |= uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	}
+	for i := range len(s) {
+		seen |= uint64(s[i])
+	}
+	return seen&0x8080808080808080 == 0
+}
+
+func countCharacters(s string) int64 {
+	if isASCII(s) {
+		return int64(len(s))
+	}
+	return int64(utf8.RuneCountInString(s))
+}
 
 // offsetAfter returns the bytes that the first n characters take.
 func offsetAfter(s string, n int64) int {
 	if n < int64(len(s)) {
+		if n = max(n, 0); isASCII(s[:n]) {
+			return int(n)
+		}
 		for offset := range s {
 			if n--; n < 0 {
 				return offset

@@ -16,11 +16,14 @@ type calc struct {
 	Streamlined
 	env     Env
 	filters []*step
+	// project computes the outputs that are not among the tested.
 	project *step
+	tested  []tested
 	// passed is the most filters that any row has passed.
 	passed int
 
 	selected []int32
+	kept     []int32        // by place in selected
 	failures []eval.Failure // by row of the input
 	out      batch.Batch
 	survived *batch.Batch
@@ -42,20 +45,49 @@ type step struct {
 	gathered *batch.Batch
 }
 
+// A tested is an output that the last filter computes anyway, as in SELECT f(a) WHERE f(a) > 0.
+type tested struct {
+	position int
+	values   *batch.Vector
+}
+
 // NewCalc returns the operator for a jobgraph.Calc.
 func NewCalc(env Env) (Operator, error) {
 	c := &calc{env: env, survived: batch.New(env.Spec.Types()), pieceRows: math.MaxInt32}
 	env.Meter.Watch(func() int { return c.room.Used })
-	for _, condition := range env.Spec.Calc.Filters {
-		filter, err := c.newStep([]scalar.Expr{condition})
+	filters := env.Spec.Calc.Filters
+	var outputs, operands []scalar.Expr
+	for position, e := range env.Spec.Calc.Exprs {
+		if len(filters) > 0 && isOperand(e, filters[len(filters)-1]) {
+			operands, c.tested = append(operands, e), append(c.tested, tested{position, batch.NewVector(e.Type)})
+		} else {
+			outputs = append(outputs, e)
+		}
+	}
+	for i := range filters {
+		exprs := filters[i : i+1]
+		if i == len(filters)-1 {
+			exprs = slices.Concat(exprs, operands)
+		}
+		filter, err := c.newStep(exprs)
 		if err != nil {
 			return nil, err
 		}
 		c.filters = append(c.filters, filter)
 	}
 	var err error
-	c.project, err = c.newStep(env.Spec.Calc.Exprs)
+	c.project, err = c.newStep(outputs)
 	return c, err
+}
+
+// isOperand reports whether testing a condition computes e for every row, and computing it again would give the same.
+func isOperand(e, condition scalar.Expr) bool {
+	if _, isCall := condition.Signature(); !isCall || len(e.Args) == 0 || !slices.ContainsFunc(condition.Args, e.Equal) {
+		return false
+	}
+	stable := !e.Volatile()
+	e.Walk(func(part scalar.Expr) { stable = stable && part.Op != scalar.OpSystem })
+	return stable
 }
 
 func (c *calc) newStep(exprs []scalar.Expr) (*step, error) {
@@ -66,15 +98,13 @@ func (c *calc) newStep(exprs []scalar.Expr) (*step, error) {
 		columnTypes[i] = env.Inputs[0][column].Type
 	}
 	s.gathered = batch.New(columnTypes)
-	for _, e := range exprs {
-		program, err := eval.Compile(e.Renumber(func(column int) int { return slices.Index(s.columns, column) }), env.Now)
-		if err != nil {
-			return nil, err
-		}
+	renumbered := scalar.Expr{Args: exprs}.Renumber(func(column int) int { return slices.Index(s.columns, column) })
+	var err error
+	s.programs, err = eval.CompileTogether(renumbered.Args, env.Now)
+	for _, program := range s.programs {
 		program.Share(&c.room)
-		s.programs = append(s.programs, program)
 	}
-	return s, nil
+	return s, err
 }
 
 // input returns the step's columns of the selected rows of b.
@@ -160,16 +190,27 @@ func (c *calc) emit(b *batch.Batch) error {
 }
 
 func (c *calc) filter(filter *step, b *batch.Batch) {
-	passes, failures := filter.programs[0].Eval(filter.input(b, c.selected))
+	in := filter.input(b, c.selected)
+	passes, failures := filter.programs[0].Eval(in)
 	c.note(failures)
-	kept := 0
-	for i, row := range c.selected {
-		c.selected[kept] = row
-		if passes.Bools[i] && !passes.IsNull(i) {
-			kept++
+	kept, count := slices.Grow(c.kept[:0], in.Len)[:in.Len], 0
+	for i, passed := range passes.Bools[:in.Len] {
+		if kept[count] = int32(i); passed {
+			count++
 		}
 	}
-	c.selected = c.selected[:kept]
+	if c.kept = kept[:count]; passes.MayHaveNulls() {
+		c.kept = slices.DeleteFunc(c.kept, func(i int32) bool { return passes.IsNull(int(i)) })
+	}
+	for i, program := range filter.programs[1:] {
+		values, _ := program.Eval(in) // A row that fails here has failed the filter.
+		c.tested[i].values.Reset()
+		c.tested[i].values.AppendRows(values, c.kept)
+	}
+	for to, from := range c.kept {
+		c.selected[to] = c.selected[from]
+	}
+	c.selected = c.selected[:len(c.kept)]
 }
 
 func (c *calc) compute(b *batch.Batch) {
@@ -179,6 +220,9 @@ func (c *calc) compute(b *batch.Batch) {
 		result, failures := program.Eval(in)
 		c.note(failures)
 		cols = append(cols, result)
+	}
+	for _, t := range c.tested {
+		cols = slices.Insert(cols, t.position, t.values)
 	}
 	c.out = *in
 	c.out.Cols = cols
