@@ -43,6 +43,10 @@ func (d *Deliverer) measure(ctx context.Context, after table.Seq, waiting store.
 			}
 			part.upTo = table.Seq(commit)
 		}
+		// The rest of this commit matters only for its size, and so only to netting.
+		if changes > d.config.limits.changes && d.config.Table.AppendOnly {
+			return full
+		}
 		return nil
 	})
 	if errors.Is(err, full) {

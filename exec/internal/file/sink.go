@@ -1,22 +1,11 @@
 package file
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
-	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/file/place"
-	"github.com/millrace-sql/millrace/exec/internal/format"
-	"github.com/millrace-sql/millrace/exec/internal/format/codec"
-	"github.com/millrace-sql/millrace/exec/internal/format/csv"
-	"github.com/millrace-sql/millrace/exec/internal/format/parquet"
 	"github.com/millrace-sql/millrace/sql"
 )
 
@@ -44,7 +33,11 @@ func (c *Config) Admit(ctx context.Context) error {
 	if len(c.written()) == 0 {
 		return sql.Errorf(sql.InvalidTableDefinition, "table %q is partitioned by all its columns, which leaves none for its files", c.Table.Name)
 	}
-	if _, err := c.encode(batch.New(c.Table.Types())); err != nil {
+	empty, err := c.newDraft(nil)
+	if err == nil {
+		_, err = empty.finish()
+	}
+	if err != nil {
 		return err
 	}
 	files, err := c.Reach()
@@ -74,50 +67,4 @@ func (c *Config) ending() string {
 		return ".parquet"
 	}
 	return "." + string(c.Format) + map[Compression]string{Gzip: ".gz", Zstd: ".zst"}[c.Compression]
-}
-
-// encode returns a whole file.
-func (c *Config) encode(rows *batch.Batch) ([]byte, error) {
-	if c.Format == Parquet {
-		return parquet.Encode(c.Table, c.written(), rows, cmp.Or(string(c.Compression), "snappy"))
-	}
-	text, err := c.encodeText(rows)
-	if err != nil {
-		return nil, err
-	}
-	var packed bytes.Buffer
-	var packer io.WriteCloser
-	switch c.Compression {
-	case Gzip:
-		packer = gzip.NewWriter(&packed)
-	case Zstd:
-		if packer, err = zstd.NewWriter(&packed, zstd.WithEncoderConcurrency(1)); err != nil {
-			return nil, err
-		}
-	default:
-		return text, nil
-	}
-	_, err = packer.Write(text)
-	err = errors.Join(err, packer.Close())
-	return packed.Bytes(), err
-}
-
-func (c *Config) encodeText(rows *batch.Batch) ([]byte, error) {
-	encoder, err := c.NewEncoder(c.Format, c.Table, c.written())
-	if err != nil {
-		return nil, err
-	}
-	text := make([]byte, 0, 2*rows.Size())
-	if c.Format == codec.CSV && !c.CSV.NoHeader {
-		text, err = encoder.(*csv.Encoder).AppendHeader(text)
-		text = append(text, '\n')
-	}
-	for row := 0; row < rows.Len && err == nil; row++ {
-		start := len(text)
-		text, err = encoder.AppendRow(text, rows, row)
-		if text = append(text, '\n'); len(text)-start > format.MaxRecordBytes {
-			err = format.TooLong().WithHint("It could not be read back. Shorten its longest values, or write Parquet.")
-		}
-	}
-	return text, err
 }

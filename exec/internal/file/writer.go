@@ -1,6 +1,8 @@
 package file
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -19,7 +21,7 @@ import (
 const (
 	// heldBytes is how much of a Write is gathered before it becomes files. So it also bounds their size.
 	heldBytes = 64 << 20
-	// stagers is how many files are encoded and stored at once.
+	// stagers is how many files are compressed and stored at once.
 	stagers = 4
 )
 
@@ -28,11 +30,18 @@ type writer struct {
 	*Config
 	log       commitLog
 	delivered table.Seq
+}
 
-	// held has the rows that are in no file yet, by their folder. staged has the final names of the Write's files.
-	held     map[string]*batch.Batch
+// A shipment is one Write. It gathers the next files while the last are stored.
+type shipment struct {
+	*writer
+	// held has the rows that are in no file yet, by their folder. staged has the final names of the files.
+	held     map[string]*draft
 	heldSize int
 	staged   []string
+	storing  *errgroup.Group
+	// spare has buffers of files that have been stored.
+	spare chan []byte
 }
 
 // OpenWriter implements driver.Sink.
@@ -41,7 +50,7 @@ func (c *Config) OpenWriter(ctx context.Context, id string) (driver.Writer, erro
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{Config: c, log: commitLog{files: files, id: id}, held: map[string]*batch.Batch{}}
+	w := &writer{Config: c, log: commitLog{files: files, id: id}}
 	if err := w.log.takeOver(ctx); err != nil {
 		return nil, err
 	}
@@ -71,82 +80,127 @@ func (w *writer) Delivered() table.Seq { return w.delivered }
 func (w *writer) Close() error { return nil }
 
 func (w *writer) Write(ctx context.Context, changes table.Reader, upTo table.Seq) error {
-	w.staged = nil
+	s := &shipment{writer: w, held: map[string]*draft{}, storing: new(errgroup.Group), spare: make(chan []byte, 2)}
+	err := s.stageAll(ctx, changes)
+	if err = cmp.Or(err, s.storing.Wait()); err != nil {
+		return err
+	}
+	return w.log.append(ctx, upTo, s.staged)
+}
+
+func (s *shipment) stageAll(ctx context.Context, changes table.Reader) error {
 	for {
 		b, err := changes.Next(ctx)
 		if errors.Is(err, io.EOF) {
-			break
+			return s.stage(ctx)
 		}
 		if err == nil {
-			err = w.hold(b)
+			err = s.hold(b)
 		}
-		if err == nil && w.heldSize >= heldBytes {
-			err = w.stage(ctx)
+		if err == nil && s.heldSize >= heldBytes {
+			err = s.stage(ctx)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := w.stage(ctx); err != nil {
-		return err
-	}
-	return w.log.append(ctx, upTo, w.staged)
 }
 
-// hold sorts rows into their folders. A row of weight n is held n times.
-func (w *writer) hold(b *batch.Batch) (err error) {
-	chosen := map[string]*[]int32{}
-	var folder, value []byte
-	for row := range b.Len {
-		if b.Weight(row) < 0 {
-			return sql.Errorf(sql.FeatureNotSupported, "table %q accepts only inserts, but a row was retracted", w.Table.Name)
-		}
-		folder = folder[:0]
-		for _, column := range w.Table.PartitionedBy {
-			v := b.Cols[column]
-			if !v.IsNull(row) {
-				value = v.AppendText(value[:0], row)
+func (s *shipment) hold(b *batch.Batch) error {
+	chosen, err := s.rowsByFolder(b)
+	if err != nil {
+		return err
+	}
+	for folder, rows := range chosen {
+		if s.held[folder] == nil {
+			var buffer []byte
+			select {
+			case buffer = <-s.spare:
+			default:
 			}
-			if folder, err = appendFolder(folder, w.Table.Columns[column].Name, value, v.IsNull(row)); err != nil {
+			if s.held[folder], err = s.newDraft(buffer); err != nil {
 				return err
 			}
 		}
-		rows := chosen[string(folder)]
-		if rows == nil {
-			rows = new([]int32)
-			chosen[string(folder)] = rows
+		held := s.held[folder]
+		s.heldSize -= held.size()
+		if err := held.add(b, *rows); err != nil {
+			return err
+		}
+		s.heldSize += held.size()
+	}
+	return nil
+}
+
+// rowsByFolder lists a row of weight n that many times.
+func (c *Config) rowsByFolder(b *batch.Batch) (_ map[string]*[]int32, err error) {
+	chosen, partition := map[string]*[]int32{}, b.Select(c.Table.PartitionedBy).Cols
+	var folder, value []byte
+	var rows *[]int32
+	for row := range b.Len {
+		if b.Weight(row) < 0 {
+			return nil, sql.Errorf(sql.FeatureNotSupported, "table %q accepts only inserts, but a row was retracted", c.Table.Name)
+		}
+		if row == 0 || slices.ContainsFunc(partition, func(v *batch.Vector) bool { return !repeatsLast(v, row) }) {
+			folder = folder[:0]
+			for i, v := range partition {
+				if !v.IsNull(row) {
+					value = v.AppendText(value[:0], row)
+				}
+				if folder, err = appendFolder(folder, c.Table.Columns[c.Table.PartitionedBy[i]].Name, value, v.IsNull(row)); err != nil {
+					return nil, err
+				}
+			}
+			if rows = chosen[string(folder)]; rows == nil {
+				rows = new([]int32)
+				chosen[string(folder)] = rows
+			}
 		}
 		for range b.Weight(row) {
 			*rows = append(*rows, int32(row))
 		}
 	}
-	for folder, rows := range chosen {
-		if w.held[folder] == nil {
-			w.held[folder] = batch.New(b.Types())
-		}
-		held := w.held[folder]
-		w.heldSize -= held.Size()
-		held.AppendRows(&batch.Batch{Len: b.Len, Cols: b.Cols}, *rows)
-		w.heldSize += held.Size()
-	}
-	return nil
+	return chosen, nil
 }
 
-func (w *writer) stage(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(stagers)
-	for _, folder := range slices.Sorted(maps.Keys(w.held)) {
-		rows, name := w.held[folder], w.log.stagedName(w.log.number+1, len(w.staged))
-		w.staged = append(w.staged, w.log.finalName(folder, len(w.staged), w.ending()))
-		group.Go(contain.Task(func() error {
-			data, err := w.encode(rows)
+// repeatsLast is true only if a row has the same value as the one before it.
+func repeatsLast(v *batch.Vector, row int) bool {
+	switch {
+	case v.IsNull(row) || v.IsNull(row-1):
+		return false
+	case len(v.Ints) > 0:
+		return v.Ints[row] == v.Ints[row-1]
+	default:
+		return len(v.Offsets) > 1 && bytes.Equal(v.Bytes(row), v.Bytes(row-1))
+	}
+}
+
+// stage waits for the files before, and starts to store those that are held.
+func (s *shipment) stage(ctx context.Context) error {
+	if err := s.storing.Wait(); err != nil {
+		return err
+	}
+	s.storing, ctx = errgroup.WithContext(ctx)
+	s.storing.SetLimit(stagers)
+	for _, folder := range slices.Sorted(maps.Keys(s.held)) {
+		held, name := s.held[folder], s.log.stagedName(s.log.number+1, len(s.staged))
+		s.staged = append(s.staged, s.log.finalName(folder, len(s.staged), s.ending()))
+		s.storing.Go(contain.Task(func() error {
+			data, err := held.finish()
 			if err != nil {
 				return err
 			}
-			return w.log.create(ctx, name, data)
+			if err := s.log.create(ctx, name, data); err != nil {
+				return err
+			}
+			select {
+			case s.spare <- held.text:
+			default:
+			}
+			return nil
 		}))
 	}
-	clear(w.held)
-	w.heldSize = 0
-	return group.Wait()
+	clear(s.held)
+	s.heldSize = 0
+	return nil
 }

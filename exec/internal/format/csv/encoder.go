@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/format"
+	"github.com/millrace-sql/millrace/exec/internal/timetext"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -21,12 +22,14 @@ type Encoder struct {
 	// special marks the bytes that need quotes around their field.
 	special [256]bool
 	scratch []byte
+	// times has a printer for each column of the table.
+	times []timetext.Printer
 }
 
 // NewEncoder returns an encoder of the given columns of batches that have all the columns of table.
 func NewEncoder(table *catalog.Table, columns []int, options Options, spelling format.Spelling) *Encoder {
 	options.Delimiter = cmp.Or(options.Delimiter, ',')
-	e := &Encoder{table: table, columns: columns, options: options, spelling: spelling}
+	e := &Encoder{table: table, columns: columns, options: options, spelling: spelling, times: make([]timetext.Printer, len(table.Columns))}
 	for _, c := range []byte{options.Delimiter, options.Quote, '\n', '\r'} {
 		e.special[c] = true
 	}
@@ -44,13 +47,17 @@ func (e *Encoder) AppendRow(dst []byte, b *batch.Batch, row int) ([]byte, error)
 		if b.Cols[column].IsNull(row) {
 			return nil, false
 		}
-		return e.text(b.Cols[column], row), true
+		return e.text(b.Cols[column], row, &e.times[column]), true
 	})
 }
 
-func (e *Encoder) text(v *batch.Vector, row int) []byte {
+func (e *Encoder) text(v *batch.Vector, row int, times *timetext.Printer) []byte {
 	isNumber := false
 	switch kind := v.Type.Kind; {
+	case kind == types.Int8 || kind == types.Int4:
+		e.scratch = strconv.AppendInt(e.scratch[:0], v.Ints[row], 10)
+	case kind == types.Timestamp && e.spelling.EpochUnit == 0:
+		e.scratch = times.Append(e.scratch[:0], v.Ints[row])
 	case v.Type.IsText():
 		return v.Bytes(row)
 	case kind == types.Bool:
