@@ -22,7 +22,10 @@ type Keys struct {
 }
 
 // Encode replaces the keys with those of the given columns of b.
-func (k *Keys) Encode(b *batch.Batch, columns []int) {
+func (k *Keys) Encode(b *batch.Batch, columns []int) { k.EncodeLeading(b, columns, b.Len) }
+
+// EncodeLeading is Encode for the first rows of b.
+func (k *Keys) EncodeLeading(b *batch.Batch, columns []int, rows int) {
 	k.cols = k.cols[:0]
 	plainInts := true
 	for _, column := range columns {
@@ -30,30 +33,55 @@ func (k *Keys) Encode(b *batch.Batch, columns []int) {
 		k.cols = append(k.cols, v)
 		plainInts = plainInts && v.Type.Layout() == types.IntLayout && !v.MayHaveNulls()
 	}
-	k.ends = slices.Grow(k.ends[:0], b.Len+1)[:b.Len+1]
+	k.ends = slices.Grow(k.ends[:0], rows+1)[:rows+1]
 	if plainInts {
-		k.encodeInts(b.Len)
+		k.encodeInts(rows)
 	} else {
-		k.data = k.data[:0]
-		for row := range b.Len {
-			k.data = AppendKey(k.data, k.cols, row)
-			k.ends[row+1] = len(k.data)
-		}
+		k.encodeRows(rows)
 	}
-	k.Hashes = slices.Grow(k.Hashes[:0], b.Len)[:b.Len]
+	k.Hashes = slices.Grow(k.Hashes[:0], rows)[:rows]
 	for row := range k.Hashes {
 		k.Hashes[row] = Hash(k.At(row))
 	}
 }
 
+// encodeRows is AppendKey for each row, with a short way for integers and text.
+func (k *Keys) encodeRows(rows int) {
+	data := k.data[:0]
+	for row := range rows {
+		for i, v := range k.cols {
+			switch kind := v.Type.Kind; {
+			case v.IsNull(row):
+				data = append(data, nullTag)
+			case len(v.Ints) > 0:
+				data = AppendIntKey(data, v.Ints[row])
+			case kind == types.Text || kind == types.Varchar:
+				data = appendBytes(append(data, valueTag), v.Bytes(row))
+			default:
+				data = AppendKey(data, k.cols[i:i+1], row)
+			}
+		}
+		k.ends[row+1] = len(data)
+	}
+	k.data = data
+}
+
+// IntKeyBytes is the length of the key of an IntLayout that is not NULL.
+const IntKeyBytes = 9
+
+// AppendIntKey appends such a key.
+func AppendIntKey(dst []byte, n int64) []byte { return appendInt(append(dst, valueTag), n) }
+
+// IntOfKey reads one back.
+func IntOfKey(key []byte) int64 { return readInt(key[1:]) }
+
 // encodeInts writes a column at a time, which the fixed width allows.
 func (k *Keys) encodeInts(rows int) {
-	const valueWidth = 9
-	width := valueWidth * len(k.cols)
+	width := IntKeyBytes * len(k.cols)
 	k.data = slices.Grow(k.data[:0], rows*width)[:rows*width]
 	for i, v := range k.cols {
-		for row, n := range v.Ints {
-			slot := k.data[row*width+i*valueWidth:][:valueWidth]
+		for row, n := range v.Ints[:rows] {
+			slot := k.data[row*width+i*IntKeyBytes:][:IntKeyBytes]
 			slot[0] = valueTag
 			binary.BigEndian.PutUint64(slot[1:], uint64(n)^signBit)
 		}

@@ -19,6 +19,7 @@ import (
 type distinctSet struct {
 	*members
 	column   int
+	layout   types.Layout
 	calls    []*call
 	retracts bool
 
@@ -34,7 +35,22 @@ func (d *distinctSet) open(g *groups) {
 		d.added = make([]uint64, len(d.calls))
 	}
 	d.members = g.newMembers(len(d.added))
-	g.carried = append(g.carried, carried{d.members, d.absorb})
+}
+
+// A sifter stands before the accumulators of the DISTINCT calls on one column.
+type sifter interface {
+	sift(ids []state.ID, b *batch.Batch)
+}
+
+// sifter may ask for a table, so it is called once all others have theirs and have the numbers that they were saved under.
+func (d *distinctSet) sifter(g *groups) sifter {
+	if !d.fitsBlocks() {
+		g.carried = append(g.carried, carried{d.members, len(d.added), d.absorb})
+		return d
+	}
+	integers := newDistinctIntegers(g, d)
+	g.carried = append(g.carried, carried{&integers.sightings, 1, integers.absorb})
+	return integers
 }
 
 // sift leaves each call a weight of +1 where a value enters its group, and -1 where its last copy leaves.

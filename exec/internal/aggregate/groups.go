@@ -44,8 +44,9 @@ type groups struct {
 	table    *state.Table
 	calls    []*call
 	// words counts those of a group that its rows and the calls take.
-	words int
-	sets  []*distinctSet
+	words   int
+	sets    []*distinctSet
+	sifters []sifter
 	// annexes hold what groups keep beside their words. A partial phase sends on those that are carried.
 	annexes []annex
 	carried []carried
@@ -79,17 +80,20 @@ func newGroups(spec *jobgraph.Aggregate, s setting, newTable func(stride int) *s
 		g.calls, g.words = append(g.calls, c), g.words+c.words
 	}
 	g.table = newTable(g.words + spareWords)
-	for _, c := range g.calls {
+	for i, c := range g.calls {
 		if k, ok := c.accumulator.(keeper); ok {
 			k.open(g)
 		}
 		if c.sifted {
 			set := g.setOf(c.Args[0])
-			set.calls = append(set.calls, c)
+			set.layout, set.calls = spec.ArgTypes[i].Layout(), append(set.calls, c)
 		}
 	}
 	for _, set := range g.sets {
 		set.open(g)
+	}
+	for _, set := range g.sets {
+		g.sifters = append(g.sifters, set.sifter(g))
 	}
 	return g, nil
 }
@@ -124,8 +128,8 @@ func (g *groups) empty(id state.ID) {
 
 // find sets ids to the group of each row of b, making those that are missing.
 func (g *groups) find(b *batch.Batch) {
-	g.keys.Encode(b, g.spec.Keys)
 	g.ids, g.created = slices.Grow(g.ids[:0], b.Len)[:b.Len], g.created[:0]
+	g.keys.EncodeLeading(b, g.spec.Keys, g.rowsToLookUp(b))
 	for row, hash := range g.keys.Hashes {
 		key := g.keys.At(row)
 		id, found := g.table.Find(key, hash)
@@ -135,6 +139,20 @@ func (g *groups) find(b *batch.Batch) {
 		}
 		g.ids[row] = id
 	}
+	for row := len(g.keys.Hashes); row < b.Len; row++ {
+		g.ids[row] = g.ids[0]
+	}
+}
+
+// rowsToLookUp is 1 if all rows plainly have the same key, as they mostly do when it is a day or a window.
+func (g *groups) rowsToLookUp(b *batch.Batch) int {
+	for _, column := range g.spec.Keys {
+		v := b.Cols[column]
+		if len(v.Ints) == 0 || v.MayHaveNulls() || !slices.Equal(v.Ints[1:], v.Ints[:len(v.Ints)-1]) {
+			return b.Len
+		}
+	}
+	return min(b.Len, 1)
 }
 
 func (g *groups) exactKey(b *batch.Batch, row int) []byte {
@@ -174,10 +192,13 @@ func (g *groups) add(b *batch.Batch, weights []int64) {
 	for _, c := range g.calls {
 		c.weigh(b, weights)
 	}
-	for _, set := range g.sets {
-		set.sift(g.ids, b)
+	for _, s := range g.sifters {
+		s.sift(g.ids, b)
 	}
 	for _, c := range g.calls {
+		if c.sifted && g.spec.Phase == jobgraph.Partial {
+			continue // Only the final phase can tell which values are new.
+		}
 		c.accumulator.add(input{table: g.table, offset: c.offset, ids: g.ids, cols: b.Cols, arg: c.argument(b), weights: c.weights})
 	}
 }

@@ -39,7 +39,8 @@ func (p *partial) Process(_ int, b *batch.Batch) error {
 	}
 	words, bytes := len(p.table.Words), p.table.DataBytes()
 	for _, c := range p.carried {
-		words, bytes = words+len(c.items.Words), bytes+c.items.DataBytes()
+		moreWords, moreBytes := c.extent()
+		words, bytes = words+moreWords, bytes+moreBytes
 	}
 	if words >= partialWords || bytes >= partialBytes {
 		return p.Flush()
@@ -81,8 +82,17 @@ func (p *partial) emit() error {
 
 // carried is a set whose items travel with a partial result. The final phase gives each to absorb.
 type carried struct {
-	*members
-	absorb func(id state.ID, key []byte, words []uint64)
+	cargo
+	itemWords int
+	absorb    func(id state.ID, key []byte, words []uint64)
+}
+
+type cargo interface {
+	// appendItems packs the items of a group.
+	appendItems(dst []byte, owner state.ID) []byte
+	// extent is what counts against partialWords and partialBytes.
+	extent() (words, bytes int)
+	clear()
 }
 
 // appendPacked writes a group's words. Then for each carried set come its items and a zero.
@@ -90,14 +100,20 @@ type carried struct {
 func (g *groups) appendPacked(dst []byte, id state.ID) []byte {
 	dst = appendWords(dst, g.table.WordsOf(id))
 	for _, c := range g.carried {
-		for item := range c.of(id) {
-			key := c.Key(item)
-			dst = appendWords(append(binary.AppendUvarint(dst, uint64(len(key))), key...), c.words(item))
-		}
-		dst = append(dst, 0)
+		dst = append(c.appendItems(dst, id), 0)
 	}
 	return dst
 }
+
+func (m *members) appendItems(dst []byte, owner state.ID) []byte {
+	for item := range m.of(owner) {
+		key := m.Key(item)
+		dst = appendWords(append(binary.AppendUvarint(dst, uint64(len(key))), key...), m.words(item))
+	}
+	return dst
+}
+
+func (m *members) extent() (words, bytes int) { return len(m.items.Words), m.items.DataBytes() }
 
 func appendWords(dst []byte, words []uint64) []byte {
 	for _, word := range words {
@@ -123,7 +139,12 @@ func (g *groups) merge(b *batch.Batch) {
 		into := g.table.WordsOf(id)
 		into[rowsWord] += from[rowsWord]
 		for _, c := range g.calls {
-			if c.words > 0 && !c.sifted {
+			if c.sifted || c.words == 0 {
+				continue
+			}
+			if _, isCount := c.accumulator.(count); isCount {
+				into[c.offset] += from[c.offset] // The commonest call is spared a dynamic one.
+			} else {
 				c.accumulator.(merger).merge(into[c.offset:][:c.words], from[c.offset:][:c.words])
 			}
 		}
@@ -138,7 +159,7 @@ func (g *groups) mergeItems(c carried, id state.ID, src []byte) (rest []byte) {
 		length, at := binary.Uvarint(src)
 		key := src[at:][:length]
 		var words []uint64
-		words, src = g.readWords(src[at+len(key):], c.items.Stride-(ownerKeyLenWord+1))
+		words, src = g.readWords(src[at+len(key):], c.itemWords)
 		c.absorb(id, key, words)
 	}
 	return src[1:]

@@ -31,7 +31,7 @@ func (*sketch) size() int { return 0 }
 
 func (s *sketch) open(g *groups) {
 	s.pages = g.newMembers(pageWords)
-	g.carried = append(g.carried, carried{s.pages, s.absorb})
+	g.carried = append(g.carried, carried{s.pages, pageWords, s.absorb})
 }
 
 func (s *sketch) add(in input) {

@@ -3,6 +3,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -24,6 +26,8 @@ type fixed struct {
 	slice   slice
 	named   slice
 	windows []span
+	// recent has the slices that were last worked out, since rows that are out of order go back to them.
+	recent []slice
 
 	// rows holds the input row of each output row, and bounds the columns that are added.
 	rows     []int32
@@ -64,7 +68,7 @@ func (w *fixed) Process(_ int, b *batch.Batch) error {
 			err = w.env.Reject(operator.RejectRow(operator.Expression, errNullTime, b, row, w.env.Inputs[0]))
 		} else {
 			if time < w.slice.from || time >= w.slice.to {
-				w.slice = w.grid.sliceAt(time)
+				w.moveTo(time)
 			}
 			if judges && b.Watermarks[row] >= w.slice.firstEnd {
 				err = w.assignLate(b, row, limit)
@@ -77,6 +81,16 @@ func (w *fixed) Process(_ int, b *batch.Batch) error {
 		}
 	}
 	return w.emit(b)
+}
+
+func (w *fixed) moveTo(time int64) {
+	const kept = 4
+	if i := slices.IndexFunc(w.recent, func(s slice) bool { return s.from <= time && time < s.to }); i >= 0 {
+		w.slice = w.recent[i]
+		return
+	}
+	w.slice = w.grid.sliceAt(time)
+	w.recent = slices.Insert(w.recent[:min(len(w.recent), kept-1)], 0, w.slice)
 }
 
 var (
