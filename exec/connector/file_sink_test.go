@@ -147,8 +147,8 @@ func (m meddler) step(do func() error) error {
 	return do()
 }
 
-func (m meddler) Create(ctx context.Context, name string, data []byte) error {
-	return m.step(func() error { return m.Place.Create(ctx, name, data) })
+func (m meddler) Create(ctx context.Context, name string, pieces ...[]byte) error {
+	return m.step(func() error { return m.Place.Create(ctx, name, pieces...) })
 }
 
 func (m meddler) Move(ctx context.Context, from, to string) error {
@@ -316,4 +316,41 @@ func TestPathsInS3(t *testing.T) {
 	wantError(t, err, "has been replaced")
 	replace("n\n1\n5\n")
 	wantError(t, f.catchUp(), "on_replace")
+}
+
+// failing is a reader that fails where it would end.
+type failing struct{ *batches }
+
+var errUnreadable = errors.New("unreadable")
+
+func (f failing) Next(ctx context.Context) (*batch.Batch, error) {
+	if len(*f.batches) == 0 {
+		return nil, errUnreadable
+	}
+	return f.batches.Next(ctx)
+}
+
+func TestALongWriteIsWholeOrNothing(t *testing.T) {
+	for _, options := range [][]string{{"format=csv"}, {"format=json", "compression=zstd"}} {
+		target := newTable(t, "n int, s text, part int", append(localSite(t), options...)...)
+		target.PartitionedBy = []int{2}
+		var lines []string
+		var all batches
+		for n := range 600 {
+			lines = append(lines, fmt.Sprintf("%d|%s|%d", n, strings.Repeat("x", 10*n+1), n/7%2))
+			all = append(all, *rowsOf(t, target, lines[n])...)
+		}
+		writer := must(admitted(t, target).OpenWriter(t.Context(), "q"))(t)
+		if err := writer.Write(t.Context(), failing{new(all)}, 1); !errors.Is(err, errUnreadable) {
+			t.Fatalf("a failed read gave %v", err)
+		}
+		retracted := *rowsOf(t, target, lines[0])
+		retracted[0].Weights = []int64{-1}
+		if err := writer.Write(t.Context(), new(append(retracted, all...)), 1); err == nil || !strings.Contains(err.Error(), "only inserts") {
+			t.Fatalf("a retraction gave %v", err)
+		}
+		wantLines(t, readSorted(t, target))
+		succeed(t, writer.Write(t.Context(), &all, 1))
+		wantLines(t, readSorted(t, target), slices.Sorted(slices.Values(lines))...)
+	}
 }

@@ -3,8 +3,11 @@ package aggregate
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
+	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/state"
+	"github.com/millrace-sql/millrace/exec/rowcode"
 )
 
 // blocks keeps each group's integers, with a few bits for each, so that near ones share an item and take a cell each.
@@ -16,8 +19,15 @@ import (
 // table of cells: zero, or the value's place in the range above the caller's bits. All this is part of the stored format.
 type blocks struct {
 	*members
-	key, grown []byte
+
+	waiting     []int32
+	runs        []blockRun
+	hashes      []uint64
+	keys, grown []byte
 }
+
+// A blockRun is some neighbouring values that go to one block.
+type blockRun struct{ values, keyFrom, keyTo int }
 
 const (
 	bitsPerCell = 16
@@ -28,31 +38,75 @@ const (
 	widestShift, shiftStep = 15, 5
 )
 
-// mark sets bits of a value, not none, and returns those that were not yet set.
-func (s *blocks) mark(owner state.ID, value int64, marks uint16) (added uint16) {
-	for shift := widestShift; ; shift -= shiftStep {
-		s.key = binary.AppendVarint(append(s.key[:0], byte(shift)), value>>shift)
-		item, created := s.Ensure(owner, s.key, noCells[:2*cellBytes])
-		if created {
-			s.link(owner, item)
-		}
-		cells, place, count := s.items.Value(item), uint32(value)&(1<<shift-1), &s.words(item)[0]
-		cell := cellFor(cells, place)
-		known := binary.LittleEndian.Uint32(cell)
-		if known == 0 {
-			if *count == fullBlock {
-				continue
+// markAll sets the bits of each value, and leaves in its calls those that were not yet set.
+// It takes one width of range at a time, so that the lookups can overlap.
+func (s *blocks) markAll(values []sighting) {
+	const atOnce = 256
+	for some := range slices.Chunk(values, atOnce) {
+		waiting := batch.AllRows(s.waiting, len(some))
+		s.waiting = waiting
+		for shift := widestShift; len(waiting) > 0; shift -= shiftStep {
+			s.encodeKeys(some, waiting, shift)
+			s.items.Preload(s.hashes)
+			left, from := waiting[:0], 0
+			for i, run := range s.runs {
+				item := s.ensure(some[waiting[from]].owner, s.keys[run.keyFrom:run.keyTo], s.hashes[i])
+				for _, at := range waiting[from:][:run.values] {
+					if !s.mark(item, &some[at], shift) {
+						left = append(left, at)
+					}
+				}
+				from += run.values
 			}
-			if *count++; 4*cellBytes*int(*count) > 3*len(cells) {
-				cell = cellFor(s.grow(item), place)
-			}
+			waiting = left
 		}
-		if added = marks &^ uint16(known); added != 0 {
-			binary.LittleEndian.PutUint32(cell, known|place<<bitsPerCell|uint32(marks))
-			s.items.Touch(item)
-		}
-		return added
 	}
+}
+
+func (s *blocks) encodeKeys(values []sighting, waiting []int32, shift int) {
+	s.keys, s.hashes, s.runs = s.keys[:0], s.hashes[:0], s.runs[:0]
+	var last *sighting
+	for _, at := range waiting {
+		if v := &values[at]; last == nil || v.owner != last.owner || v.value>>shift != last.value>>shift {
+			from := len(s.keys)
+			s.keys = binary.AppendVarint(append(append(s.keys, s.owners.Key(v.owner)...), byte(shift)), v.value>>shift)
+			s.hashes, s.runs = append(s.hashes, rowcode.Hash(s.keys[from:])), append(s.runs, blockRun{keyFrom: from, keyTo: len(s.keys)})
+			last = v
+		}
+		s.runs[len(s.runs)-1].values++
+	}
+}
+
+// ensure takes a key that starts with its owner's.
+func (s *blocks) ensure(owner state.ID, key []byte, hash uint64) state.ID {
+	item, found := s.items.Find(key, hash)
+	if !found {
+		item = s.items.Insert(key, hash, s.owners.KeyGroup(owner), noCells[:2*cellBytes])
+		s.items.WordsOf(item)[ownerKeyLenWord] = uint64(len(s.owners.Key(owner)))
+		s.link(owner, item)
+	}
+	return item
+}
+
+// mark reports false if the block is full and lacks the value.
+func (s *blocks) mark(item state.ID, v *sighting, shift int) bool {
+	cells, place := s.items.Value(item), uint32(v.value)&(1<<shift-1)
+	cell := cellFor(cells, place)
+	known := binary.LittleEndian.Uint32(cell)
+	if known == 0 {
+		count := &s.words(item)[0]
+		if *count == fullBlock {
+			return false
+		}
+		if *count++; 4*cellBytes*int(*count) > 3*len(cells) {
+			cell = cellFor(s.grow(item), place)
+		}
+	}
+	if v.calls &^= uint16(known); v.calls != 0 {
+		binary.LittleEndian.PutUint32(cell, known|place<<bitsPerCell|uint32(v.calls))
+		s.items.Touch(item)
+	}
+	return true
 }
 
 var noCells [fullBlock * 4 / 3 * cellBytes]byte

@@ -40,7 +40,11 @@ func (d *distinctSet) open(g *groups) {
 // A sifter stands before the accumulators of the DISTINCT calls on one column.
 type sifter interface {
 	sift(ids []state.ID, b *batch.Batch)
+	// settle follows the last absorb of a batch.
+	settle()
 }
+
+func (*distinctSet) settle() {}
 
 // sifter may ask for a table, so it is called once all others have theirs and have the numbers that they were saved under.
 func (d *distinctSet) sifter(g *groups) sifter {

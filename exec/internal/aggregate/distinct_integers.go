@@ -20,7 +20,11 @@ type distinctIntegers struct {
 	// partial reports that sightings are only collected, for the final phase to judge.
 	partial   bool
 	sightings sightings
-	wanting   []uint16
+
+	// The rest describes the batch at hand: the calls that want each row, and the values that may be new, with their rows.
+	wanting []uint16
+	offered []sighting
+	rows    []int
 }
 
 func (d *distinctSet) fitsBlocks() bool {
@@ -41,36 +45,48 @@ func (d *distinctIntegers) sift(ids []state.ID, b *batch.Batch) {
 		}
 		clear(c.weights)
 	}
+	d.rows = d.rows[:0]
 	for row, id := range ids {
-		if wanting[row] == 0 || !d.sightings.note(id, values[row], wanting[row]) || d.partial {
-			continue
-		}
-		entered := d.enter(id, values[row], wanting[row])
-		for i, c := range d.calls {
-			c.weights[row] = int64(entered >> i & 1)
+		if wanting[row] != 0 && d.sightings.note(id, values[row], wanting[row]) && !d.partial {
+			d.offered, d.rows = append(d.offered, sighting{owner: id, value: values[row], calls: wanting[row]}), append(d.rows, row)
 		}
 	}
-	if !d.partial {
-		d.sightings.clear() // By the next batch an ID may name another group.
+	if d.partial {
+		return
+	}
+	d.sightings.clear() // By the next batch an ID may name another group.
+	for at, entered := range d.enterOffered() {
+		for i, c := range d.calls {
+			c.weights[d.rows[at]] = int64(entered.calls >> i & 1)
+		}
 	}
 }
 
+// absorb leaves the work to settle.
 func (d *distinctIntegers) absorb(id state.ID, key []byte, added []uint64) {
-	if entered := d.enter(id, rowcode.IntOfKey(key), uint16(added[0])); entered != 0 {
-		results := d.owners.WordsOf(id)
+	d.offered = append(d.offered, sighting{owner: id, value: rowcode.IntOfKey(key), calls: uint16(added[0])})
+}
+
+func (d *distinctIntegers) settle() {
+	for _, entered := range d.enterOffered() {
+		results := d.owners.WordsOf(entered.owner)
 		for i, c := range d.calls {
-			results[c.offset] += uint64(entered >> i & 1)
+			results[c.offset] += uint64(entered.calls >> i & 1)
 		}
 	}
 }
 
-// enter returns a bit for each of the calls that gains the value.
-func (d *distinctIntegers) enter(id state.ID, value int64, calls uint16) uint16 {
-	entered := d.blocks.mark(id, value, calls)
-	if entered != 0 && d.items.Len() > 0 {
-		d.key = rowcode.AppendIntKey(d.key[:0], value)
-		if item, found := d.Find(id, d.key); found {
-			entered &^= uint16(d.words(item)[0])
+// enterOffered returns the values that were offered, each with the calls that gain it.
+func (d *distinctIntegers) enterOffered() []sighting {
+	entered := d.offered
+	d.offered = d.offered[:0]
+	if d.blocks.markAll(entered); d.items.Len() == 0 {
+		return entered
+	}
+	for i, v := range entered {
+		d.key = rowcode.AppendIntKey(d.key[:0], v.value)
+		if item, found := d.Find(v.owner, d.key); found {
+			entered[i].calls &^= uint16(d.words(item)[0])
 		}
 	}
 	return entered

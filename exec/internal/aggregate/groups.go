@@ -126,11 +126,18 @@ func (g *groups) empty(id state.ID) {
 	}
 }
 
+// preloadRows is few enough for their groups to stay in the nearest caches.
+const preloadRows = 256
+
 // find sets ids to the group of each row of b, making those that are missing.
 func (g *groups) find(b *batch.Batch) {
 	g.ids, g.created = slices.Grow(g.ids[:0], b.Len)[:b.Len], g.created[:0]
 	g.keys.EncodeLeading(b, g.spec.Keys, g.rowsToLookUp(b))
 	for row, hash := range g.keys.Hashes {
+		// Before the exchange keys repeat, and the table is small.
+		if row%preloadRows == 0 && g.spec.Phase == jobgraph.Final {
+			g.table.Preload(g.keys.Hashes[row:min(row+preloadRows, len(g.keys.Hashes))])
+		}
 		key := g.keys.At(row)
 		id, found := g.table.Find(key, hash)
 		if !found {

@@ -17,11 +17,13 @@ const partialWords = 64 << 10
 const partialBytes = 2 << 20
 
 // partial combines rows before the exchange. It emits and forgets its groups when it is full, at each barrier,
-// and before a watermark that closes one of them.
+// and before a watermark that closes them.
 type partial struct {
 	*groups
-	env       operator.Env
-	out       *batch.Batch
+	env operator.Env
+	out *batch.Batch
+	// closesAt is indexed by group, and nextClose is its least.
+	closesAt  []int64
 	nextClose int64
 }
 
@@ -33,8 +35,10 @@ func (p *partial) Process(_ int, b *batch.Batch) error {
 	p.find(b)
 	p.add(b, b.Weights)
 	if closing := p.spec.Closing; closing != nil {
+		p.closesAt = append(p.closesAt, make([]int64, max(p.table.Cap()-len(p.closesAt), 0))...)
 		for _, row := range p.created {
-			p.nextClose = min(p.nextClose, b.Cols[p.spec.Keys[closing.Key]].Ints[row]+closing.After)
+			at := b.Cols[p.spec.Keys[closing.Key]].Ints[row] + closing.After
+			p.closesAt[p.ids[row]], p.nextClose = at, min(p.nextClose, at)
 		}
 	}
 	words, bytes := len(p.table.Words), p.table.DataBytes()
@@ -48,23 +52,50 @@ func (p *partial) Process(_ int, b *batch.Batch) error {
 	return nil
 }
 
+// Advance keeps the groups that stay open, or rows that are out of order would make each of them several times.
+// It keeps none if few close, which pays for the walk through them all.
 func (p *partial) Advance(watermark int64) error {
-	if watermark >= p.nextClose {
+	if watermark < p.nextClose {
+		return nil
+	}
+	if p.spec.Closing == nil || len(p.carried) > 0 {
 		return p.Flush()
+	}
+	const keptPerClosed = 16
+	closed := 0
+	p.nextClose = batch.EndOfTime
+	for id := range p.table.All() {
+		if p.closesAt[id] > watermark {
+			p.nextClose = min(p.nextClose, p.closesAt[id])
+			continue
+		}
+		if err := p.emitGroup(id); err != nil {
+			return err
+		}
+		p.table.Delete(id)
+		closed++
+	}
+	if p.table.Cap() > keptPerClosed*closed {
+		return p.Flush()
+	}
+	return p.emit()
+}
+
+func (p *partial) emitGroup(id state.ID) error {
+	packed := p.out.Cols[len(p.spec.Keys)]
+	p.appendKey(p.out, id)
+	packed.Data = p.appendPacked(packed.Data, id)
+	packed.EndBytes()
+	if p.out.Len++; p.out.Full(p.env.BatchRows) {
+		return p.emit()
 	}
 	return nil
 }
 
 func (p *partial) Flush() error {
-	packed := p.out.Cols[len(p.spec.Keys)]
 	for id := range p.table.All() {
-		p.appendKey(p.out, id)
-		packed.Data = p.appendPacked(packed.Data, id)
-		packed.EndBytes()
-		if p.out.Len++; p.out.Full(p.env.BatchRows) {
-			if err := p.emit(); err != nil {
-				return err
-			}
+		if err := p.emitGroup(id); err != nil {
+			return err
 		}
 	}
 	p.table.Clear()
@@ -151,6 +182,9 @@ func (g *groups) merge(b *batch.Batch) {
 		for _, c := range g.carried {
 			rest = g.mergeItems(c, id, rest)
 		}
+	}
+	for _, s := range g.sifters {
+		s.settle()
 	}
 }
 

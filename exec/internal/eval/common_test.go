@@ -28,7 +28,9 @@ func TestCommonPartsChangeNoResult(t *testing.T) {
 		rng.Shuffle(len(exprs), func(i, j int) { exprs[i], exprs[j] = exprs[j], exprs[i] })
 		programs := must(eval.CompileTogether(exprs, now))
 		for range 3 {
-			value := func() string { return []string{null, strconv.Itoa(rng.IntN(4)), strconv.Itoa(rng.IntN(9))}[rng.IntN(3)] }
+			value := func() string {
+				return []string{null, strconv.Itoa(rng.IntN(4)), strconv.Itoa(rng.IntN(9))}[rng.IntN(3)]
+			}
 			for tb.rows = nil; len(tb.rows) == 0 || rng.IntN(10) > 0; {
 				tb.rows = append(tb.rows, []string{value(), value()})
 			}

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"math"
+	"math/bits"
 	"strconv"
 
 	"github.com/millrace-sql/millrace/sql/scalar"
@@ -23,8 +24,8 @@ var unaryDecimalFunctions = map[scalar.Op]kernel{
 }
 
 var binaryDecimalFunctions = map[scalar.Op]kernel{
-	"+":     binary(types.Decimal.Add),
-	"-":     binary(types.Decimal.Sub),
+	"+":     addDecimals(1, types.Decimal.Add),
+	"-":     addDecimals(-1, types.Decimal.Sub),
 	"*":     multiplyDecimals,
 	"/":     binary(types.Decimal.Div),
 	"%":     binary(types.Decimal.Mod),
@@ -60,6 +61,59 @@ func roundToward(d types.Decimal, direction int) (types.Decimal, error) {
 		return whole, nil
 	}
 	return whole.Add(types.DecimalFromInt(int64(direction)))
+}
+
+// halfCoefficient is Coefficient64 with a bit to spare, so that no sum of two overflows.
+func halfCoefficient(d *types.Decimal) (int64, bool) {
+	n, small := d.Coefficient64()
+	return n, small && n < 1<<62 && n > -1<<62
+}
+
+// addDecimals adds the second argument times a sign, and leaves to general all but small numbers of one scale.
+func addDecimals(sign int64, general func(a, b types.Decimal) (types.Decimal, error)) kernel {
+	return func(c *call) {
+		a, b, out := operands[types.Decimal, types.Decimal, types.Decimal](c)
+		for row := range out {
+			x, xSmall := halfCoefficient(&a[row])
+			y, ySmall := halfCoefficient(&b[row])
+			if sum := x + sign*y; xSmall && ySmall && a[row].Scale == b[row].Scale {
+				out[row] = types.Decimal{Lo: uint64(sum), Hi: sum >> 63, Scale: a[row].Scale}
+			} else if c.wants(row) {
+				var err error
+				if out[row], err = general(a[row], b[row]); err != nil {
+					c.fail(row, err)
+				}
+			}
+		}
+	}
+}
+
+// decimals is a layout that compares small numbers without a call.
+type decimals struct{ elements[types.Decimal] }
+
+var powersOfTen = func() (powers [19]int64) {
+	for i := range powers {
+		powers[i] = int64(math.Pow10(i))
+	}
+	return powers
+}()
+
+func (decimals) less(out []bool, a, b *column, invert bool) {
+	left, right := a.decimals[:len(out)], b.decimals[:len(out)]
+	for row := range out {
+		x, xSmall := left[row].Coefficient64()
+		y, ySmall := right[row].Coefficient64()
+		xScale, yScale := uint64(left[row].Scale), uint64(right[row].Scale)
+		if !xSmall || !ySmall || xScale >= uint64(len(powersOfTen)) || yScale >= uint64(len(powersOfTen)) {
+			out[row] = a.valid.has(row) && b.valid.has(row) && (left[row].Cmp(right[row]) < 0) != invert
+			continue
+		}
+		// Each is multiplied by the other's denominator.
+		xHi, xLo := wideProduct(x, powersOfTen[yScale])
+		yHi, yLo := wideProduct(y, powersOfTen[xScale])
+		_, borrow := bits.Sub64(uint64(xLo), uint64(yLo), 0)
+		out[row] = (xHi-int64(borrow) < yHi) != invert
+	}
 }
 
 func multiplyDecimals(c *call) {

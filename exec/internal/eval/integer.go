@@ -184,7 +184,10 @@ func (t *integer) fromFloat(f float64) (int64, error) {
 }
 
 func (t *integer) fromDecimal(d types.Decimal) (int64, error) {
-	if n, ok := roundToInteger(d).Coefficient64(); ok && !t.excludes(n) {
+	if d.Scale != 0 {
+		d = roundToInteger(d)
+	}
+	if n, ok := d.Coefficient64(); ok && !t.excludes(n) {
 		return n, nil
 	}
 	return 0, t.overflow

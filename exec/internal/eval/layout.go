@@ -44,10 +44,10 @@ var layouts = [...]layout{
 		func(v types.Value) float64 { return v.Float }, func(f float64) types.Value { return types.Value{Float: f} },
 		types.CompareFloats,
 	}},
-	types.DecimalLayout: elements[types.Decimal]{
+	types.DecimalLayout: decimals{elements[types.Decimal]{
 		func(v types.Value) types.Decimal { return v.Decimal }, func(d types.Decimal) types.Value { return types.Value{Decimal: d} },
 		types.Decimal.Cmp,
-	},
+	}},
 	types.SpanLayout: elements[types.Span]{
 		func(v types.Value) types.Span { return v.Span }, func(s types.Span) types.Value { return types.Value{Span: s} },
 		types.Span.Cmp,

@@ -19,6 +19,9 @@ func (v fieldValue) float() float64 {
 }
 
 func (v fieldValue) decimal() types.Decimal {
+	if v.scale == 0 {
+		return types.DecimalFromInt(v.whole + v.part)
+	}
 	part := types.DecimalFromInt(v.part)
 	part.Scale = v.scale
 	sum, _ := part.Add(types.DecimalFromInt(v.whole)) // It has at most 25 digits.
@@ -98,13 +101,27 @@ func byUnit[A, R element](k types.Kind, known func(string) bool, find func(unit 
 		}
 		return nil, unitError(word, k, known(unit))
 	})
-	return binary(func(word string, value A) (none R, _ error) {
-		f, err := lookUp(word)
-		if err != nil {
-			return none, err
+	return func(c *call) {
+		words, values, out := operands[string, A, R](c)
+		var word string
+		var f func(A) (R, error)
+		for row := range out {
+			if !c.wants(row) {
+				continue
+			}
+			var err error
+			if f == nil || words[row] != word {
+				word = words[row]
+				f, err = lookUp(word)
+			}
+			if err == nil {
+				out[row], err = f(values[row])
+			}
+			if err != nil {
+				c.fail(row, err)
+			}
 		}
-		return f(value)
-	})
+	}
 }
 
 func extract[R element](k types.Kind, zone types.Zone, convert func(fieldValue) R) kernel {
@@ -166,7 +183,7 @@ func timestampField(unit string) func(micros int64) fieldValue {
 			return fieldValue{whole: readDate(days)}
 		}
 	case readClock != nil:
-		return func(micros int64) fieldValue { return readClock(micros - floorTo(micros, types.MicrosPerDay)) }
+		return func(micros int64) fieldValue { return readClock(timeOfDay(micros)) }
 	case unit == "epoch":
 		return func(micros int64) fieldValue { return fieldValue{part: micros, scale: 6} }
 	default:

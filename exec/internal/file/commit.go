@@ -135,8 +135,8 @@ func (l *commitLog) append(ctx context.Context, upTo table.Seq, files []string) 
 }
 
 // create knows that another writer is at work if the name is taken, or if the unfinished file is cleared away.
-func (l *commitLog) create(ctx context.Context, name string, data []byte) error {
-	err := l.files.Create(ctx, name, data)
+func (l *commitLog) create(ctx context.Context, name string, pieces ...[]byte) error {
+	err := l.files.Create(ctx, name, pieces...)
 	if errors.Is(err, place.ErrExists) || place.Missing(err) {
 		return errFenced
 	}

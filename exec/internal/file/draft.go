@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -21,16 +21,25 @@ import (
 type draft struct {
 	*Config
 	rows    *batch.Batch
-	text    []byte
 	encoder codec.Encoder
+	// text follows the pieces, which are full, so that a file is never copied as it grows.
+	pieces    [][]byte
+	text      []byte
+	fullBytes int
 }
 
-// newDraft may use the memory of buffer.
-func (c *Config) newDraft(buffer []byte) (_ *draft, err error) {
+// A piece is full with pieceBytes. The rest is room for the row that fills it.
+type piece [pieceBytes + pieceBytes/16]byte
+
+const pieceBytes = 256 << 10
+
+var sparePieces = sync.Pool{New: func() any { return new(piece) }}
+
+func (c *Config) newDraft() (_ *draft, err error) {
 	if c.Format == Parquet {
 		return &draft{Config: c, rows: batch.New(c.Table.Types())}, nil
 	}
-	d := &draft{Config: c, text: buffer[:0]}
+	d := &draft{Config: c}
 	if d.encoder, err = c.NewEncoder(c.Format, c.Table, c.written()); err == nil && c.Format == codec.CSV && !c.CSV.NoHeader {
 		d.text, err = d.encoder.(*csv.Encoder).AppendHeader(d.text)
 		d.text = append(d.text, '\n')
@@ -42,7 +51,7 @@ func (d *draft) size() int {
 	if d.Format == Parquet {
 		return d.rows.Size()
 	}
-	return len(d.text)
+	return d.fullBytes + len(d.text)
 }
 
 func (d *draft) add(b *batch.Batch, rows []int32) (err error) {
@@ -52,10 +61,11 @@ func (d *draft) add(b *batch.Batch, rows []int32) (err error) {
 	}
 	text := d.text
 	for _, row := range rows {
-		start := len(text)
-		if cap(text)-start < start/32 {
-			text = slices.Grow(text, start) // Append would add only a quarter, and copy the file five times as often.
+		if len(text) >= pieceBytes {
+			d.pieces, d.fullBytes = append(d.pieces, text), d.fullBytes+len(text)
+			text = sparePieces.Get().(*piece)[:0]
 		}
+		start := len(text)
 		if text, err = d.encoder.AppendRow(text, b, int(row)); err != nil {
 			return err
 		}
@@ -67,11 +77,13 @@ func (d *draft) add(b *batch.Batch, rows []int32) (err error) {
 	return nil
 }
 
-// finish returns the whole file.
-func (d *draft) finish() (_ []byte, err error) {
+// finish returns the pieces of the whole file, which last until release.
+func (d *draft) finish() (_ [][]byte, err error) {
 	if d.Format == Parquet {
-		return parquet.Encode(d.Table, d.written(), d.rows, cmp.Or(string(d.Compression), "snappy"))
+		data, err := parquet.Encode(d.Table, d.written(), d.rows, cmp.Or(string(d.Compression), "snappy"))
+		return [][]byte{data}, err
 	}
+	d.pieces = append(d.pieces, d.text)
 	var packed bytes.Buffer
 	var packer io.WriteCloser
 	switch d.Compression {
@@ -82,9 +94,19 @@ func (d *draft) finish() (_ []byte, err error) {
 			return nil, err
 		}
 	default:
-		return d.text, nil
+		return d.pieces, nil
 	}
-	_, err = packer.Write(d.text)
+	for i := 0; i < len(d.pieces) && err == nil; i++ {
+		_, err = packer.Write(d.pieces[i])
+	}
 	err = errors.Join(err, packer.Close())
-	return packed.Bytes(), err
+	return [][]byte{packed.Bytes()}, err
+}
+
+func (d *draft) release() {
+	for _, text := range d.pieces {
+		if cap(text) == len(piece{}) {
+			sparePieces.Put((*piece)(text[:cap(text)]))
+		}
+	}
 }

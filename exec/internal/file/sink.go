@@ -33,7 +33,7 @@ func (c *Config) Admit(ctx context.Context) error {
 	if len(c.written()) == 0 {
 		return sql.Errorf(sql.InvalidTableDefinition, "table %q is partitioned by all its columns, which leaves none for its files", c.Table.Name)
 	}
-	empty, err := c.newDraft(nil)
+	empty, err := c.newDraft()
 	if err == nil {
 		_, err = empty.finish()
 	}

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"maps"
 	"slices"
 
@@ -40,8 +38,6 @@ type shipment struct {
 	heldSize int
 	staged   []string
 	storing  *errgroup.Group
-	// spare has buffers of files that have been stored.
-	spare chan []byte
 }
 
 // OpenWriter implements driver.Sink.
@@ -79,31 +75,45 @@ func (w *writer) Delivered() table.Seq { return w.delivered }
 
 func (w *writer) Close() error { return nil }
 
+// Write reads, encodes and stores at the same time.
 func (w *writer) Write(ctx context.Context, changes table.Reader, upTo table.Seq) error {
-	s := &shipment{writer: w, held: map[string]*draft{}, storing: new(errgroup.Group), spare: make(chan []byte, 2)}
-	err := s.stageAll(ctx, changes)
-	if err = cmp.Or(err, s.storing.Wait()); err != nil {
+	s := &shipment{writer: w, held: map[string]*draft{}, storing: new(errgroup.Group)}
+	queue := newQueue(w.Table.Types())
+	working, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var encoding errgroup.Group
+	encoding.Go(func() error {
+		err := contain.Run(func() error { return s.stageAll(working, queue) })
+		if err = cmp.Or(err, s.storing.Wait()); err != nil {
+			stop(err)
+		}
 		return err
+	})
+	err := contain.Run(func() error { return queue.fill(working, changes) })
+	if err != nil {
+		stop(err)
+	}
+	close(queue.batches)
+	if err = cmp.Or(encoding.Wait(), err); err != nil {
+		return cmp.Or(context.Cause(working), err)
 	}
 	return w.log.append(ctx, upTo, s.staged)
 }
 
-func (s *shipment) stageAll(ctx context.Context, changes table.Reader) error {
-	for {
-		b, err := changes.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return s.stage(ctx)
-		}
-		if err == nil {
-			err = s.hold(b)
-		}
-		if err == nil && s.heldSize >= heldBytes {
+func (s *shipment) stageAll(ctx context.Context, q *queue) error {
+	for b := range q.batches {
+		err := s.hold(b)
+		if q.release(b); err == nil && s.heldSize >= heldBytes {
 			err = s.stage(ctx)
 		}
 		if err != nil {
 			return err
 		}
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return s.stage(ctx)
 }
 
 func (s *shipment) hold(b *batch.Batch) error {
@@ -113,12 +123,7 @@ func (s *shipment) hold(b *batch.Batch) error {
 	}
 	for folder, rows := range chosen {
 		if s.held[folder] == nil {
-			var buffer []byte
-			select {
-			case buffer = <-s.spare:
-			default:
-			}
-			if s.held[folder], err = s.newDraft(buffer); err != nil {
+			if s.held[folder], err = s.newDraft(); err != nil {
 				return err
 			}
 		}
@@ -186,18 +191,12 @@ func (s *shipment) stage(ctx context.Context) error {
 		held, name := s.held[folder], s.log.stagedName(s.log.number+1, len(s.staged))
 		s.staged = append(s.staged, s.log.finalName(folder, len(s.staged), s.ending()))
 		s.storing.Go(contain.Task(func() error {
-			data, err := held.finish()
+			defer held.release()
+			pieces, err := held.finish()
 			if err != nil {
 				return err
 			}
-			if err := s.log.create(ctx, name, data); err != nil {
-				return err
-			}
-			select {
-			case s.spare <- held.text:
-			default:
-			}
-			return nil
+			return s.log.create(ctx, name, pieces...)
 		}))
 	}
 	clear(s.held)

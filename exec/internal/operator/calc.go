@@ -162,7 +162,9 @@ func (c *calc) evaluate(b *batch.Batch) bool {
 	if b.Len == 1 {
 		c.room.Limit = eval.MaxRowBytes
 	}
-	c.selected, c.failures = batch.AllRows(c.selected, b.Len), c.failures[:0]
+	if c.failures = c.failures[:0]; len(c.selected) != b.Len || len(c.filters) > 0 {
+		c.selected = batch.AllRows(c.selected, b.Len)
+	}
 	for i, filter := range c.filters {
 		if c.filter(filter, b); len(c.selected) == 0 {
 			break

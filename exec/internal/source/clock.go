@@ -58,6 +58,11 @@ func (c *clock) watermark(greatest int64) int64 {
 // The rows of a snapshot are never late.
 func (c *clock) stamp(b *batch.Batch, greatest *int64, snapshot bool) (*batch.Batch, error) {
 	times, horizon := b.Cols[c.column], time.Now().UnixMicro()+c.spec.MaxFuture.Microseconds()
+	if !snapshot && c.isPunctual(times, greatest, horizon) {
+		c.stamped = *b
+		c.stamped.Watermarks = nil
+		return &c.stamped, nil
+	}
 	c.watermarks, c.kept = c.watermarks[:0], c.kept[:0]
 	watermark, anyBehind := c.watermark(*greatest), false
 	for row, at := range times.Ints {
@@ -92,6 +97,23 @@ func (c *clock) stamp(b *batch.Batch, greatest *int64, snapshot bool) (*batch.Ba
 	c.filtered.Reset()
 	c.filtered.AppendRows(&c.stamped, c.kept)
 	return c.filtered, nil
+}
+
+// isPunctual reports that no row needs its watermark or is too far ahead, and in that case raises greatest.
+func (c *clock) isPunctual(times *batch.Vector, greatest *int64, horizon int64) bool {
+	if c.spec.AllWatermarks || c.ahead != nil || times.MayHaveNulls() || *greatest == batch.NoWatermark {
+		return false
+	}
+	latest, lag := *greatest, int64(0)
+	for _, at := range times.Ints {
+		latest = max(latest, at)
+		lag = max(lag, latest-at)
+	}
+	if latest > horizon || lag > c.spec.Table.Watermark.Delay {
+		return false
+	}
+	*greatest = latest
+	return true
 }
 
 // isAhead reports whether a row is too far in the future. A retraction is if its row was.

@@ -16,7 +16,7 @@ func (l local) below(name string) (string, error) {
 }
 
 // Create links a finished file to its name, which fails where a rename would overwrite.
-func (l local) Create(_ context.Context, name string, data []byte) (err error) {
+func (l local) Create(_ context.Context, name string, pieces ...[]byte) (err error) {
 	path, err := l.below(name)
 	if err != nil {
 		return err
@@ -31,7 +31,9 @@ func (l local) Create(_ context.Context, name string, data []byte) (err error) {
 		return err
 	}
 	defer func() { _ = confine.Current().Remove(draftPath) }()
-	_, err = draft.Write(data)
+	for i := 0; i < len(pieces) && err == nil; i++ {
+		_, err = draft.Write(pieces[i])
+	}
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}

@@ -31,8 +31,8 @@ type Place interface {
 
 // A Folder writes files whole, durably and in one step. Names are relative to the path, with slashes.
 type Folder interface {
-	// Create returns ErrExists if the name is taken.
-	Create(ctx context.Context, name string, data []byte) error
+	// Create makes a file of the pieces, end to end. It returns ErrExists if the name is taken.
+	Create(ctx context.Context, name string, pieces ...[]byte) error
 	Read(ctx context.Context, name string) ([]byte, error)
 	// Names returns what lies directly in a subfolder, in order. One that does not exist is empty.
 	Names(ctx context.Context, folder string) ([]string, error)

@@ -13,9 +13,10 @@ import (
 
 func (s s3) key(name string) string { return strings.TrimPrefix(path.Join(s.Prefix, name), "/") }
 
-func (s s3) Create(ctx context.Context, name string, data []byte) error {
+func (s s3) Create(ctx context.Context, name string, pieces ...[]byte) error {
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
+	data := bytes.Join(pieces, nil)
 	options := minio.PutObjectOptions{DisableMultipart: true, SendContentMd5: true, DisableContentSha256: true}
 	options.SetMatchETagExcept("*")
 	_, err := s.Client.PutObject(ctx, s.Name, s.key(name), bytes.NewReader(data), int64(len(data)), options)
