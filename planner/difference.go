@@ -43,14 +43,13 @@ func operatorsOf(graph *jobgraph.Graph) (operators []jobgraph.Operator) {
 	return operators
 }
 
-// withoutShortcuts takes from a join the leave to drop rows that its counterpart does not have. That changes no result.
+// withoutShortcuts takes from an operator the leave to drop rows that its counterpart does not have. That changes no result.
 func withoutShortcuts(op, counterpart jobgraph.Operator) jobgraph.Operator {
-	if op.Join == nil || counterpart.Join == nil {
-		return op
-	}
-	if op.Join, op.Inputs = new(*op.Join), slices.Clone(op.Inputs); counterpart.Join.Leading == nil {
+	if op.Join != nil && counterpart.Join != nil && counterpart.Join.Leading == nil {
+		op.Join = new(*op.Join)
 		op.Join.Leading = nil
 	}
+	op.Inputs = slices.Clone(op.Inputs)
 	for i := range min(len(op.Inputs), len(counterpart.Inputs)) {
 		if counterpart.Inputs[i].Leaders == nil {
 			op.Inputs[i].Leaders = nil

@@ -2,7 +2,7 @@ package jobgraph
 
 import "github.com/millrace-sql/millrace/sql/scalar"
 
-// Leaders says that a row sent to a join will have no part in any result if another of its group sorts before it.
+// Leaders says that a row sent to a join or a top-N will have no part in any result if another of its group sorts before it.
 // Dropping such rows changes no result, so a job may drop as few as it likes.
 type Leaders struct {
 	Order scalar.SortKey `json:"order"`

@@ -3,10 +3,9 @@
 package leader
 
 import (
-	"encoding/binary"
+	"bytes"
 
 	"github.com/millrace-sql/millrace/exec/batch"
-	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/rowcode"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -31,26 +30,33 @@ func (b *Board) Beats(group, lead uint64) bool {
 	return place.taken && place.group == group && place.lead < lead
 }
 
+// Once a batch of tellingRows has lost less than a quarter, sifting costs more than it saves, and rests for a while.
+const tellingRows, restingBatches = 256, 16
+
 // A Sieve serves a jobgraph.Leaders.
 type Sieve struct {
 	spec  *jobgraph.Leaders
 	board Board
-	// groups and leads hold those of each row.
-	groups, leads []uint64
-	keys          rowcode.Keys
-	key           []byte
-	numbers       *state.Table
-	kept          []int32
-	out           *batch.Batch
+	// rest counts the batches that are yet to pass unseen.
+	rest int
+	// windows, groups and leads hold those of each row.
+	windows, groups, leads []uint64
+	keys                   rowcode.Keys
+	kept                   []int32
+	out                    *batch.Batch
 }
 
 // NewSieve returns a sieve for rows with the given columns.
 func NewSieve(spec *jobgraph.Leaders, columnTypes []types.Type) *Sieve {
-	return &Sieve{spec: spec, numbers: state.NewTable(0), out: batch.New(columnTypes)}
+	return &Sieve{spec: spec, out: batch.New(columnTypes)}
 }
 
 // Sift returns the rows of b that are not known to be beaten. The result lasts until the next call.
 func (s *Sieve) Sift(b *batch.Batch) *batch.Batch {
+	if s.rest > 0 {
+		s.rest--
+		return b
+	}
 	order := s.spec.Order
 	s.leads = rowcode.Leads(s.leads, b.Cols[order.Column], order.Descending, order.NullsFirst)
 	s.findGroups(b)
@@ -64,6 +70,9 @@ func (s *Sieve) Sift(b *batch.Batch) *batch.Batch {
 		if !s.board.Beats(group, s.leads[row]) {
 			s.kept = append(s.kept, int32(row))
 		}
+	}
+	if b.Len >= tellingRows && 4*len(s.kept) > 3*b.Len {
+		s.rest = restingBatches
 	}
 	if len(s.kept) == b.Len {
 		return b
@@ -104,9 +113,14 @@ func (s *Sieve) findGroups(b *batch.Batch) {
 		return
 	}
 	s.keys.Encode(b, s.spec.Group)
-	s.numbers.Clear()
-	for row, window := range s.groups {
-		s.key = binary.BigEndian.AppendUint64(append(s.key[:0], s.keys.At(row)...), window)
-		s.groups[row] = uint64(s.numbers.Upsert(s.key, 0))
+	s.windows = append(s.windows[:0], s.groups...)
+	// A group's number is that of its first row. One whose hash is displaced gets a second number, which only spares rows.
+	var firsts [4096]int32
+	for row, hash := range s.keys.Hashes {
+		place := &firsts[(hash+s.windows[row])%uint64(len(firsts))]
+		if first := int(*place); s.keys.Hashes[first] != hash || s.windows[first] != s.windows[row] || !bytes.Equal(s.keys.At(first), s.keys.At(row)) {
+			*place = int32(row)
+		}
+		s.groups[row] = uint64(*place)
 	}
 }

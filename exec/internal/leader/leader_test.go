@@ -61,3 +61,21 @@ func TestGroupsThatShareAPlaceNeverBeatEachOther(t *testing.T) {
 		t.Error("a group did not take the place with its own lead")
 	}
 }
+
+func TestSieveRestsOnlyForAWhileWhereItDropsLittle(t *testing.T) {
+	columnTypes := slices.Repeat([]types.Type{types.Of(types.Int8)}, 2)
+	sieve := NewSieve(&jobgraph.Leaders{Order: scalar.SortKey{Column: 1}, Group: []int{0}}, columnTypes)
+	apart, together := batch.New(columnTypes), batch.New(columnTypes)
+	for row := range int64(20 * tellingRows) {
+		apart.AppendValues(types.Value{Int: row}, types.Value{Int: row})
+		together.AppendValues(types.Value{}, types.Value{Int: row})
+	}
+	if kept := sieve.Sift(apart).Len; kept != apart.Len {
+		t.Errorf("%d of %d groups kept their row", kept, apart.Len)
+	}
+	for i := range restingBatches + 2 {
+		if kept := sieve.Sift(together).Len; kept == 1 != (i >= restingBatches) {
+			t.Errorf("batch %d kept %d rows", i, kept)
+		}
+	}
+}

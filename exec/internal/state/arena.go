@@ -19,15 +19,18 @@ const (
 func (a *arena) bytes(at place, length uint32) []byte { return a.chunks[at>>32][uint32(at):][:length] }
 
 // add stores two runs as one.
-func (a *arena) add(first, second []byte) place {
-	last, length := len(a.chunks)-1, len(first)+len(second)
+func (a *arena) add(first, second []byte) place { return a.addWithRoom(first, second, 0) }
+
+// addWithRoom is add with spare bytes after the run.
+func (a *arena) addWithRoom(first, second []byte, spare int) place {
+	last, length := len(a.chunks)-1, len(first)+len(second)+spare
 	if last < 0 || cap(a.chunks[last])-len(a.chunks[last]) < length {
 		a.chunks = append(a.chunks, allocate[byte](0, max(length, min(2*a.size+leastChunk, greatestChunk))))
 		last++
 		a.capacity += cap(a.chunks[last])
 	}
 	at := place(last)<<32 | place(len(a.chunks[last]))
-	a.chunks[last] = append(append(a.chunks[last], first...), second...)
+	a.chunks[last] = append(append(a.chunks[last], first...), second...)[:int(uint32(at))+length]
 	a.size += length
 	return at
 }

@@ -46,6 +46,9 @@ func (s *Items) Append(owner ID, key []byte) ID {
 // Key returns an item's own key.
 func (s *Items) Key(item ID) []byte { return s.items.Key(item)[s.items.WordsOf(item)[s.lengthWord]:] }
 
+// Fetch is Table.Fetch for an item.
+func (s *Items) Fetch(item ID) { s.items.Fetch(item) }
+
 // Owner looks up the entry that an item belongs to.
 func (s *Items) Owner(item ID) ID {
 	key := s.items.Key(item)[:s.items.WordsOf(item)[s.lengthWord]]

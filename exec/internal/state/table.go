@@ -6,6 +6,7 @@ package state
 import (
 	"bytes"
 	"iter"
+	"math"
 	"unsafe"
 
 	"github.com/millrace-sql/millrace/exec/rowcode"
@@ -36,7 +37,7 @@ type Table struct {
 	touched []ID
 	deleted []tombstone
 	expiry  *Expiry
-	// warmth keeps the reads of Warm from being optimized away.
+	// warmth keeps the reads of Warm and Fetch from being optimized away.
 	warmth uint64
 }
 
@@ -53,6 +54,8 @@ type entry struct {
 	hash             uint32
 	keyGroup         uint8
 	flags            uint8
+	// spare counts the bytes after the value into which it may grow.
+	spare uint16
 }
 
 const (
@@ -200,14 +203,27 @@ func (t *Table) Upsert(key []byte, keyGroup uint8) ID {
 func (t *Table) SetValue(id ID, value []byte) {
 	t.Touch(id)
 	e := &t.entries[id]
-	if len(value) == int(e.valueLen) {
+	room := int(e.valueLen) + int(e.spare)
+	if spare := room - len(value); spare >= 0 && spare <= min(len(value)/4, math.MaxUint16) {
+		e.valueLen, e.spare = uint32(len(value)), uint16(spare)
 		copy(t.Value(id), value)
 		return
 	}
-	key := t.Key(id)
-	t.garbage += len(key) + int(e.valueLen)
-	e.at, e.valueLen = t.arena.add(key, value), uint32(len(value))
+	// A value that is replaced is mostly replaced by one of about its size, so a little room spares most moves.
+	key, spare := t.Key(id), min(len(value)/32, math.MaxUint16)
+	t.garbage += len(key) + room
+	e.at, e.valueLen, e.spare = t.arena.addWithRoom(key, value, spare), uint32(len(value)), uint16(spare)
 	t.collect()
+}
+
+// Fetch brings an entry's bytes into the cache. The reads of several calls in a row overlap.
+func (t *Table) Fetch(id ID) {
+	const cacheLine, most = 64, 1024
+	e := &t.entries[id]
+	data := t.arena.bytes(e.at, min(e.keyLen+e.valueLen, most))
+	for at := len(data) - 1; at >= 0; at -= cacheLine {
+		t.warmth += uint64(data[at])
+	}
 }
 
 // Touch puts an entry in the next checkpoint.
@@ -224,7 +240,7 @@ func (t *Table) Delete(id ID) {
 	if t.slots != nil {
 		t.vacate(uint64(e.hash)<<32 | uint64(id+1))
 	}
-	t.garbage += int(e.valueLen)
+	t.garbage += int(e.valueLen) + int(e.spare)
 	if e.flags&saved != 0 {
 		t.deleted = append(t.deleted, tombstone{e.at, e.keyLen, e.keyGroup})
 	} else {
@@ -310,7 +326,7 @@ func (t *Table) collect() {
 	move := func(at *place, length uint32) { *at = kept.add(t.arena.bytes(*at, length), nil) }
 	for id := range t.All() {
 		e := &t.entries[id]
-		move(&e.at, e.keyLen+e.valueLen)
+		move(&e.at, e.keyLen+e.valueLen+uint32(e.spare))
 	}
 	for i := range t.deleted {
 		move(&t.deleted[i].at, t.deleted[i].keyLen)

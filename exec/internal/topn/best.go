@@ -2,6 +2,7 @@ package topn
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/operator"
@@ -75,9 +76,15 @@ func (t *best) Flush() error {
 		start = end
 	}
 	t.replaced, t.shown = t.replaced[:0], t.shown[:0]
-	for id := range t.changed.Drain() {
-		if err := t.show(t.Table.Value(id), 1, 1); err != nil {
-			return err
+	const fetchedTogether = 16
+	for ids := range slices.Chunk(slices.Collect(t.changed.Drain()), fetchedTogether) {
+		for _, id := range ids {
+			t.Table.Fetch(id)
+		}
+		for _, id := range ids {
+			if err := t.show(t.Table.Value(id), 1, 1); err != nil {
+				return err
+			}
 		}
 	}
 	return t.out.Flush()

@@ -128,6 +128,9 @@ func (f *few) Flush() error {
 	f.dropped, f.droppedRows = f.dropped[:0], f.droppedRows[:0]
 	for owner := range f.changed.Drain() {
 		f.settle(owner)
+		for _, m := range f.moves {
+			f.rows.Fetch(m.item)
+		}
 		if err := f.showMoves(f.moves, &f.rows.Items, func(item state.ID) showing { return f.shown[item].full() }); err != nil {
 			return err
 		}

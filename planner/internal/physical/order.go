@@ -138,7 +138,11 @@ func (b *Builder) topN(n *logical.TopN) (Stream, error) {
 	case spec.Closing == nil:
 		b.expire(&op, &out, len(n.Partition))
 	}
-	return b.add(op, out, b.keyBy(in, spec.Partition, b.Parallelism)), nil
+	from := b.keyBy(in, spec.Partition, b.Parallelism)
+	if from.Exchange == jobgraph.Hash && spec.Last == 1 && !spec.Retracts && len(spec.Order) > 0 {
+		from.Leaders = &jobgraph.Leaders{Order: spec.Order[0], Group: spec.Partition}
+	}
+	return b.add(op, out, from), nil
 }
 
 // sieve lets each subtask drop most of its own rows, before one subtask gathers the rest.
