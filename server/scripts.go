@@ -11,12 +11,16 @@ import (
 
 // A Script is a file of SQL whose syntax is sound. Running it stops at the first statement that fails,
 // with an error that names the file and line. Rows and command tags go to results, and all else to messages.
-type Script struct{ parsed *script.Script }
+type Script struct {
+	parsed *script.Script
+	// Progress, if set, is given a table of the queries twice a second during Run, and no lines at its end.
+	Progress func(lines []string)
+}
 
 // ParseScript reads the content of the named file.
 func ParseScript(name string, content []byte) (Script, error) {
 	parsed, err := script.Parse(name, content)
-	return Script{parsed}, err
+	return Script{parsed: parsed}, err
 }
 
 // A Remote is a JobManager, and how to call it.
@@ -46,7 +50,7 @@ func (s Script) Submit(ctx context.Context, to Remote, results, messages io.Writ
 func (s Script) Run(ctx context.Context, in *Server, results, messages io.Writer) error {
 	select {
 	case engine := <-in.led:
-		return s.parsed.Run(ctx, engine, in.rpcAddr != "", script.Output{Results: results, Messages: messages})
+		return s.parsed.Run(ctx, engine, in.rpcAddr != "", script.Output{Results: results, Messages: messages, Progress: s.Progress})
 	case <-in.Ended():
 		return errors.New("the JobManager gave up before it could lead")
 	case <-ctx.Done():

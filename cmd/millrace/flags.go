@@ -2,11 +2,9 @@ package main
 
 import (
 	"cmp"
-	"log/slog"
 	"os"
 	"runtime/debug"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/millrace-sql/millrace/cluster"
@@ -48,8 +46,4 @@ func limitMemory(bytes int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memory.SoftLimit(bytes))
 	}
-}
-
-func newLogger(cmd *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }

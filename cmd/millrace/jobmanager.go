@@ -20,7 +20,7 @@ func newJobManagerCommand() *cobra.Command {
 			if config.RPC == "" {
 				return errors.New("--rpc takes the HOST:PORT at which TaskManagers join")
 			}
-			config.Logger = newLogger(cmd)
+			config.Logger = loggerOf(cmd)
 			return start(cmd.Context(), config, false, cmd.OutOrStdout())
 		},
 	}

@@ -15,18 +15,23 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/millrace-sql/millrace/server"
-	"github.com/millrace-sql/millrace/sql"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "millrace:", err)
-		if hint := sql.AsError(err).Hint; hint != "" {
-			fmt.Fprintln(os.Stderr, hint)
+	root := newRootCommand()
+	// Only here is a command the whole process.
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		err := prepare(cmd, args)
+		if err == nil {
+			logProcessTo(loggerOf(cmd))
 		}
+		return err
+	}
+	if cmd, err := root.ExecuteContextC(ctx); err != nil {
+		reportFailure(cmd, err)
 		if errors.Is(err, errInterrupted) {
 			os.Exit(interruptedStatus)
 		}
@@ -43,14 +48,22 @@ func newRootCommand() *cobra.Command {
 		Example:           "  millrace start --demo",
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) },
+		PersistentPreRunE: prepare,
 	}
+	addLogFlags(root.PersistentFlags())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newStartCommand(), newJobManagerCommand(), newTaskManagerCommand(),
 		newSubmitCommand(), newRunCommand(), newRestoreCommand(), newBenchCommand(), newVersionCommand())
 	return root
+}
+
+func prepare(cmd *cobra.Command, _ []string) error {
+	if err := readEnvironment(cmd.Flags()); err != nil {
+		return err
+	}
+	return openLog(cmd)
 }
 
 // readEnvironment gives each flag that the command line left out the value of its variable.

@@ -18,7 +18,7 @@ func newRestoreCommand() *cobra.Command {
 		Example: "  millrace restore s3://backups/millrace --data-dir ./restored",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options := cluster.Options{DataDir: config.DataDir, Etcd: config.Etcd, Store: config.Store, Logger: newLogger(cmd)}
+			options := cluster.Options{DataDir: config.DataDir, Etcd: config.Etcd, Store: config.Store, Logger: loggerOf(cmd)}
 			used, err := cluster.Restore(cmd.Context(), options, args[0])
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Restored %s.\nStart millrace on the same storage. Each query waits for ALTER STREAMING QUERY ... RESUME.\n", used)

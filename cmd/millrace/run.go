@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -25,7 +24,8 @@ func newRunCommand() *cobra.Command {
 		Long: "Run a script in a cluster of its own, which ends once the queries have read and delivered all there is.\n" +
 			"With --rpc the workers are TaskManagers in other processes. With --data-dir a second run resumes the first.\n\n" +
 			"The exit status is 0 at the end, 1 if a statement or a query failed, and 130 after a signal.",
-		Args: cobra.ExactArgs(1),
+		Args:        cobra.ExactArgs(1),
+		Annotations: map[string]string{usualLogLevel: "warn"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			script, err := readScript(args[0])
 			if err != nil {
@@ -37,7 +37,7 @@ func newRunCommand() *cobra.Command {
 				}
 				defer os.RemoveAll(config.DataDir)
 			}
-			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+			config.Logger = loggerOf(cmd)
 			limitMemory(config.Memory + config.QueryMemory)
 			return runScript(cmd, config, script)
 		},
@@ -55,14 +55,15 @@ func newRunCommand() *cobra.Command {
 }
 
 func runScript(cmd *cobra.Command, config server.Config, script server.Script) error {
+	script.Progress = footerOf(cmd)
 	running, err := server.Start(config)
 	if err != nil {
 		return err
 	}
 	if address := running.RPCAddr(); address != "" {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Workers join with: millrace taskmanager --jobmanager %s\n", address)
+		fmt.Fprintf(messagesOf(cmd), "Workers join with: millrace taskmanager --jobmanager %s\n", address)
 	}
-	if err = script.Run(cmd.Context(), running, cmd.OutOrStdout(), cmd.ErrOrStderr()); err != nil && cmd.Context().Err() != nil {
+	if err = script.Run(cmd.Context(), running, cmd.OutOrStdout(), messagesOf(cmd)); err != nil && cmd.Context().Err() != nil {
 		err = errInterrupted
 	}
 	return errors.Join(err, running.Close())

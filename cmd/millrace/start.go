@@ -20,7 +20,7 @@ func newStartCommand() *cobra.Command {
 		Short: "Run a JobManager and one TaskManager in this process",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config.Logger = newLogger(cmd)
+			config.Logger = loggerOf(cmd)
 			limitMemory(config.Memory + config.QueryMemory)
 			return start(cmd.Context(), config, demo, cmd.OutOrStdout())
 		},

@@ -19,7 +19,7 @@ func newSubmitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return script.Submit(cmd.Context(), remote, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			return script.Submit(cmd.Context(), remote, cmd.OutOrStdout(), messagesOf(cmd))
 		},
 	}
 	flags := cmd.Flags()

@@ -18,7 +18,7 @@ func newTaskManagerCommand() *cobra.Command {
 		Short: "Offer task slots to a JobManager",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config.Logger = newLogger(cmd)
+			config.Logger = loggerOf(cmd)
 			limitMemory(config.Memory)
 			return work(cmd.Context(), config, cmd.OutOrStdout())
 		},

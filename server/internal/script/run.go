@@ -28,6 +28,9 @@ const watchInterval = 50 * time.Millisecond
 // slotsMayCome says that workers are in other processes, so a query that lacks slots is waited for, and is no error.
 func (s *Script) Run(ctx context.Context, engine *session.Engine, slotsMayCome bool, out Output) error {
 	r := run{Script: s, engine: engine, jobs: engine.Cluster, slotsMayCome: slotsMayCome, out: out}
+	if out.Progress != nil {
+		defer showProgress(r.jobs, out.Progress)()
+	}
 	if err := r.runStatements(ctx); err != nil {
 		return err
 	}

@@ -22,7 +22,11 @@ type Script struct {
 }
 
 // Output is where a script speaks: command tags and rows go to Results, and all else to Messages.
-type Output struct{ Results, Messages io.Writer }
+type Output struct {
+	Results, Messages io.Writer
+	// Progress may be nil. Another goroutine calls it.
+	Progress func(lines []string)
+}
 
 // Parse reads a script in UTF-8, or in the encoding that its byte order mark tells. Errors call it by name.
 func Parse(name string, content []byte) (*Script, error) {
