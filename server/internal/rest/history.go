@@ -35,13 +35,13 @@ func checkpoints(_ *http.Request, q cluster.Query) (any, error) {
 }
 
 func exceptions(_ *http.Request, q cluster.Query) (any, error) {
-	failures, restarts := q.Failures(), q.Restarts
-	if q.State == cluster.Failed && q.Error != nil {
-		// That failure was no restart. It is not listed if it came before this leader, or from outside the job's tasks.
-		restarts++
-		if len(failures) == 0 || *failures[len(failures)-1].Cause != *q.Error {
-			failures = append(slices.Clip(failures), cluster.Failure{Cause: q.Error})
-		}
+	failures, failed := q.Failures(), q.Restarts
+	if q.State == cluster.Failed {
+		failed++
+	}
+	// The present error is not among them if it came before this leader, or from outside the job's tasks. A lack of slots is none.
+	if q.Error != nil && q.State != cluster.Created && (len(failures) == 0 || *failures[len(failures)-1].Cause != *q.Error) {
+		failures = append(slices.Clip(failures), cluster.Failure{Cause: q.Error})
 	}
 	entries := listOf(failures, func(_ int, f cluster.Failure) object {
 		lines := slices.DeleteFunc([]string{f.Cause.Message, f.Cause.Detail, f.Cause.Hint}, func(line string) bool { return line == "" })
@@ -50,7 +50,7 @@ func exceptions(_ *http.Request, q cluster.Query) (any, error) {
 		}
 	})
 	slices.Reverse(entries)
-	return object{"exceptionHistory": object{"entries": entries, "truncated": restarts > len(entries)}}, nil
+	return object{"exceptionHistory": object{"entries": entries, "truncated": failed > len(entries)}}, nil
 }
 
 func (a *API) rejectedRows(r *http.Request, q cluster.Query) (any, error) {
