@@ -3,7 +3,6 @@ package server
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 
@@ -11,13 +10,14 @@ import (
 
 	"github.com/millrace-sql/millrace/server/internal/rest"
 	"github.com/millrace-sql/millrace/server/internal/session"
+	"github.com/millrace-sql/millrace/server/internal/ui"
 )
 
 // routes are what a leader serves to its users.
 func (s *Server) routes(api *rest.API, engine *session.Engine, listener net.Listener) http.Handler {
 	routes := http.NewServeMux()
 	api.Register(routes)
-	routes.HandleFunc("GET /{$}", s.serveHome)
+	ui.Register(routes)
 	return rest.Door{Users: engine.Users(), Loopback: !beyondLoopback(listener), Logger: s.options.Logger}.Admit(routes)
 }
 
@@ -35,11 +35,4 @@ func (s *Server) serveHTTP(listener net.Listener, leading func() error, leader h
 		return nil
 	})
 	return func() error { return errors.Join(web.Close(), serving.Wait()) }
-}
-
-func (s *Server) serveHome(w http.ResponseWriter, _ *http.Request) {
-	host, port, _ := net.SplitHostPort(s.Addr())
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	fmt.Fprintf(w, "millrace %s is running.\n\nConnect with:   psql -h %s -p %s\nThen type:      SHOW STREAMING QUERIES;\n",
-		Version(), host, port)
 }

@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -55,8 +54,7 @@ func TestStartNamesTheFlagToChange(t *testing.T) {
 
 func TestHTTP(t *testing.T) {
 	running := startServer(t, server.Config{})
-	_, port, _ := net.SplitHostPort(running.Addr())
-	for path, want := range map[string]string{"/healthz": "ok", "/": "psql -h 127.0.0.1 -p " + port, "/other": "404"} {
+	for path, want := range map[string]string{"/healthz": "ok", "/": "<title>millrace</title>", "/other": "404"} {
 		response, err := http.Get("http://" + running.HTTPAddr() + path)
 		if err != nil {
 			t.Fatal(err)

@@ -6,7 +6,8 @@
  * An element whose "key" changes is made anew.
  * @typedef {Record<string, string | number | boolean | undefined | ((event: never) => void) | Record<string, string>>} Props
  * @typedef {{tag: string, props: Props, children: (Tag | string)[]}} Tag
- * @typedef {Tag | string | number | false | null | undefined | Content[]} Content
+ * @typedef {Tag | string | number | false | null | undefined | Contents} Content
+ * @typedef {Content[]} Contents
  */
 
 const svg = "http://www.w3.org/2000/svg";
