@@ -72,7 +72,7 @@ func (c *Cluster) Query(name string) (Query, error) {
 	return Query{}, dispatcher.NoSuchQuery(name)
 }
 
-// describe leaves out a job that is being dropped.
+// describe leaves out a job that is being dropped, and takes the new version of one that has been replaced.
 func (c *Cluster) describe(jobs []dispatcher.Info) []Query {
 	if len(jobs) == 0 {
 		return nil
@@ -82,7 +82,10 @@ func (c *Cluster) describe(jobs []dispatcher.Info) []Query {
 	queries := make([]Query, 0, len(jobs))
 	for _, job := range jobs {
 		rejected, last := view.TableByID(job.Rejected), job.Checkpoint
-		if rejected == nil || job.Stopped() {
+		if rejected == nil || job.Stopped() || view.TableByID(job.Output) == nil {
+			if next, replaced := c.dispatcher.Renew(job); replaced {
+				queries = append(queries, c.describe([]dispatcher.Info{next})...)
+			}
 			continue
 		}
 		q := Query{

@@ -43,7 +43,7 @@ func Alter(stored *jobgraph.Graph, had, changes []statement.Option) (*jobgraph.G
 		case "retention":
 		default:
 			return nil, sql.Unsupported("changing the option "+change.Key+" of a query that exists").At(change.Pos).
-				WithHint("ALTER can set %s. For the others, drop the query and create it again.", strings.Join(alterable, ", "))
+				WithHint("ALTER can set %s. For the others, use CREATE OR REPLACE STREAMING QUERY.", strings.Join(alterable, ", "))
 		}
 	}
 	return &graph, nil

@@ -16,6 +16,18 @@ import (
 
 const onErrorFail = "fail"
 
+// An Upgrade is a value of the option upgrade, or is empty: state carries over if it can, and else it is as for Rebuild.
+type Upgrade string
+
+const (
+	// Rebuild computes the whole result again, unless the sources have lost some of what it came from.
+	Rebuild Upgrade = "rebuild"
+	// KeepHistory leaves the results so far, and applies the new logic from now on.
+	KeepHistory Upgrade = "keep_history"
+	// DiscardHistory computes the result again from whatever the sources still hold.
+	DiscardHistory Upgrade = "discard_history"
+)
+
 type options struct {
 	mode               physical.Mode
 	sinkParallelism    int
@@ -25,6 +37,7 @@ type options struct {
 	onError       string
 	retention     time.Duration
 	fromSavepoint string
+	upgrade       string
 }
 
 // A setter stores an option's value, or returns what the value should have been.
@@ -48,6 +61,7 @@ func parseOptions(given []statement.Option, defaults Defaults) (options, error) 
 		"retention":           setInterval(&opts.retention, "36500 days", 36500),
 		"state_ttl":           setInterval(&stateTTL, "36500 days", 36500),
 		"from_savepoint":      setURL(&opts.fromSavepoint),
+		"upgrade":             setChoice(&opts.upgrade, string(Rebuild), string(KeepHistory), string(DiscardHistory)),
 	}
 	for _, option := range given {
 		set, known := setters[option.Key]

@@ -35,6 +35,8 @@ type Job struct {
 	Notices []string
 	// FromSavepoint is the URL of the savepoint to start from, or is empty.
 	FromSavepoint string
+	// Upgrade says how the job is to replace a query of its name.
+	Upgrade Upgrade
 }
 
 // Batch plans an ad-hoc query, which exec.Query runs.
@@ -59,7 +61,7 @@ func Streaming(query *statement.CreateQuery, defaults Defaults) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	job := &Job{AppendOnly: result.AppendOnly, Notices: slices.Compact(builder.Notices), FromSavepoint: opts.fromSavepoint}
+	job := &Job{AppendOnly: result.AppendOnly, Notices: slices.Compact(builder.Notices), FromSavepoint: opts.fromSavepoint, Upgrade: Upgrade(opts.upgrade)}
 	sink := jobgraph.Sink{Kind: cmp.Or(defaults.Sink, jobgraph.TableSink)}
 	if query.Into == nil {
 		job.Table = sinkTable(query, result)
@@ -85,7 +87,7 @@ func Streaming(query *statement.CreateQuery, defaults Defaults) (*Job, error) {
 		Version: jobgraph.Version, Tasks: builder.Tasks,
 		CheckpointInterval: opts.checkpointInterval, SlotSharing: opts.slotSharing,
 		FailOnError: opts.onError == onErrorFail || opts.onError == "" && sendsUpdatesOutside,
-		BatchRows:   cmp.Or(defaults.BatchRows, jobgraph.DefaultBatchRows), ResultKey: result.KeyPositions(),
+		BatchRows:   cmp.Or(defaults.BatchRows, jobgraph.DefaultBatchRows), ResultKey: result.KeyPositions(), ResultClosing: result.Closing(),
 	}
 	return job, nil
 }

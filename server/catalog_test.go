@@ -24,19 +24,6 @@ func TestIfExistsAndIfNotExists(t *testing.T) {
 	c.expect(`SHOW TABLES`, "")
 }
 
-func TestOrReplaceLeavesTheSameQueryAlone(t *testing.T) {
-	c := newClient(t)
-	c.run(`CREATE TABLE t (a int); CREATE TABLE u (a int); CREATE OR REPLACE STREAMING QUERY q AS SELECT a FROM t WHERE a > 1`)
-	c.expect("create or replace streaming query q as -- again\n select a from t where a>1", "CREATE STREAMING QUERY")
-	for _, rest := range []string{
-		`AS SELECT a FROM t WHERE a > 2`, `AS SELECT a AS b FROM t WHERE a > 1`, `AS SELECT a FROM u WHERE a > 1`,
-		`INTO u AS SELECT a FROM t WHERE a > 1`, `WITH (parallelism = 7) AS SELECT a FROM t WHERE a > 1`,
-	} {
-		c.refuse(`CREATE OR REPLACE STREAMING QUERY q `+rest, "0A000")
-	}
-	c.refuse(`CREATE OR REPLACE STREAMING QUERY u AS SELECT a FROM t`, "42P07")
-}
-
 func TestAQueryWithIntoSaysWhereItsRowsAre(t *testing.T) {
 	c := newClient(t)
 	c.run(`CREATE TABLE t (a int); CREATE TABLE kept (a int); CREATE TABLE void WITH (connector = 'blackhole');

@@ -312,3 +312,21 @@ func TestPostgresCDCThroughRescalingAndRestore(t *testing.T) {
 	f.run(`DROP STREAMING QUERY q`)
 	f.db.Expect(leftovers, "0|0")
 }
+
+func TestPostgresCDCThroughUpgrades(t *testing.T) {
+	f := follow(t, `CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1), (2); CREATE TABLE sums (odd int PRIMARY KEY, n bigint)`)
+	f.run(`CREATE TABLE t (id INT)` + f.cdc() + `CREATE TABLE sums (odd INT PRIMARY KEY, n BIGINT)` + postgresOptions("postgres", f.db.URL))
+	f.run(replaceQ + `AS SELECT id % 2 AS odd, count(*) AS n FROM t GROUP BY 1; CREATE STREAMING QUERY send INTO sums AS SELECT * FROM q`)
+	f.upgrade(`AS SELECT id % 2 AS odd, count(*) * 10 AS n FROM t GROUP BY 1`, keptState)
+	f.after(`INSERT INTO t VALUES (3)`)
+	f.db.Expect(`SELECT * FROM sums ORDER BY 1`, "0|10, 1|20")
+	f.upgrade(`AS SELECT id % 2 AS odd, sum(id) AS n FROM t GROUP BY 1`, rebuilt)
+	f.after(`DELETE FROM t WHERE id = 1`)
+	f.db.Expect(`SELECT * FROM sums ORDER BY 1`, "0|2, 1|3")
+	f.db.Expect(leftovers, "1|1")
+
+	f.refuseWith(`CREATE OR REPLACE STREAMING QUERY send INTO sums AS SELECT odd, n + 1 FROM q`, "0A000", "cannot be taken back")
+	f.run(`CREATE OR REPLACE STREAMING QUERY send INTO sums WITH (parallelism = 3) AS SELECT * FROM q`)
+	f.after(`INSERT INTO t VALUES (4)`)
+	f.db.Expect(`SELECT * FROM sums ORDER BY 1`, "0|6, 1|3")
+}

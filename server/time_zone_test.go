@@ -88,9 +88,10 @@ func TestAQueryKeepsItsZone(t *testing.T) {
 
 	// The same text is another query in another zone.
 	replace := `CREATE OR REPLACE ` + strings.Replace(daily, " AS ", " WITH (parallelism = 1) AS ", 1)
-	c.refuse(replace, "0A000")
-	c.run(`SET TIME ZONE 'Europe/Berlin'`)
-	c.run(replace)
+	c.run(`SET TIME ZONE 'Europe/Berlin';` + replace)
+	c.noticed()
+	c.run(`SET TIME ZONE 'UTC';` + replace)
+	c.expect(`SELECT * FROM daily`, "2026-03-29|2")
 }
 
 func TestWhatTablesAndViewsKeepOfAZone(t *testing.T) {

@@ -131,7 +131,7 @@ func watermarkRemedy(p place, s timedSplit, overtaken bool) (remedy sentences) {
 		remedy = say("It takes a row there whose %s is %s or later.", table.Columns[table.Watermark.Column].Name, timestamp(p.NextClose+table.Watermark.Delay))
 	}
 	set := func(option string) string {
-		return "ALTER TABLE " + scalar.QuoteName(table.Name) + " SET (" + option + "); and create the query again."
+		return "ALTER TABLE " + scalar.QuoteName(table.Name) + " SET (" + option + "); and run the query again with CREATE OR REPLACE."
 	}
 	switch {
 	case s.source.IdleAdvance > 0:

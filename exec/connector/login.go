@@ -10,7 +10,8 @@ import (
 
 var (
 	// loginKey matches, in every spelling, the options that say how to talk to a system and not which rows it has.
-	loginKey = regexp.MustCompile(`password|user|sasl|ssl|tls|security\.protocol|basic-auth|transaction.timeout`)
+	loginKey   = regexp.MustCompile(`password|user|sasl|ssl|tls|security\.protocol|basic-auth|transaction.timeout`)
+	s3LoginKey = regexp.MustCompile(`^(role|access_key|secret_key.*)$`)
 	// addressKey matches those that say which system that is.
 	addressKey = regexp.MustCompile(`^(brokers|host|hostname|port|database|database-name|dbname|registry)$|servers$|url$`)
 )

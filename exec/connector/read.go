@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/driver"
-	"github.com/millrace-sql/millrace/exec/internal/option"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -17,9 +16,7 @@ import (
 // and returns splits such that consecutive runs of them, by their sizes, make even shares for that many subtasks.
 func Prepare(source *jobgraph.Source, parallelism int) error {
 	if source.Table.Kind != catalog.External {
-		o := option.NewSet(source.Table.Options, nil)
-		readTiming(source.Table, o).apply(source)
-		return o.Failure()
+		return ApplyTiming(source)
 	}
 	s, timing, err := configureSource(source.Table)
 	if err != nil {

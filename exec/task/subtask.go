@@ -90,7 +90,7 @@ func (s *Subtask) build(ctx context.Context) error {
 	for i := range task.Operators {
 		spec := &task.Operators[i]
 		node, err := s.chain.Add(spec, func(env operator.Env) operator.Operator {
-			s.sink = newSink(env.Spec, s.uploads)
+			s.sink = newSink(env, graph.ResultClosing, s.uploads)
 			return s.sink
 		})
 		if err != nil {

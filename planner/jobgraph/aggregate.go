@@ -73,3 +73,6 @@ type Closing struct {
 	Key   int   `json:"key"`
 	After int64 `json:"after,omitempty"`
 }
+
+// At returns the watermark that closes the group whose key has the given value.
+func (c *Closing) At(key int64) int64 { return key + c.After }

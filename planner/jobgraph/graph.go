@@ -36,6 +36,8 @@ type Graph struct {
 	// ResultKey holds columns of the sink that no two rows share, if any are known. A sink that is later given
 	// a parallelism of its own is keyed by them, which keeps the two halves of an update together.
 	ResultKey []int `json:"result_key,omitempty"`
+	// ResultClosing is set if a column of the sink, its Key, says exactly when the window of a row closes.
+	ResultClosing *Closing `json:"result_closing,omitempty"`
 }
 
 // A Task is a chain of operators that one goroutine runs for each parallel index.
@@ -79,9 +81,17 @@ func (g *Graph) Parallelism() int {
 
 // ExternalTable returns what the job's ExternalSink writes, or nil if it has another kind.
 func (g *Graph) ExternalTable() *catalog.Table {
+	if op := g.Sink(); op != nil && op.Sink.Kind == ExternalSink {
+		return op.Sink.Table
+	}
+	return nil
+}
+
+// Sink returns the operator that ends the job, which every graph has that passes Validate.
+func (g *Graph) Sink() *Operator {
 	for _, task := range g.Tasks {
-		if sink := task.Operators[len(task.Operators)-1].Sink; sink != nil && sink.Kind == ExternalSink {
-			return sink.Table
+		if last := &task.Operators[len(task.Operators)-1]; last.Sink != nil {
+			return last
 		}
 	}
 	return nil
@@ -114,6 +124,15 @@ func Decode(data []byte) (*Graph, error) {
 		return nil, fmt.Errorf("job graph has format version %d, but this release reads version %d", g.Version, Version)
 	}
 	return &g, nil
+}
+
+// Clone returns a copy that shares nothing with g.
+func (g *Graph) Clone() (*Graph, error) {
+	encoded, err := g.Encode()
+	if err != nil {
+		return nil, err
+	}
+	return Decode(encoded)
 }
 
 // Operator returns the operator with the given id, or nil.

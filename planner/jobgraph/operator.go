@@ -90,6 +90,9 @@ type Sink struct {
 	Kind SinkKind `json:"kind"`
 	// KeepsWatermarks stores each row's own watermark, by which later queries judge its lateness.
 	KeepsWatermarks bool `json:"keeps_watermarks,omitempty"`
+	// ClosedUpTo, if set, is the watermark up to which an earlier version of the query has written its windows.
+	// Rows of those windows, by Graph.ResultClosing, are rejected as late.
+	ClosedUpTo *int64 `json:"closed_up_to,omitempty"`
 	// Table is what an ExternalSink writes. Its columns are the sink's, and it is AppendOnly if the query's rows are.
 	Table *catalog.Table `json:"table,omitempty"`
 }

@@ -25,6 +25,9 @@ type Source struct {
 	Key []scalar.Expr `json:"key,omitempty"`
 	// Bridge is set for a job that began from a savepoint, if this stored or sink table had changed since then.
 	Bridge *Bridge `json:"bridge,omitempty"`
+	// ReflectsUpTo, if set, is the commit in which this sink table took on rows that the job had already read elsewhere,
+	// as both were being rebuilt. The table's changes up to there are skipped.
+	ReflectsUpTo uint64 `json:"reflects_up_to,omitempty"`
 	// Limits are conditions that an ad-hoc statement goes on to test, by which storage may skip rows.
 	Limits []ColumnLimit `json:"limits,omitempty"`
 

@@ -55,7 +55,7 @@ func (b *binder) createTable(s *ast.CreateTable) (statement.Statement, error) {
 		return nil, err
 	}
 	table.AppendOnly = appendOnly(table, table.Options)
-	return &statement.CreateTable{Name: name, Table: table, Options: slices.Clone(s.Options), IfNotExists: s.IfNotExists},
+	return &statement.CreateTable{Name: name, Table: table, Options: slices.Clone(s.Options), OrReplace: s.OrReplace, IfNotExists: s.IfNotExists},
 		checkProctime(table, s.Name.Pos)
 }
 

@@ -84,10 +84,10 @@ type CopyTo struct {
 
 // CreateTable makes a stored or external table. Table lacks its ID. The binder does not check connector options.
 type CreateTable struct {
-	Name        Name
-	Table       *catalog.Table
-	Options     []Option
-	IfNotExists bool
+	Name                   Name
+	Table                  *catalog.Table
+	Options                []Option
+	OrReplace, IfNotExists bool
 }
 
 // AlterTable is ALTER TABLE … SET (…).

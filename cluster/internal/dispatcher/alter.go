@@ -43,8 +43,8 @@ func (d *Dispatcher) Alter(ctx context.Context, name string, change func(*Spec) 
 	if err != nil {
 		return 0, err
 	}
-	if !j.altering.TryLock() {
-		return 0, sql.Errorf(sql.ObjectInUse, "streaming query %q is being altered by another session", name)
+	if err := j.beginAltering(); err != nil {
+		return 0, err
 	}
 	defer j.altering.Unlock()
 	alteration, err := change(j.shape.Load().spec)
@@ -67,6 +67,14 @@ func (d *Dispatcher) Alter(ctx context.Context, name string, change func(*Spec) 
 	return seq, err
 }
 
+// beginAltering takes j.altering, unless it fails.
+func (j *job) beginAltering() error {
+	if !j.altering.TryLock() {
+		return sql.Errorf(sql.ObjectInUse, "streaming query %q is being altered by another session", j.Name)
+	}
+	return nil
+}
+
 func (d *Dispatcher) storeAlteration(ctx context.Context, j *job, alteration Alteration) (*jobmaster.Shape, table.Seq, error) {
 	view := d.store.View()
 	defer view.Release()
@@ -87,7 +95,7 @@ func (d *Dispatcher) storeAlteration(ctx context.Context, j *job, alteration Alt
 	if saved.States != nil && !alteration.onlyLogins && !reflect.DeepEqual(before.Graph.Tasks, after.Graph.Tasks) {
 		prefix, release := d.reserveMoved()
 		defer release()
-		if next.States, err = task.MoveState(ctx, saved.States, d.store.Objects(), after.Graph, d.store.Objects(), prefix); err != nil {
+		if next.States, err = task.MoveState(ctx, saved.States, d.store.Objects(), after.Graph, nil, d.store.Objects(), prefix); err != nil {
 			return nil, 0, err
 		}
 	}

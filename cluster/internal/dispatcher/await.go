@@ -47,7 +47,7 @@ func (d *Dispatcher) newWait(ctx context.Context, purpose jobmaster.Purpose, seq
 
 // AwaitTable waits until a table reflects commit seq, as far as it can, and describes the jobs upstream of it.
 func (d *Dispatcher) AwaitTable(ctx context.Context, id catalog.TableID, seq table.Seq) ([]Info, error) {
-	if len(d.topology.Load().writers[id]) == 0 {
+	if len(d.topology.Load().writers[id]) == 0 && (!d.isSinkTable(id) || len(d.settledTopology().writers[id]) == 0) {
 		return nil, nil
 	}
 	w := d.newWait(ctx, jobmaster.Read, min(seq, d.store.Seq()))
@@ -57,6 +57,13 @@ func (d *Dispatcher) AwaitTable(ctx context.Context, id catalog.TableID, seq tab
 	return w.seen, nil
 }
 
+func (d *Dispatcher) isSinkTable(id catalog.TableID) bool {
+	view := d.store.View()
+	defer view.Release()
+	t := view.TableByID(id)
+	return t != nil && t.Kind == catalog.Sink
+}
+
 // Flush waits for the named job and those upstream of it.
 func (d *Dispatcher) Flush(ctx context.Context, name string) error {
 	j, err := d.find(name)
@@ -64,7 +71,7 @@ func (d *Dispatcher) Flush(ctx context.Context, name string) error {
 		return err
 	}
 	output, err := d.newWait(ctx, jobmaster.Flush, d.store.Seq()).forJob(j)
-	if err == nil && output.partial && j.master.Status().Phase == jobmaster.Stopped {
+	if err == nil && output.partial && j.latest().master.Status().Phase == jobmaster.Stopped {
 		return NoSuchQuery(name).WithDetail("It was dropped before it had caught up.")
 	}
 	return err
@@ -74,7 +81,7 @@ func (d *Dispatcher) Flush(ctx context.Context, name string) error {
 func (d *Dispatcher) FlushAll(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	w := d.newWait(ctx, jobmaster.Flush, d.store.Seq())
-	for _, j := range w.jobs.jobs {
+	for _, j := range w.jobs.byName {
 		group.Go(func() error {
 			_, err := w.forJob(j)
 			return err
@@ -101,11 +108,20 @@ func (w *wait) forJob(j *job) (arrival, error) {
 	w.mu.Lock()
 	visit := w.visits[j]
 	if visit == nil {
-		visit = sync.OnceValues(func() (arrival, error) { return w.visit(j) })
+		visit = sync.OnceValues(func() (arrival, error) { return w.visitLatest(j) })
 		w.visits[j] = visit
 	}
 	w.mu.Unlock()
 	return visit()
+}
+
+// visitLatest goes on waiting for any new version that takes over meanwhile.
+func (w *wait) visitLatest(j *job) (arrival, error) {
+	output, err := w.visit(j)
+	if next := j.successor(); next != nil {
+		return w.visitLatest(next)
+	}
+	return output, err
 }
 
 func (w *wait) visit(j *job) (arrival, error) {

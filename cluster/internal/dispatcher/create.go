@@ -67,7 +67,7 @@ func (d *Dispatcher) Submit(ctx context.Context, submission Submission, seed *Se
 	if seed != nil {
 		saved = seed.start
 	}
-	j := d.newJob(spec, encodedGraph, saved, seq)
+	j := d.newJob(spec, encodedGraph, saved, seq, 0)
 	j.created = seq
 	d.launch(j)
 	return seq, nil
@@ -104,6 +104,20 @@ func (d *Dispatcher) admit(s Submission) (*Spec, error) {
 	if view.Table(s.Name) != nil || jobs.byName[s.Name] != nil {
 		return nil, nameTaken(s.Name)
 	}
+	spec, err := specOf(view, s)
+	if err != nil || s.Into == nil {
+		return spec, err
+	}
+	if err := stillThere(view, s.Into); err != nil {
+		return nil, err
+	}
+	spec.Output, spec.OutputKind = s.Into.ID, s.Into.Kind
+	spec.Exclusive = s.Into.Kind == catalog.Stored && (len(s.Into.Key) > 0 || retracts(s.Graph))
+	return spec, jobs.admitWriter(spec, s.Into)
+}
+
+// specOf checks what a submission reads. The Spec says nothing yet of what it writes.
+func specOf(view *store.View, s Submission) (*Spec, error) {
 	if err := checkDependencies(view, s.Dependencies); err != nil {
 		return nil, err
 	}
@@ -119,23 +133,19 @@ func (d *Dispatcher) admit(s Submission) (*Spec, error) {
 			}
 		}
 	}
-	if s.Into == nil {
-		return spec, nil
-	}
-	if err := stillThere(view, s.Into); err != nil {
-		return nil, err
-	}
-	spec.Output, spec.OutputKind = s.Into.ID, s.Into.Kind
-	spec.Exclusive = s.Into.Kind == catalog.Stored && (len(s.Into.Key) > 0 || retracts(s.Graph))
-	return spec, jobs.admitWriter(spec, s.Into)
+	return spec, nil
 }
 
-// stillThere guards against a DROP between the planning of a query and its submission.
+// stillThere guards against a DROP or an upgrade between the planning of a query and its submission.
 func stillThere(view *store.View, planned *catalog.Table) error {
-	if view.TableByID(planned.ID) == nil {
+	switch now := view.TableByID(planned.ID); {
+	case now == nil:
 		return sql.Errorf(sql.UndefinedTable, "relation %q does not exist", planned.Name)
+	case now.Kind == catalog.Sink && now.Name != "" && planned.AppendOnly && !now.AppendOnly:
+		return sql.Errorf(sql.SerializationFailure, "streaming query %q was replaced meanwhile", planned.Name).WithHint("Run the statement again.")
+	default:
+		return nil
 	}
-	return nil
 }
 
 // retracts reports whether the job's sink may be handed a retraction.
@@ -193,11 +203,13 @@ func (d *Dispatcher) storeJob(ctx context.Context, spec *Spec, sink *catalog.Tab
 	defer tx.Abort()
 	if sink != nil {
 		owned := *sink
-		owned.Name, owned.Kind = spec.Name, catalog.Sink
+		if owned.Kind = catalog.Sink; !spec.Candidate {
+			owned.Name = spec.Name
+		}
 		spec.Output = tx.CreateTable(&owned).ID
 	}
 	spec.Rejected = tx.CreateRejected().ID
-	if external := spec.Graph.ExternalTable(); external != nil {
+	if external := spec.Graph.ExternalTable(); external != nil && !spec.Candidate {
 		spec.Outbox = tx.CreateQueue(external).ID
 		tx.AddReader(spec.outboxReader(), spec.Outbox)
 	}

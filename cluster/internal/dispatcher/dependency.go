@@ -121,10 +121,24 @@ func (d *doomed) addJob(j *job) {
 	if slices.Contains(d.deadJobs, j) {
 		return
 	}
-	d.deadJobs, d.labels = append(d.deadJobs, j), append(d.labels, noun(statement.StreamingQuery)+" "+j.Name)
+	label := noun(statement.StreamingQuery) + " " + j.Name
+	if j.Candidate {
+		label = candidateLabel + j.Name
+	}
+	d.deadJobs, d.labels = append(d.deadJobs, j), append(d.labels, label)
 	if j.OutputKind == catalog.Sink {
 		d.dead = append(d.dead, tableObject(d.view.TableByID(j.Output)))
 	}
+}
+
+// addCandidates adds the new versions of doomed jobs, and those that read them.
+func (d *doomed) addCandidates() {
+	for _, j := range d.jobs.jobs {
+		if j.Candidate && slices.Contains(d.deadJobs, d.jobs.byName[j.Name]) {
+			d.addJob(j)
+		}
+	}
+	d.addDependents()
 }
 
 // addDependents adds all that depends on a doomed object, and what depends on that in turn. It says why for each.
@@ -162,7 +176,7 @@ func (all *objects) checkReplaceable(o object, needs []catalog.Dependency) error
 	if len(affected.deadJobs) > 0 {
 		return sql.Errorf(sql.DependentObjectsStillExist, "cannot replace %s because streaming query %s depends on it", o.label, affected.deadJobs[0].Name).
 			WithDetail("The query's result was computed by the present definition.").
-			WithHint("Drop the query, replace the definition, and create the query again.")
+			WithHint("Create the new definition under another name, and move the query to it with CREATE OR REPLACE.")
 	}
 	if slices.ContainsFunc(affected.dead, func(dependent object) bool { return dependent.isAmong(needs) }) {
 		return sql.Errorf(sql.InvalidObjectDefinition, "infinite recursion detected in the definition of %s", o.label)

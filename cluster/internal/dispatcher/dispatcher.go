@@ -35,8 +35,10 @@ type Dispatcher struct {
 	// ddl is held to change the catalog or the set of jobs. Reads, waits and messages take no lock.
 	ddl      sync.Mutex
 	topology atomic.Pointer[topology]
-	claims   *claims
-	mirrors  *mirror.Keeper
+	// succession is held, within ddl, from the commit of a take-over until the new jobs are in the topology.
+	succession sync.RWMutex
+	claims     *claims
+	mirrors    *mirror.Keeper
 
 	closed       atomic.Bool
 	stopWatching func()
@@ -83,6 +85,10 @@ func (d *Dispatcher) Recover() error {
 		}
 		jobs = append(jobs, j)
 	}
+	jobs, err := d.dropCandidates(jobs)
+	if err != nil {
+		return err
+	}
 	if err := d.recoverMirrors(jobs); err != nil {
 		return err
 	}
@@ -94,13 +100,18 @@ func (d *Dispatcher) Recover() error {
 // launch starts jobs that are stored. The caller holds d.ddl.
 func (d *Dispatcher) launch(jobs ...*job) {
 	d.topology.Store(d.topology.Load().with(jobs))
+	d.start(jobs)
+}
+
+// start is for jobs that have just joined the topology.
+func (d *Dispatcher) start(jobs []*job) {
 	// A commit is either in this view, or is told to the jobs by way of that topology.
 	view := d.store.View()
 	defer view.Release()
 	for _, j := range jobs {
 		j.master.InputChanged(j.lastInputChange(view))
 		j.master.Start()
-		d.mirrors.Start(j.Identity, mirrorReader{j.master})
+		d.mirrors.Start(j.Identity, mirrorReader{j})
 	}
 }
 
@@ -113,7 +124,7 @@ func (d *Dispatcher) Close(ctx context.Context) {
 	jobs := d.topology.Load().jobs
 	var saving sync.WaitGroup
 	for _, j := range jobs {
-		if j.master.Status().Phase != jobmaster.Running {
+		if j.master.Status().Phase != jobmaster.Running || j.Candidate {
 			j.master.Stop() // First, or it would be offered the slots of the others.
 		}
 	}
@@ -168,6 +179,9 @@ func (d *Dispatcher) alter(name string, change func(*job) error) error {
 	}
 	if err := change(j); err != nil {
 		return err
+	}
+	if j.successor() != nil {
+		return d.alter(name, change)
 	}
 	if d.closed.Load() && j.master.Status().Phase == jobmaster.Stopped {
 		return errClosed

@@ -48,10 +48,12 @@ func (d *Dispatcher) drop(ctx context.Context, cascade bool, choose func(*doomed
 		if reasons := victims.addDependents(); len(reasons) > 0 && !cascade {
 			return blocked(named, reasons)
 		}
+		cascaded := slices.Clone(victims.labels[len(named):])
+		victims.addCandidates()
 		if result.Seq, err = d.erase(ctx, victims); err != nil {
 			return err
 		}
-		result.Cascaded = append(result.Cascaded, victims.labels[len(named):]...)
+		result.Cascaded = cascaded
 		d.stop(all.jobs, victims.deadJobs)
 		gone = victims.deadJobs
 		for _, j := range gone {
@@ -115,7 +117,18 @@ func blocked(named, reasons []string) error {
 }
 
 func (d *Dispatcher) erase(ctx context.Context, victims *doomed) (table.Seq, error) {
-	for _, j := range victims.deadJobs {
+	return d.commitLastOf(ctx, victims.deadJobs, func(tx *store.Tx, view *store.View) error {
+		for _, j := range victims.deadJobs {
+			j.storage.erase(tx, view)
+			tx.DropTable(j.Rejected)
+		}
+		return victims.eraseObjects(tx)
+	})
+}
+
+// commitLastOf makes a commit after which the given jobs can store nothing.
+func (d *Dispatcher) commitLastOf(ctx context.Context, jobs []*job, fill func(*store.Tx, *store.View) error) (table.Seq, error) {
+	for _, j := range jobs {
 		j.storage.mu.Lock()
 		defer j.storage.mu.Unlock()
 	}
@@ -123,15 +136,11 @@ func (d *Dispatcher) erase(ctx context.Context, victims *doomed) (table.Seq, err
 	view, tx := d.store.View(), d.store.Begin()
 	defer view.Release()
 	defer tx.Abort()
-	for _, j := range victims.deadJobs {
-		j.storage.erase(tx, view)
-		tx.DropTable(j.Rejected)
-	}
-	if err := victims.eraseObjects(tx); err != nil {
+	if err := fill(tx, view); err != nil {
 		return 0, err
 	}
 	seq, err := tx.Commit(ctx)
-	for _, j := range victims.deadJobs {
+	for _, j := range jobs {
 		j.storage.dropped = err == nil
 	}
 	return seq, err

@@ -39,6 +39,10 @@ type Spec struct {
 	Outbox catalog.TableID `json:"outbox,omitempty"`
 	// Identity is the name by which systems outside know the job.
 	Identity string `json:"identity,omitempty"`
+	// Candidate reports that the job is a new version of the one of its name, and has not taken over.
+	Candidate bool `json:"candidate,omitempty"`
+	// KeepsHistory reports that its result has windows of an earlier version, which its own sources may never have had.
+	KeepsHistory bool `json:"keeps_history,omitempty"`
 }
 
 // id is that of the table of rejected rows, which every job has, since the store never reuses one.
@@ -57,6 +61,8 @@ type job struct {
 	*Spec
 	shape    atomic.Pointer[shape]
 	altering sync.Mutex
+	// replacement is set, under Dispatcher.succession, once a new version has taken over.
+	replacement *job
 
 	storage *storage
 	master  *jobmaster.JobMaster
@@ -76,11 +82,12 @@ type job struct {
 type reflection struct{ of, at table.Seq }
 
 // newJob gives a stored job a JobMaster that has not started. Its tables show saved as of commit at.
-func (d *Dispatcher) newJob(spec *Spec, encodedGraph []byte, saved jobmaster.Saved, at table.Seq) *job {
+// lastAttempt is that of an earlier job with the same id, or zero.
+func (d *Dispatcher) newJob(spec *Spec, encodedGraph []byte, saved jobmaster.Saved, at table.Seq, lastAttempt uint64) *job {
 	j, execution := &job{Spec: spec, storage: &storage{Spec: spec, dispatcher: d}}, executiongraph.New(spec.Graph)
 	j.shape.Store(&shape{spec: spec, execution: execution})
 	// Each opening of the store has its own range of attempt numbers, so none need be stored.
-	last := executiongraph.Attempt{Job: spec.id(), Number: d.store.Epoch() << 32}
+	last := executiongraph.Attempt{Job: spec.id(), Number: max(d.store.Epoch()<<32, lastAttempt)}
 	j.master = jobmaster.New(
 		jobmaster.Config{
 			JobGraph: encodedGraph, Storage: j.storage, Resources: d.resources, Gateway: d.gateway,
@@ -122,7 +129,7 @@ func (i Info) Trouble() *sql.Error {
 // Jobs describes every job, in the order of their names.
 func (d *Dispatcher) Jobs() []Info {
 	var infos []Info
-	for _, j := range d.topology.Load().jobs {
+	for _, j := range d.topology.Load().byName {
 		infos = append(infos, j.info(j.master.Status()))
 	}
 	slices.SortFunc(infos, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })

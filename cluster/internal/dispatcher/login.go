@@ -29,11 +29,7 @@ func (d *Dispatcher) RenewLogin(ctx context.Context, name string, altered *catal
 }
 
 func withLoginOf(spec *Spec, altered *catalog.Table) (Alteration, error) {
-	encoded, err := spec.Graph.Encode()
-	if err != nil {
-		return Alteration{}, err
-	}
-	graph, err := jobgraph.Decode(encoded)
+	graph, err := spec.Graph.Clone()
 	if err != nil {
 		return Alteration{}, err
 	}

@@ -15,16 +15,16 @@ const snapshotGrace = 500 * time.Millisecond
 // Mirrors has the copies of tables in PostgreSQL that jobs read.
 func (d *Dispatcher) Mirrors() *mirror.Keeper { return d.mirrors }
 
-// mirrorReader is the mirror.Job of a job.
-type mirrorReader struct{ master *jobmaster.JobMaster }
+// mirrorReader is the mirror.Job of a job, and of the versions that take over from it.
+type mirrorReader struct{ job *job }
 
 func (r mirrorReader) Reading() bool {
-	phase := r.master.Status().Phase
+	phase := r.job.latest().master.Status().Phase
 	return phase == jobmaster.Created || phase == jobmaster.Running || phase == jobmaster.Restarting
 }
 
-func (r mirrorReader) Checkpointed() table.Seq { return r.master.Status().Checkpoint.Seq }
-func (r mirrorReader) Fail(cause error)        { r.master.Fail(cause) }
+func (r mirrorReader) Checkpointed() table.Seq { return r.job.latest().master.Status().Checkpoint.Seq }
+func (r mirrorReader) Fail(cause error)        { r.job.latest().master.Fail(cause) }
 
 func (d *Dispatcher) recoverMirrors(jobs []*job) error {
 	identities := make([]string, len(jobs))

@@ -21,9 +21,10 @@ type savepoint struct {
 	Query      string `json:"query"`
 	Definition string `json:"definition"`
 	// Graph's tables have only their identifying options, so a savepoint holds no secret.
-	Graph      *jobgraph.Graph      `json:"job_graph"`
-	Checkpoint jobmaster.Checkpoint `json:"checkpoint"`
-	States     [][]table.Part       `json:"states"`
+	Graph        *jobgraph.Graph      `json:"job_graph"`
+	Checkpoint   jobmaster.Checkpoint `json:"checkpoint"`
+	States       [][]table.Part       `json:"states"`
+	KeepsHistory bool                 `json:"keeps_history,omitempty"`
 
 	// Inputs has, by the id of its source operator, each stored or sink table as the checkpoint reflects it.
 	// Those rows are weighted, and are the sum of their parts.
@@ -109,7 +110,7 @@ type savepointWriter struct {
 func (w savepointWriter) write(objects table.Objects, spec *Spec, saved jobmaster.Saved) (s *savepoint, err error) {
 	s = &savepoint{
 		Query: spec.Name, Definition: spec.Definition, Graph: spec.Graph, Checkpoint: saved.Checkpoint, States: saved.States,
-		Inputs: map[int]*savedRows{},
+		KeepsHistory: spec.KeepsHistory, Inputs: map[int]*savedRows{},
 	}
 	for id, source := range sourcesOf(s.Graph) {
 		if source.Table.Kind != catalog.External && s.Checkpoint.Watermark != batch.EndOfTime {
@@ -119,11 +120,7 @@ func (w savepointWriter) write(objects table.Objects, spec *Spec, saved jobmaste
 		}
 		source.Table, source.Bridge = withIdentifyingOptions(source.Table), nil
 	}
-	for _, task := range s.Graph.Tasks {
-		if sink := task.Operators[len(task.Operators)-1].Sink; sink != nil {
-			*sink = jobgraph.Sink{Kind: sink.Kind, KeepsWatermarks: sink.KeepsWatermarks}
-		}
-	}
+	s.Graph.Sink().Sink.Table = nil
 	if spec.keepsResult() {
 		if s.Output, err = w.rows("output/", spec.Output); err != nil {
 			return nil, err
@@ -142,6 +139,7 @@ func (w savepointWriter) write(objects table.Objects, spec *Spec, saved jobmaste
 
 // input saves a table's present rows, less the changes that the source has yet to read.
 func (w savepointWriter) input(id int, source *jobgraph.Source) (*savedRows, error) {
+	w.after = max(w.after, table.Seq(source.ReflectsUpTo))
 	unread := []catalog.TableID{source.Table.ID}
 	if source.Bridge != nil {
 		unread = append(unread, source.Bridge.Queue)

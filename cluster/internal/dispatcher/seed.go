@@ -156,9 +156,10 @@ func (s *Seed) takeSplits(source, saved *jobgraph.Source) error {
 }
 
 func (s *Seed) copyIn(ctx context.Context, graph *jobgraph.Graph) (err error) {
-	if s.start.States, err = task.MoveState(ctx, s.saved.States, s.files, graph, s.store.Objects(), s.prefix); err != nil {
+	if s.start.States, err = task.MoveState(ctx, s.saved.States, s.files, graph, nil, s.store.Objects(), s.prefix); err != nil {
 		return err
 	}
+	graph.Sink().Sink.ClosedUpTo = s.saved.Graph.Sink().Sink.ClosedUpTo
 	if output := cmp.Or(s.saved.Output, s.saved.Undelivered); output != nil {
 		if s.output, err = s.copyRows(ctx, output); err != nil {
 			return err
@@ -186,6 +187,7 @@ func (s *Seed) copyRows(ctx context.Context, rows *savedRows) ([]table.Part, err
 // It completes the job's graph, which must be encoded afterwards.
 func (s *Seed) plant(tx *store.Tx, spec *Spec) error {
 	at := s.start.Checkpoint.Seq
+	spec.KeepsHistory = s.saved.KeepsHistory
 	for source, changes := range s.bridges {
 		queue := tx.CreateQueue(source.Table).ID
 		source.Bridge, spec.Logs = &jobgraph.Bridge{Queue: queue, After: uint64(at)}, append(spec.Logs, queue)

@@ -23,7 +23,7 @@ import (
 
 // A job is these records of the store, in the form that package record gives them.
 //
-//	spec/ID            specRecord        written at creation, and by Alter
+//	spec/ID            specRecord        written at creation, and by Alter and Replace
 //	job/ID/checkpoint  checkpointRecord  absent before the first checkpoint
 //	job/ID/state/N     []table.Part      the state of subtask N; absent if it never had any
 //	job/ID/halt        haltRecord        absent unless the job was ever paused or failed
@@ -61,7 +61,7 @@ func (d *Dispatcher) load(view *store.View, r store.Record) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.newJob(stored.Spec, stored.JobGraph, saved, view.Seq()), nil
+	return d.newJob(stored.Spec, stored.JobGraph, saved, view.Seq(), 0), nil
 }
 
 // readJob decodes the job whose specRecord has the given key. The results are the caller's.

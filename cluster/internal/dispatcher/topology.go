@@ -22,7 +22,9 @@ func newTopology(jobs []*job) *topology {
 		readers: map[catalog.TableID][]*job{}, writers: map[catalog.TableID][]*job{},
 	}
 	for _, j := range jobs {
-		t.byID[j.id()], t.byName[j.Name] = j, j
+		if t.byID[j.id()] = j; !j.Candidate {
+			t.byName[j.Name] = j
+		}
 		t.writers[j.Output] = append(t.writers[j.Output], j)
 		for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(j.Inputs, j.Logs)))) {
 			t.readers[id] = append(t.readers[id], j)

@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/millrace-sql/millrace/cluster/internal/store"
 	"github.com/millrace-sql/millrace/exec/table"
@@ -119,6 +120,11 @@ func (all *objects) checkEdits(edits store.Edits) error {
 			return err
 		}
 	}
+	for _, desc := range edits.Altered {
+		if err := all.checkFitsViews(desc); err != nil {
+			return err
+		}
+	}
 	for _, id := range edits.Dropped {
 		if desc := all.view.TableByID(id); desc != nil {
 			if err := all.checkUnneeded(desc); err != nil {
@@ -130,6 +136,22 @@ func (all *objects) checkEdits(edits store.Edits) error {
 		if err := checkClearable(all.view.TableByID(id), all.jobs); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkFitsViews lets an external table that a view or a function names gain columns at its end, and nothing else.
+// Those are bound again at each use, while a job has a copy of the table.
+func (all *objects) checkFitsViews(desc *catalog.Table) error {
+	old := all.view.TableByID(desc.ID)
+	if old == nil || old.Kind != catalog.External || checkSameColumns(old, desc) == nil {
+		return nil
+	}
+	affected := &doomed{objects: &objects{view: all.view, jobs: newTopology(nil), functions: all.functions}}
+	affected.add(tableObject(old))
+	if reasons := affected.addDependents(); len(reasons) > 0 {
+		return sql.Errorf(sql.DependentObjectsStillExist, "cannot change the columns of table %s because other objects depend on it", old.Name).
+			WithDetail("%s", strings.Join(reasons, "\n")).WithHint("Add new columns at the end, or drop those objects first.")
 	}
 	return nil
 }

@@ -136,10 +136,10 @@ func (s *step) gather(flight *inFlight) Commit {
 	next := Checkpoint{
 		ID: flight.barrier.Checkpoint, Seq: flight.barrier.Seq, Watermark: batch.EndOfTime,
 		Time: flight.barrier.Time, NextTick: nextTick(flight.acks), Lag: lagOf(flight.acks, s.Checkpoint.Seq),
-		RowsRead: s.Checkpoint.RowsRead, RowsWritten: s.Checkpoint.RowsWritten,
+		RowsRead: s.Checkpoint.RowsRead, RowsWritten: s.Checkpoint.RowsWritten, RowsFollowed: s.Checkpoint.RowsFollowed,
 		CompletedAt: s.now, Duration: s.now.Sub(flight.began),
 	}
-	for _, ack := range flight.acks {
+	for subtask, ack := range flight.acks {
 		commit.States = append(commit.States, ack.State)
 		commit.Rows = append(commit.Rows, ack.Rows...)
 		commit.Rejected = append(commit.Rejected, ack.Rejected...)
@@ -149,6 +149,9 @@ func (s *step) gather(flight *inFlight) Commit {
 		}
 		next.OpenWindows += ack.OpenWindows
 		next.RowsRead += ack.RowsRead
+		if s.graph.Subtasks[subtask].Feed == executiongraph.Unbounded {
+			next.RowsFollowed += ack.RowsRead
+		}
 		next.RowsWritten += ack.RowsWritten
 		next.Bytes += ack.StateBytes + totalBytes(ack.Rows) + totalBytes(ack.Rejected)
 	}

@@ -51,6 +51,8 @@ type Checkpoint struct {
 	// RowsRead and RowsWritten count from the job's creation.
 	RowsRead    int64 `json:"rows_read"`
 	RowsWritten int64 `json:"rows_written"`
+	// RowsFollowed counts those of RowsRead that came from unbounded splits.
+	RowsFollowed int64 `json:"rows_followed,omitempty"`
 
 	CompletedAt time.Time     `json:"completed_at"`
 	Duration    time.Duration `json:"duration"`

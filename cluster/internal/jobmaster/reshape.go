@@ -64,6 +64,18 @@ func (m *JobMaster) Reshape(store func() (*Shape, error)) error {
 	return err
 }
 
+// Hold keeps the last checkpoint the last, until release or Stop. It must not overlap with another, or with Reshape.
+func (m *JobMaster) Hold() (release func()) {
+	_ = m.call(Hold{}) // Neither event stores anything, so neither can fail.
+	return func() { _ = m.call(Release{}) }
+}
+
+// Retire is Stop for a job whose id another takes on. It returns the last attempt, which that one's must follow.
+func (m *JobMaster) Retire() executiongraph.Attempt {
+	m.Stop()
+	return m.job.attempt
+}
+
 // saveWait bounds the wait of SaveWork, since a job that is stuck is one that people want to pause or change.
 const saveWait = 4 * time.Second
 

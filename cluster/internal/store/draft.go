@@ -158,13 +158,21 @@ func (d *draft) setReader(id catalog.TableID, r Reader) error {
 
 func (d *draft) removeReader(name string) {
 	d.departed = append(d.departed, name)
-	for id, t := range d.tables {
-		if _, reads := t.readers[name]; reads {
-			t = d.editReaders(t)
-			delete(t.readers, name)
-			d.remove(readerKey(id, name))
-			d.trim(t)
-		}
+	for _, t := range d.tables {
+		d.dismiss(name, t)
+	}
+}
+
+// dismiss removes a reader from one table, if both are there.
+func (d *draft) dismiss(name string, t *tableState) {
+	if t == nil {
+		return
+	}
+	if _, reads := t.readers[name]; reads {
+		t = d.editReaders(t)
+		delete(t.readers, name)
+		d.remove(readerKey(t.Desc.ID, name))
+		d.trim(t)
 	}
 }
 
@@ -210,7 +218,7 @@ func (d *draft) appendChange(id catalog.TableID, c *change) error {
 			e.Pieces = append(e.Pieces, p)
 		}
 	}
-	if t.Desc.Kind == catalog.Sink && !t.Rejected && c.watermark > t.watermark {
+	if t.Desc.Kind == catalog.Sink && !t.Rejected && (c.watermark > t.watermark || c.resets && c.watermark < t.watermark) {
 		e.Marks = []mark{{d.Seq, c.watermark}}
 	}
 	if len(e.Pieces) == 0 && len(e.Marks) == 0 {

@@ -99,6 +99,10 @@ func (s *Subscription) tableIn(state *state) (*tableState, error) {
 }
 
 func (s *Subscription) dropped() error {
+	if _, replaced := s.feed.store.keeper.present().names[s.desc.Name]; replaced {
+		return sql.Errorf(sql.UndefinedTable, "the subscription to %q has ended, because the table was dropped, and another has its name", s.desc.Name).
+			WithHint("Subscribe again without AFTER.")
+	}
 	return sql.Errorf(sql.UndefinedTable, "the subscription to %q has ended, because the table was dropped", s.desc.Name)
 }
 

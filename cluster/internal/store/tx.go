@@ -35,6 +35,8 @@ type Tx struct {
 type change struct {
 	pieces    []*piece
 	watermark int64
+	// resets lets the watermark move back.
+	resets bool
 	// writer holds rows of Write that are not yet among the pieces.
 	writer *pieceWriter
 }

@@ -42,6 +42,13 @@ type Source interface {
 	Start(ctx context.Context, reading Reading) (Session, error)
 }
 
+// A Recaller is a Source that may lose records once they have been read.
+type Recaller interface {
+	// Recall takes what Plan once returned, and says in clauses what has been lost since. It returns splits that
+	// start there again, or as near as is left, unless a new Plan would.
+	Recall(ctx context.Context, planned []jobgraph.Split) (splits []jobgraph.Split, lost []string, err error)
+}
+
 // A Reading says what to read.
 type Reading struct {
 	Source *jobgraph.Source

@@ -16,10 +16,12 @@ import (
 type bridgedLog struct {
 	table.Log
 	bridge *jobgraph.Bridge
+	// reflected is jobgraph.Source.ReflectsUpTo.
+	reflected table.Seq
 }
 
 func (l bridgedLog) Changes(ctx context.Context, id catalog.TableID, columns []int, after, upTo table.Seq) (table.Reader, table.Progress, error) {
-	rest, progress, err := l.Log.Changes(ctx, id, columns, after, upTo)
+	rest, progress, err := l.Log.Changes(ctx, id, columns, max(after, min(l.reflected, upTo)), upTo)
 	if err != nil || l.bridge == nil || after != table.Seq(l.bridge.After) {
 		return rest, progress, err
 	}

@@ -60,7 +60,7 @@ func New(config Config) Source {
 		// A table is one split, because its changes have one order.
 		return &values{done: true}
 	case spec != nil:
-		config.Tables = bridgedLog{config.Tables, spec.Bridge}
+		config.Tables = bridgedLog{config.Tables, spec.Bridge, table.Seq(spec.ReflectsUpTo)}
 		return newChanges(config)
 	default:
 		return &values{env: config.Env, emitted: config.NewTable(0)}

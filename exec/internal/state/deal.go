@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -19,6 +20,8 @@ const dealtBytes = 8 << 20
 type Dealer struct {
 	// Route returns the position in Chains for a section, or -1 if none is to have it.
 	Route func(operator int, keyGroup uint8) int
+	// Heirs, if set, has the number under which each operator's sections are routed and saved.
+	Heirs map[int]int
 	// Chains starts as one empty chain for each position.
 	Chains []Chain
 	// Objects takes the new parts, whose names start with Prefix.
@@ -47,8 +50,12 @@ func (d *Dealer) Deal(ctx context.Context, from table.Objects, c Chain) error {
 
 func (d *Dealer) dealSections(ctx context.Context, data []byte) error {
 	for r := (reader{rest: data}); len(r.rest) > 0; {
+		operator := int(r.uvarint())
+		if d.Heirs != nil {
+			operator = d.Heirs[operator]
+		}
 		start := r.rest
-		operator, number, keyGroup := int(r.uvarint()), r.uvarint(), r.uvarint()
+		number, keyGroup := r.uvarint(), r.uvarint()
 		r.bytes(r.uvarint())
 		section, to := start[:len(start)-len(r.rest)], d.Route(operator, uint8(keyGroup))
 		if r.overrun || keyGroup >= jobgraph.KeyGroups || to < 0 {
@@ -62,7 +69,7 @@ func (d *Dealer) dealSections(ctx context.Context, data []byte) error {
 		if d.unsaved[to] == nil {
 			d.unsaved[to] = make([]byte, frame.HeaderBytes)
 		}
-		d.unsaved[to], d.bytes = append(d.unsaved[to], section...), d.bytes+len(section)
+		d.unsaved[to], d.bytes = append(binary.AppendUvarint(d.unsaved[to], uint64(operator)), section...), d.bytes+len(section)
 	}
 	return nil
 }

@@ -53,6 +53,7 @@ func (s *session) alteration(definition string, graph *jobgraph.Graph, changes [
 	if err != nil {
 		return a, err
 	}
+	query.Options = planner.MergeOptions(query.Options, altered)
 	if a.Graph, err = planner.Alter(graph, query.Options, changes); err != nil {
 		return a, err
 	}
@@ -74,7 +75,7 @@ func (s *session) alteration(definition string, graph *jobgraph.Graph, changes [
 	return a, nil
 }
 
-// rebind returns the query that a stored definition makes, with all its options, and those of them that ALTER set.
+// rebind returns the query that a stored definition makes, and the options that ALTER has set since.
 // Nothing has a position, since that would be in a text that the client did not send.
 func (s *session) rebind(definition string, older ...*catalog.Table) (query *statement.CreateQuery, altered []statement.Option, _ error) {
 	parsed, err := binder.Parse(definition)
@@ -98,9 +99,10 @@ func (s *session) rebind(definition string, older ...*catalog.Table) (query *sta
 			altered = st.Options
 		}
 	}
-	query.Options = planner.MergeOptions(query.Options, altered)
-	for i := range query.Options {
-		query.Options[i].Pos = 0
+	for _, options := range [][]statement.Option{query.Options, altered} {
+		for i := range options {
+			options[i].Pos = 0
+		}
 	}
 	return query, altered, nil
 }

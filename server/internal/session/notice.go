@@ -35,7 +35,7 @@ func stateNotice(q cluster.Query, subject string, direct bool) *sql.Error {
 		return noticef("%s is paused, %s", subject, stale).WithHint("To go on: %s;", resume)
 	case q.State == cluster.Failed:
 		return noticef("%s has failed, %s", subject, stale).WithDetail("%s", describeCause(q.Error)).
-			WithHint("Remove the cause, then: %s; or drop the query and create it again.", resume)
+			WithHint("Remove the cause, then: %s; or correct the query with CREATE OR REPLACE.", resume)
 	case q.State == cluster.Finished && direct:
 		return noticef("%s has finished: its sources have ended, so it adds no more rows", subject)
 	case q.Error != nil && q.Error.Code == sql.InsufficientResources && q.State == cluster.Created:
@@ -113,7 +113,7 @@ func closingRows(q cluster.Query) string {
 		case source.IdleAdvance != 0:
 			row += " (or the clock reaching that time while the table is quiet)"
 		case !source.Bounded:
-			advice = " To let the clock close the windows of a quiet table, set its option idle_advance = 'on' and create the query again."
+			advice = " To let the clock close the windows of a quiet table, set its option idle_advance = 'on' and run the query's definition with CREATE OR REPLACE."
 		}
 		if !slices.Contains(rows, row) {
 			rows = append(rows, row)

@@ -2,8 +2,6 @@ package session
 
 import (
 	"context"
-	"maps"
-	"reflect"
 
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/exec/connector"
@@ -22,12 +20,10 @@ func (s *session) createQuery(ctx context.Context, st *statement.CreateQuery, po
 			return err
 		}
 		if existing, missing := s.engine.Cluster.Query(st.Name.Text); st.OrReplace && missing == nil {
-			return s.replaceQuery(existing, st, job)
+			return s.replaceQuery(ctx, existing, st, job, posted)
 		}
-		if posted != nil {
-			if err := adopt(job, posted); err != nil {
-				return err
-			}
+		if err := adopt(job, posted); err != nil {
+			return err
 		}
 		return s.submit(ctx, st, job)
 	})
@@ -59,17 +55,24 @@ func (s *session) submit(ctx context.Context, st *statement.CreateQuery, job *pl
 			return err
 		}
 	}
-	spec := cluster.QuerySpec{
-		Name: st.Name.Text, Definition: st.Definition, Dependencies: st.Dependencies, Graph: job.Graph, Sink: job.Table, Into: st.Into,
-	}
-	if err := s.start(ctx, spec, job); err != nil {
+	if err := s.start(ctx, specOf(st, job), job); err != nil {
 		return err
 	}
+	s.notifyOfStart(st, job)
+	return nil
+}
+
+func specOf(st *statement.CreateQuery, job *planner.Job) cluster.QuerySpec {
+	return cluster.QuerySpec{
+		Name: st.Name.Text, Definition: st.Definition, Dependencies: st.Dependencies, Graph: job.Graph, Sink: job.Table, Into: st.Into,
+	}
+}
+
+func (s *session) notifyOfStart(st *statement.CreateQuery, job *planner.Job) {
 	for _, notice := range job.Notices {
 		s.notify(noticef("%s", notice))
 	}
 	s.notifyOfTrouble(st.Name.Text)
-	return nil
 }
 
 // notifyOfTrouble says so if a query that was just started is not running.
@@ -77,35 +80,6 @@ func (s *session) notifyOfTrouble(name string) {
 	if q, missing := s.engine.Cluster.Query(name); missing == nil && q.Error != nil {
 		s.notify(stateNotice(q, subjectOf(q), true))
 	}
-}
-
-// replaceQuery leaves a query alone if st would make the same one, however it is spelled.
-func (s *session) replaceQuery(existing cluster.Query, st *statement.CreateQuery, job *planner.Job) error {
-	original, _, err := s.rebind(existing.Definition)
-	if err != nil {
-		return err
-	}
-	originalJob, err := s.plan(original)
-	if err != nil {
-		return err
-	}
-	// A * means more columns once a table has gained some.
-	sameWidth := job.Table == nil || len(job.Table.Columns) == len(existing.Output.Columns) || st.Into != nil
-	if sameWidth && maps.Equal(valuesOf(original.Options), valuesOf(st.Options)) &&
-		reflect.DeepEqual(original.Into, st.Into) && reflect.DeepEqual(originalJob.Graph, job.Graph) {
-		return nil
-	}
-	return sql.Unsupported("replacing a streaming query with a different one").At(st.Name.Pos).
-		WithDetail("Streaming query %q exists with another definition.", existing.Name).
-		WithHint("Change its options with ALTER STREAMING QUERY ... SET, or drop it and create it again, which reads its sources from the start.")
-}
-
-func valuesOf(options []statement.Option) map[string]string {
-	values := map[string]string{}
-	for _, option := range options {
-		values[option.Key] = option.Value
-	}
-	return values
 }
 
 func (s *session) flush(ctx context.Context, st *statement.Flush) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner"
+	"github.com/millrace-sql/millrace/server/internal/pgwire"
 	"github.com/millrace-sql/millrace/server/internal/systable"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/logical"
@@ -22,6 +23,25 @@ func (s *session) query(ctx context.Context, plan logical.Node, emit func(*batch
 	view := s.view()
 	defer view.Release()
 	return s.engine.evaluate(ctx, plan, s.scanner(view), emit)
+}
+
+// selectRows is query for a SELECT. It describes the result only once it has its view, since an upgrade may have given
+// a sink table other columns since the statement was bound.
+func (s *session) selectRows(ctx context.Context, plan logical.Node, result pgwire.Result) error {
+	if err := s.await(ctx, plan); err != nil {
+		return err
+	}
+	view := s.view()
+	defer view.Release()
+	for _, t := range tablesOf(plan) {
+		if now := view.Table(t.Name); t.Kind == catalog.Sink && now != nil && now.ID != t.ID {
+			return errRedefined
+		}
+	}
+	if err := result.Columns(resultColumns(plan)); err != nil {
+		return err
+	}
+	return s.engine.evaluate(ctx, plan, s.scanner(view), result.Rows)
 }
 
 func (s *session) scanner(view *cluster.View) table.Scanner {

@@ -107,6 +107,9 @@ func (s *session) unlessDeposed(err error) error {
 }
 
 func (s *session) run(ctx context.Context, bound statement.Statement, result pgwire.Result) (tag string, err error) {
+	if st, selects := bound.(*statement.Select); selects {
+		return pgwire.SelectTag, s.selectRows(ctx, st.Plan, result)
+	}
 	columns, err := s.columns(bound)
 	if err == nil && columns != nil && returningOf(bound) == nil {
 		err = result.Columns(columns)
@@ -115,8 +118,6 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 		return "", err
 	}
 	switch st := bound.(type) {
-	case *statement.Select:
-		return pgwire.SelectTag, s.query(ctx, st.Plan, result.Rows)
 	case *statement.Insert:
 		return counted("INSERT 0")(s.insert(ctx, st, result))
 	case *statement.Update:
@@ -166,7 +167,7 @@ func (s *session) run(ctx context.Context, bound statement.Statement, result pgw
 	case *statement.Flush:
 		return "FLUSH", s.flush(ctx, st)
 	case *statement.Explain:
-		return "EXPLAIN", s.explain(st, result)
+		return "EXPLAIN", s.explain(ctx, st, result)
 	case *statement.ExplainQuery:
 		return "EXPLAIN", s.explainQuery(ctx, st, result)
 	case *statement.ShowObjects:

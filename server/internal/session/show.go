@@ -87,7 +87,7 @@ func sendText(result pgwire.Result, width int, values ...string) error {
 	return result.Rows(rows)
 }
 
-func (s *session) explain(st *statement.Explain, result pgwire.Result) error {
+func (s *session) explain(ctx context.Context, st *statement.Explain, result pgwire.Result) error {
 	defaults, err := s.defaultsFor(st.Statement)
 	if err != nil {
 		return err
@@ -96,7 +96,11 @@ func (s *session) explain(st *statement.Explain, result pgwire.Result) error {
 	if err != nil {
 		return err
 	}
-	return sendText(result, 1, lines...)
+	upgrade, err := s.explainUpgrade(ctx, st.Statement)
+	if err != nil {
+		return err
+	}
+	return sendText(result, 1, append(lines, upgrade...)...)
 }
 
 // explainQuery does not wait for the session's writes to reach the query, since it may be asked why they do not.

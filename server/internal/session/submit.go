@@ -116,10 +116,13 @@ func (d *Direct) Submit(ctx context.Context, syntax binder.Parsed, timeZone stri
 	return "CREATE " + string(query.Kind), d.session.createQuery(ctx, query, graph)
 }
 
-// adopt makes a job run as a client's graph says: with its tasks, their parallelism and its settings.
+// adopt makes a job run as a client's graph says, if there is one: with its tasks, their parallelism and its settings.
 // Nothing checks an operator's insides but the planner, so the operators must be those that it made of the definition.
 // The tables are the server's own, which have their secrets.
 func adopt(job *planner.Job, posted *jobgraph.Graph) error {
+	if posted == nil {
+		return nil
+	}
 	if difference := planner.Difference(job.Graph, posted, "the posted graph"); difference != "" {
 		return sql.Errorf(sql.InvalidObjectDefinition, "the job graph is not a plan of its definition: %s", difference).
 			WithHint("Submit it again, with the same release of millrace as the server's.")
@@ -135,6 +138,6 @@ func adopt(job *planner.Job, posted *jobgraph.Graph) error {
 			op.Source, op.Sink = own.Source, own.Sink
 		}
 	}
-	job.Graph = posted
+	posted.ResultClosing, job.Graph = job.Graph.ResultClosing, posted
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cluster"
 	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
 	"github.com/millrace-sql/millrace/sql/statement"
@@ -16,6 +17,9 @@ import (
 
 func (s *session) createTable(ctx context.Context, st *statement.CreateTable) error {
 	return s.create(st.Name, st.IfNotExists, func() error {
+		if old := s.table(st.Name.Text); old != nil && st.OrReplace {
+			return s.replaceTable(ctx, old, st)
+		}
 		if err := connector.Check(st.Table, st.Options); err != nil {
 			return err
 		}
@@ -69,12 +73,16 @@ func (s *session) alterTable(ctx context.Context, st *statement.AlterTable) erro
 	if len(st.Options) == 1 && st.Options[0].Key == "retention" {
 		return nil // It is the store's business, and no query's.
 	}
+	s.renewLoginsAtCommit(ctx, &altered)
+	return nil
+}
+
+func (s *session) renewLoginsAtCommit(ctx context.Context, altered *catalog.Table) {
 	s.atEnd(func(committed bool) {
 		if committed {
-			s.renewLogins(context.WithoutCancel(ctx), &altered) // The statement's context may have ended by now.
+			s.renewLogins(context.WithoutCancel(ctx), altered) // The statement's context may have ended by now.
 		}
 	})
-	return nil
 }
 
 // renewLogins passes on to a table's queries what they can take of its new options.
@@ -87,12 +95,21 @@ func (s *session) renewLogins(ctx context.Context, altered *catalog.Table) {
 		case err != nil:
 			s.notify(sql.Errorf(sql.Warning, "streaming query %q did not get the new options of table %q: %v", q.Name, altered.Name, err).
 				WithHint("Run the statement again."))
-		case !current:
+		case !current || !readsAsDefined(q, altered):
 			s.notify(noticef("streaming query %q keeps the options that table %q had when the query was created", q.Name, altered.Name).
 				WithDetail("A query takes only new users, passwords, TLS settings and transaction timeouts for the same address.").
-				WithHint("Drop the query and create it again to apply the change."))
+				WithHint("To apply the change, run its definition again with CREATE OR REPLACE."))
 		}
 	}
+}
+
+// readsAsDefined is false if a query reads a table by other columns, or another key or watermark, than it has now.
+func readsAsDefined(q cluster.Query, t *catalog.Table) bool {
+	return !slices.ContainsFunc(q.Graph.Sources(), func(source *jobgraph.Source) bool {
+		kept := *source.Table
+		kept.Options = t.Options
+		return kept.ID == t.ID && !sameTable(&kept, t)
+	})
 }
 
 // dropsOnlyTables is false if a DROP takes along a view, a function or a streaming query.

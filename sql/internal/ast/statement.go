@@ -93,8 +93,8 @@ type CopyTo struct {
 // an unquoted word is in lower case, and a key with no value has "true".
 type CreateTable struct {
 	Source
-	Name        Name
-	IfNotExists bool
+	Name                   Name
+	OrReplace, IfNotExists bool
 	// Columns is nil if there is no list, and empty for ().
 	Columns []ColumnDef
 	// PrimaryKey is the only one declared, inline or as a constraint, or nil.

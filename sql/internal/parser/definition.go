@@ -12,7 +12,6 @@ func (p parser) create(verb *lexer.Token) ast.Statement {
 	orReplace := p.Accept("or")
 	if orReplace {
 		p.Expect("replace")
-		p.RefuseAt("CREATE OR REPLACE TABLE", "table")
 	}
 	kind := p.objectKind(verb)
 	if kind == statement.Function {
@@ -24,7 +23,7 @@ func (p parser) create(verb *lexer.Token) ast.Statement {
 		p.Expect("exists")
 	}
 	if kind == statement.Table {
-		return p.createTable(&ast.CreateTable{IfNotExists: ifNotExists, Name: p.Name()})
+		return p.createTable(&ast.CreateTable{OrReplace: orReplace, IfNotExists: ifNotExists, Name: p.Name()})
 	}
 	if kind == statement.View {
 		return p.createView(&ast.CreateView{OrReplace: orReplace, IfNotExists: ifNotExists, Name: p.Name()})

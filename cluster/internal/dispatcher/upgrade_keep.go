@@ -1,0 +1,133 @@
+package dispatcher
+
+import (
+	"slices"
+
+	"github.com/millrace-sql/millrace/cluster/internal/store"
+	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/planner"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql"
+)
+
+// planCarry reports whether the state can carry over, with the rows that are out still matching what it will retract.
+func (u *upgrade) planCarry(view *store.View, overlookFilters bool) bool {
+	old, next := u.before.Graph, u.after.Graph
+	found := planner.Comparer{Origin: connector.Origin, OverlookFilters: overlookFilters}.Compare(old, next)
+	if found.Heirs == nil {
+		u.reason = "its " + found.Unmatched + ", or what feeds that, has changed"
+		return false
+	}
+	u.reason = "the rows that it has written cannot be turned into the new version's"
+	if old.Sink().Sink.ClosedUpTo != nil && next.ResultClosing == nil || retracts(next) && u.redirected() {
+		return false
+	}
+	var convert *jobgraph.Calc
+	mixes := overlookFilters
+	switch {
+	case found.SameResult:
+	case found.Rewrite != nil && u.canRewrite(view, found):
+		convert = found.Rewrite
+	case retracts(old) || retracts(next) || u.before.Exclusive && !found.SameKey:
+		return false
+	case u.result != nil:
+		if convert, mixes = byName(u.output, u.result, u.choice == planner.KeepHistory), true; convert == nil {
+			return false
+		}
+	default:
+		mixes = true
+	}
+	if mixes && u.finished() { // No row is left for the new logic to apply to.
+		return false
+	}
+	u.method, u.Comparison, u.convert, u.mixes = carry, found, convert, mixes
+	if u.result != nil && (mixes && !found.SameKey || u.lostKey()) {
+		u.result.Key = nil
+	}
+	return true
+}
+
+// lostKey reports that an earlier upgrade left rows in the table that may share the key of the query's.
+func (u *upgrade) lostKey() bool { return len(u.output.Key) == 0 && len(u.before.Graph.ResultKey) > 0 }
+
+// canRewrite reports whether the table has all the rows to convert, and its readers can take the change.
+func (u *upgrade) canRewrite(view *store.View, found planner.Comparison) bool {
+	return u.before.keepsResult() && len(u.inflexibleReaders()) == 0 && (len(u.readers) == 0 || !view.Expired(u.output.ID)) &&
+		(!found.Forgives || !hasRejected(view, u.before))
+}
+
+func hasRejected(view *store.View, spec *Spec) bool {
+	return view.Stats(spec.Rejected).Rows > 0 || view.Expired(spec.Rejected)
+}
+
+// redirected reports that the job's external table has been given another address or form.
+func (u *upgrade) redirected() bool {
+	was, is := u.before.Graph.ExternalTable(), u.after.Graph.ExternalTable()
+	if was == nil || is == nil {
+		return was != is
+	}
+	return connector.Destination(was) != connector.Destination(is)
+}
+
+// planKeeping finds a way to leave the results so far as they are.
+func (u *upgrade) planKeeping(view *store.View) error {
+	if u.planCarry(view, false) || u.planCarry(view, true) {
+		return nil
+	}
+	old, next := u.before.Graph, u.after.Graph
+	regrids := !slices.Equal(gridsOf(old), gridsOf(next))
+	var obstacle string
+	switch {
+	case old.ResultClosing == nil || next.ResultClosing == nil:
+		obstacle = "Its state cannot carry over, and only results that have the window_end of their windows can be told closed from open."
+	case !u.before.keepsResult() && (retracts(old) || retracts(next) || !waitsForWindows(old)):
+		obstacle = "It writes the rows of windows that are still open to a table that it does not keep."
+	case len(u.readers) > 0 && u.finished():
+		obstacle = "It has finished, so the queries that read it expect no more rows."
+	case len(u.inflexibleReaders()) > 0 && (regrids || !retracts(old) && !waitsForWindows(old)):
+		obstacle = "Streaming query " + u.inflexibleReaders()[0].Name + " could not take back rows, or take windows that it has passed."
+	case u.result != nil:
+		if u.convert = byName(u.output, u.result, true); u.convert == nil {
+			obstacle = "A column keeps its name but not its type. Under a new name it would be NULL in the rows that stay."
+		} else if regrids || u.lostKey() || !sameKeyNames(u.output, u.result) {
+			u.result.Key = nil // A row that stays may share it with another.
+		}
+	}
+	if obstacle != "" {
+		return u.refusal(sql.FeatureNotSupported, "its history cannot be kept under the new version").WithDetail("%s", obstacle).
+			WithHint("Create the new version under another name, or compute the whole result again WITH (upgrade = 'rebuild').")
+	}
+	u.method, u.mixes = splice, true
+	return nil
+}
+
+// A grid is the layout of an operator's windows.
+type grid struct {
+	window jobgraph.Window
+	gap    int64
+}
+
+func gridsOf(graph *jobgraph.Graph) (grids []grid) {
+	for _, task := range graph.Tasks {
+		for _, op := range task.Operators {
+			if w := op.Window; w != nil && w.FirstEnd == nil {
+				layout := *w
+				layout.EventTime, layout.Slices = 0, false
+				grids = append(grids, grid{window: layout})
+			} else if op.Session != nil {
+				grids = append(grids, grid{gap: op.Session.Gap})
+			}
+		}
+	}
+	return grids
+}
+
+// waitsForWindows reports whether a job writes the rows of a window only when that closes.
+func waitsForWindows(graph *jobgraph.Graph) bool {
+	op := graph.Sink()
+	for op.Sink != nil || op.Calc != nil {
+		op = graph.Operator(op.Inputs[0].Operator)
+	}
+	return op.Aggregate != nil && op.Aggregate.Once || op.Join != nil && op.Join.Once || op.TopN != nil && op.TopN.Once ||
+		op.Over != nil && op.Over.Once || op.Session != nil && !op.Session.Updates
+}

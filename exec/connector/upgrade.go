@@ -1,0 +1,83 @@
+package connector
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace-sql/millrace/exec/internal/driver"
+	"github.com/millrace-sql/millrace/exec/internal/option"
+	"github.com/millrace-sql/millrace/planner/jobgraph"
+	"github.com/millrace-sql/millrace/sql/catalog"
+)
+
+var timingKeys = []string{"max_future", "idle_timeout", "idle_advance"}
+
+// Origin sums up all about an external table that says which records it has, and what a place among them means.
+// The columns of a log in Kafka are no part of that, since its offsets hold whatever is read.
+func Origin(t *catalog.Table) string {
+	if connectorName(t) == "kafka" && t.AppendOnly {
+		return Beginning(t)
+	}
+	return summary(Beginning(t), t.Columns, t.Key, t.AppendOnly)
+}
+
+// Beginning sums up all about an external table on which the splits that Recall returns depend.
+// Kafka may move to another address, since splits know their topic by its id.
+func Beginning(t *catalog.Table) string {
+	options := placeOptions(t)
+	if strings.HasSuffix(connectorName(t), "kafka") {
+		maps.DeleteFunc(options, func(key, _ string) bool { return addressKey.MatchString(key) })
+	}
+	return summary(options)
+}
+
+// Destination sums up all about an external table that says where rows are written, and in what form.
+func Destination(t *catalog.Table) string {
+	return summary(placeOptions(t), t.Columns, t.Key, t.AppendOnly, t.PartitionedBy)
+}
+
+// placeOptions leaves out logins and timing.
+func placeOptions(t *catalog.Table) map[string]string {
+	options := maps.Clone(t.Options)
+	maps.DeleteFunc(options, func(key, _ string) bool {
+		return loginKey.MatchString(key) || s3LoginKey.MatchString(key) || slices.Contains(timingKeys, key)
+	})
+	return options
+}
+
+func summary(parts ...any) string {
+	encoded, _ := json.Marshal(parts) // They are plain data.
+	return string(encoded)
+}
+
+// Continue completes a source, in place of Prepare, so that it goes on from the saved state of old.
+// Their tables have the same Origin. It touches nothing outside.
+func Continue(source, old *jobgraph.Source) error {
+	source.Splits, source.Bounded, source.Reader, source.Mirror = old.Splits, old.Bounded, old.Reader, old.Mirror
+	source.Bridge, source.ReflectsUpTo = old.Bridge, old.ReflectsUpTo
+	return ApplyTiming(source)
+}
+
+// ApplyTiming gives a source the options of its table that read the clock.
+func ApplyTiming(source *jobgraph.Source) error {
+	o := option.NewSet(source.Table.Options, nil)
+	readTiming(source.Table, o).apply(source)
+	return o.Failure()
+}
+
+// Recall looks at whether the external table of a prepared source still holds all that it has had since the source began.
+// The splits, if there are any, read it again from that start, or from as near as is left. Otherwise Prepare does that.
+// Each of lost is a clause about the table.
+func Recall(ctx context.Context, source *jobgraph.Source) (splits []jobgraph.Split, lost []string, _ error) {
+	s, _, err := configureSource(source.Table)
+	recaller, forgets := s.(driver.Recaller)
+	if err != nil || !forgets {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerWait)
+	defer cancel()
+	return recaller.Recall(ctx, source.Splits)
+}
