@@ -35,6 +35,14 @@ func Node(t testing.TB, script, server string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// Browser runs a CommonJS script that may require playwright-core, which .ci/services/browser installs.
+// Its server is an http:// URL, and the variable CHROMIUM names the browser.
+func Browser(t testing.TB, script, server string, args ...string) *exec.Cmd {
+	cmd := command(t, "node", slices.Concat([]string{script, server}, args)...)
+	cmd.Env = append(cmd.Env, "NODE_PATH="+variable(t, "MILLRACE_TEST_PLAYWRIGHT"), "CHROMIUM="+variable(t, "MILLRACE_TEST_CHROMIUM"))
+	return cmd
+}
+
 // Java runs a source file with pgJDBC on its class path. The URL reaches it in JDBC's form.
 func Java(t testing.TB, source, server string, args ...string) *exec.Cmd {
 	quickStart := []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}
@@ -76,7 +84,7 @@ func jdbcURL(t testing.TB, server string) string {
 func variable(t testing.TB, name string) string {
 	value := os.Getenv(name)
 	if value == "" {
-		t.Fatalf(`%s is not set: run eval "$(.ci/services/clients start DIR)"`, name)
+		t.Fatalf(`%s is not set: run eval "$(.ci/services/NAME start DIR)" for clients, or browser`, name)
 	}
 	return value
 }

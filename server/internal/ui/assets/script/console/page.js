@@ -12,13 +12,13 @@ import { Run } from "./run.js";
 
 const address = "#/console";
 
-const example = `CREATE TABLE IF NOT EXISTS rides (city TEXT, fare NUMERIC(6,2))
+const example = `CREATE TABLE IF NOT EXISTS example_rides (city TEXT, fare NUMERIC(6,2))
   WITH (connector = 'datagen', 'fields.city.values' = 'Accra,Lima,Osaka,Oslo');
 
-CREATE STREAMING QUERY IF NOT EXISTS fares AS
-  SELECT city, count(*) AS rides, sum(fare) AS total FROM rides GROUP BY city;
+CREATE STREAMING QUERY IF NOT EXISTS example_fares AS
+  SELECT city, count(*) AS rides, sum(fare) AS total FROM example_rides GROUP BY city;
 
-SELECT * FROM fares ORDER BY city;`;
+SELECT * FROM example_fares ORDER BY city;`;
 
 let text = "";
 let live = true;

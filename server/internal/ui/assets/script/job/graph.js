@@ -49,7 +49,8 @@ function legend() {
 
 /** @param {Edge} edge */
 function exchangeLabel({ exchange, labelX, labelY }) {
-  return h("span.exchange", { title: `${exchange.ship_strategy}: ${exchange.label}`, style: { left: px(labelX), top: px(labelY) } }, exchange.label);
+  return h("span.exchange", { title: `${exchange.ship_strategy}: ${exchange.label}`, style: { left: px(labelX), top: px(labelY) } },
+    exchange.label.split(/(?<=\()/).map((part) => [part, h("wbr")]));
 }
 
 /** @param {rest.Node} node @param {number} row @param {rest.OperatorMetrics | undefined} figures @param {boolean} blamed */

@@ -4,7 +4,8 @@
 
 /**
  * A box with no node is a lane that an exchange takes through a column which it skips.
- * @typedef {{node?: rest.Node, feeders: Box[], x: number, y: number, height: number}} Box
+ * @typedef {{box: Box, exchange: rest.Exchange}} Feeder
+ * @typedef {{node?: rest.Node, feeders: Feeder[], x: number, y: number, height: number}} Box
  * @typedef {{exchange: rest.Exchange, path: string, labelX: number, labelY: number}} Edge
  */
 
@@ -22,7 +23,7 @@ export function layOut(nodes) {
   const depths = depthsOf(nodes);
   /** @type {Box[][]} */
   const columns = Array.from({ length: Math.max(...depths.values()) + 1 }, () => []);
-  /** @param {number} depth @param {number} height @param {Box[]} feeders @param {rest.Node} [node] */
+  /** @param {number} depth @param {number} height @param {Feeder[]} feeders @param {rest.Node} [node] */
   const add = (depth, height, feeders, node) => {
     const box = { node, feeders, x: depth * (sizes.task + columnGap), y: 0, height };
     columns[depth].push(box);
@@ -32,10 +33,10 @@ export function layOut(nodes) {
   const boxes = {};
   for (const node of nodes) {
     const depth = depths.get(node.id) ?? 0;
-    const feeders = node.inputs.map(({ id }) => {
-      let box = boxes[id];
-      for (let skipped = (depths.get(id) ?? 0) + 1; skipped < depth; skipped++) box = add(skipped, laneHeight, [box]);
-      return box;
+    const feeders = node.inputs.map((exchange) => {
+      let box = boxes[exchange.id];
+      for (let skipped = (depths.get(exchange.id) ?? 0) + 1; skipped < depth; skipped++) box = add(skipped, laneHeight, [{ box, exchange }]);
+      return { box, exchange };
     });
     const height = sizes.head + sizes.operator * node.operators.length + sizes.foot;
     boxes[node.id] = add(depth, Math.max(height, sizes.head + inputGap * feeders.length), feeders, node);
@@ -62,7 +63,7 @@ const heightOf = (column) => column.reduce((total, box) => total + box.height + 
 /** Centres a column, in the order of its feeders, so that few exchanges cross. @param {Box[]} column @param {number} height */
 function stack(column, height) {
   /** @param {Box} box */
-  const pull = ({ feeders }) => (feeders.length > 0 ? feeders.reduce((sum, box) => sum + box.y + box.height / 2, 0) / feeders.length : height);
+  const pull = ({ feeders }) => (feeders.length > 0 ? feeders.reduce((sum, feeder) => sum + exit(feeder).y, 0) / feeders.length : height);
   let y = (height - heightOf(column)) / 2;
   for (const box of column.toSorted((a, b) => pull(a) - pull(b))) {
     box.y = y;
@@ -73,13 +74,13 @@ function stack(column, height) {
 /** @param {Box} box @param {number} row */
 const middleOfRow = (box, row) => box.y + sizes.head + sizes.operator * (row + 0.5);
 
-/** Returns where an exchange leaves a box, and its path to there. @param {Box} box @param {number} operator @returns {{y: number, path: string}} */
-function exit(box, operator) {
+/** Returns where an exchange leaves a box, and its path to there. @param {Feeder} feeder @returns {{y: number, path: string}} */
+function exit({ box, exchange }) {
   if (box.node) {
-    const y = middleOfRow(box, box.node.operators.findIndex(({ id }) => id === operator));
+    const y = middleOfRow(box, box.node.operators.findIndex(({ id }) => id === exchange.operator));
     return { y, path: `M${box.x + sizes.task},${y}` };
   }
-  const before = exit(box.feeders[0], operator);
+  const before = exit(box.feeders[0]);
   const y = box.y + box.height / 2;
   return { y, path: `${before.path}${bend(before.y, box.x, y)}h${sizes.task}` };
 }
@@ -87,9 +88,9 @@ function exit(box, operator) {
 /** Crosses the gap that ends at x. @param {number} fromY @param {number} x @param {number} y */
 const bend = (fromY, x, y) => `C${x - columnGap / 2},${fromY} ${x - columnGap / 2},${y} ${x},${y}`;
 
-/** @param {Box & {node: rest.Node}} box @returns {Edge[]} */
+/** @param {Box} box @returns {Edge[]} */
 function edgesInto(box) {
-  const arrivals = box.node.inputs.map((exchange, i) => ({ exchange, ...exit(box.feeders[i], exchange.operator) })).sort((a, b) => a.y - b.y);
+  const arrivals = box.feeders.map((feeder) => ({ ...feeder, ...exit(feeder) })).sort((a, b) => a.y - b.y);
   return arrivals.map(({ exchange, y: fromY, path }, i) => {
     const y = middleOfRow(box, 0) + inputGap * (arrivals.length > 1 ? i - 0.5 : 0);
     return { exchange, path: path + bend(fromY, box.x, y), labelX: box.x - columnGap / 2, labelY: (fromY + y) / 2 };

@@ -62,7 +62,7 @@ function figures({ metrics, parallelism, restarts, plan }) {
     ["Rows in", format.rate(metrics["read-rate"]), `${format.count(metrics["read-records"])} in all`],
     ["Rows out", format.rate(metrics["write-rate"]), `${format.count(metrics["write-records"])} in all`],
     ["Watermark, UTC", format.moment(metrics.watermark), lag != null && `${format.duration(Math.abs(lag))} ${lag < 0 ? "ahead of" : "behind"} the clock`],
-    ["State size", format.bytes(metrics["state-bytes"]), metrics["open-windows"] > 0 && format.plural(metrics["open-windows"], "open window")],
+    ["State size", format.bytes(metrics["state-bytes"]), metrics["open-windows"] > 0 && `${format.plural(metrics["open-windows"], "group")} in open windows`],
     ["Rejected rows", h("span", { class: rejected > 0 && "toned warn" }, format.count(rejected))],
     ["Parallelism", parallelism, `${format.plural(plan.nodes.length, "task")}, ${format.plural(restarts, "restart")}`],
   ]);
@@ -88,7 +88,7 @@ function plots({ jid, state }) {
   const inRows = !inBytes || samples.some(({ metrics }) => metrics["source-lag"] != null);
   return h("div.plots", {},
     plot("Throughput", samples, [{ label: "In", field: "read-rate" }, { label: "Out", field: "write-rate" }], format.rate, unknown("No figures yet")),
-    plot("Watermark lag", samples, [{ label: "Behind", field: "watermark-lag" }], format.duration, unknown("The job has no watermark")),
+    plot("Watermark lag", samples, [{ label: "Behind", field: "watermark-lag" }], format.duration, unknown("No watermark reaches the sink")),
     inRows && plot("Source lag", samples, [{ label: "Rows", field: "source-lag" }], format.compact, unknown("The sources report no lag")),
     inBytes && plot("Source lag in files", samples, [{ label: "Unread", field: "source-lag-bytes" }], format.bytes, ""));
 }
