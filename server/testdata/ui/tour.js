@@ -162,6 +162,7 @@ tour({
     await follow(page, "Jobs");
     await follow(page, "..");
     await see(page, "FAILED");
+    await see(page.locator(".task.quiet"), "Source(raw)");
     await see(await openTab(page, "Errors"), "<img src=x");
     await holdsNoMarkup(page);
   },

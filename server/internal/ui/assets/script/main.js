@@ -56,8 +56,10 @@ async function openPage() {
   // The link that led here may be gone, which would leave the keyboard nowhere.
   if (document.activeElement === document.body && config) document.querySelector("main")?.focus({ preventScroll: true });
   while (own === visit && !signedOut()) {
+    const began = performance.now();
     if (!document.hidden) await refresh(own);
-    await new Promise((resolve) => setTimeout(resolve, refreshEvery));
+    // A page that is slow to load leaves the server at least as long to rest.
+    await new Promise((resolve) => setTimeout(resolve, Math.max(refreshEvery, performance.now() - began)));
   }
 }
 

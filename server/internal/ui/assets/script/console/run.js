@@ -102,7 +102,8 @@ export class Run {
 function apply({ columns, rows, notice, tag }, result) {
   result.columns ??= columns;
   result.tag = tag;
-  if (notice) result.notices.push(notice);
+  // A subscription's hint is for clients that cannot show it.
+  if (notice) result.notices.push(result.endless ? { ...notice, hint: undefined } : notice);
   if (!rows) return;
   result.total += rows.length;
   result.rows = (result.endless ? rows.toReversed().concat(result.rows) : result.rows.concat(rows)).slice(0, keptRows);

@@ -130,7 +130,7 @@ function rejectedRows({ total, rows }) {
     table("Rejected rows", rows, [
       ["Rejected, UTC", ({ timestamp }) => format.moment(timestamp)],
       ["Reason", ({ reason }) => h("span.badge.warn", {}, reason)],
-      ["From", ({ source, split, position }) => [source, h("div.note", {}, [split, position].filter((part) => part || part === 0).join(" at "))], "prose"],
+      ["From", ({ source, split, position }) => [source, h("div.note", {}, split, position !== null && ` at position ${position}`)], "prose"],
       ["Detail", ({ detail }) => detail, "prose"],
       ["Row", ({ raw }) => h("code", {}, raw), "prose"],
     ]),

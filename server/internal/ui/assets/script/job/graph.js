@@ -34,7 +34,8 @@ export function graph(job, findings, selected, select) {
     tasks.map(({ node, x, y, height }, i) => {
       const metrics = job.vertices.find(({ id }) => id === node.id)?.metrics;
       return h("button.task", {
-        class: pressureTone(metrics?.backpressure), style: { left: px(x), top: px(y), height: px(height) },
+        class: job.state === "RUNNING" ? pressureTone(metrics?.backpressure) : "quiet",
+        style: { left: px(x), top: px(y), height: px(height) },
         "aria-pressed": String(node.id === selected), onclick: () => select(node.id),
       },
       h("span.task-head", {}, h("b", {}, `Task ${i + 1}`), h("span.note", {}, format.plural(node.parallelism, "subtask"))),

@@ -21,6 +21,7 @@ export function jobPage(name) {
 
   /** @returns {ReturnType<Page["load"]>} */
   async function load() {
+    const remembered = jid !== undefined;
     jid ??= (await api.jobs()).jobs.find((job) => job.name === name)?.jid;
     if (jid === undefined) return () => missing(name);
     try {
@@ -42,7 +43,7 @@ export function jobPage(name) {
     } catch (error) {
       if (api.asFailure(error).status !== 404) throw error;
       jid = undefined;
-      return () => missing(name);
+      return remembered ? load() : () => missing(name);
     }
   }
   return { title: name, section: "jobs", load };
@@ -89,6 +90,6 @@ function plots({ jid, state }) {
   return h("div.plots", {},
     plot("Throughput", samples, [{ label: "In", field: "read-rate" }, { label: "Out", field: "write-rate" }], format.rate, unknown("No figures yet")),
     plot("Watermark lag", samples, [{ label: "Behind", field: "watermark-lag" }], format.duration, unknown("No watermark reaches the sink")),
-    inRows && plot("Source lag", samples, [{ label: "Rows", field: "source-lag" }], format.compact, unknown("The sources report no lag")),
+    inRows && plot("Source lag", samples, [{ label: "Rows", field: "source-lag" }], format.compact, unknown("The sources do not measure it")),
     inBytes && plot("Source lag in files", samples, [{ label: "Unread", field: "source-lag-bytes" }], format.bytes, ""));
 }
