@@ -92,6 +92,8 @@ tour({
     await see(tile(page, "Rows in"), /^[45]\d\d\/s$/);
     for (const plot of ["Throughput", "Watermark lag"]) await region(page, plot).locator("polyline").first().waitFor({ state: "attached" });
 
+    await see(region(page, "Diagnosis"), "until the watermark reaches");
+
     await second.press("Enter");
     await see(page.getByRole("tabpanel"), "freed when the watermark closes the window");
     await page.getByRole("tab", { name: "Task 2" }).press("ArrowRight");
@@ -102,7 +104,7 @@ tour({
   async "pause, resume, rescale and savepoint work by keyboard"(page) {
     await button(page, "Pause").press("Enter");
     await see(page, "Paused.");
-    await see(region(page, "Diagnosis"), /RESUME/);
+    await see(region(page, "Diagnosis"), /paused/);
     assert.equal(await jobColumn("state"), "PAUSED");
     await page.keyboard.press("Enter");
     await see(page, "Resumed.");
@@ -135,6 +137,8 @@ tour({
     await page.goto("/#/jobs/slow");
     await see(page.locator(".task.bad"), "Source(flood)");
     await see(page.locator(".task.good"), "Sink");
+    await see(region(page, "Diagnosis"), "causes backpressure");
+    await see(page.locator(".blamed"), "md5");
     await sql("DROP TABLE flood CASCADE");
     await see(page, 'There is no job named "slow"');
   },

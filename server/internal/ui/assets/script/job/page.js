@@ -10,6 +10,7 @@ import { plot } from "../plot.js";
 import { empty, stateBadge, tiles } from "../widgets.js";
 import { Actions } from "./actions.js";
 import { Details } from "./details.js";
+import { diagnosis } from "./diagnosis.js";
 import { graph } from "./graph.js";
 
 /** @param {string} name @returns {Page} */
@@ -67,17 +68,6 @@ function figures({ metrics, parallelism, restarts, plan }) {
     ["Rejected rows", h("span", { class: rejected > 0 && "toned warn" }, format.count(rejected))],
     ["Parallelism", parallelism, `${format.plural(plan.nodes.length, "task")}, ${format.plural(restarts, "restart")}`],
   ]);
-}
-
-/** @param {rest.Job} job @param {rest.Finding[]} findings */
-function diagnosis(job, findings) {
-  /** @param {rest.Finding} finding */
-  const toneOf = ({ problem }) => (!problem ? "info" : job.error ? "bad" : "warn");
-  return h("section.diagnosis", { "aria-label": "Diagnosis" },
-    findings.length === 0 && h("div.callout.good", {}, h("p", {}, h("b", {}, "Diagnosis"), "Nothing is holding this job back.")),
-    findings.map((finding) => h("div.callout", { class: toneOf(finding) },
-      h("p", {}, h("b", {}, "Diagnosis"), finding.message),
-      finding.remedy && h("p.note", {}, h("b", {}, "Remedy"), finding.remedy))));
 }
 
 /** @param {rest.Job} job */
