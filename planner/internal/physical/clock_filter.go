@@ -21,9 +21,13 @@ func (b *Builder) filterByClock(in Stream, conditions []scalar.Expr) (Stream, []
 	for _, condition := range conditions {
 		if onClock(condition) && !addClockCondition(spec, condition, in) {
 			text := condition.Format(func(id int) string { return in.Columns[in.Position(id)].Name })
+			hint := "Compare the row with a time that only moves forward, as in ts > now() - INTERVAL '1 hour' or day = current_date."
+			if calls(condition, stepsBack) {
+				hint = "A time that is months from now steps back at a month's end, as do local time and one that is days from now when clocks change. " +
+					"Count in hours, as in ts > now() - INTERVAL '24 hours', or move the row's time, as in ts + INTERVAL '1 month' > now()."
+			}
 			return Stream{}, nil, sql.Unsupported("this condition on now() in a streaming query").
-				WithDetail("A row must enter and leave at most once as time passes, which is not sure of %s.", text).
-				WithHint("Compare the row with a time that only moves forward, as in ts > now() - INTERVAL '1 hour' or day = current_date.")
+				WithDetail("A row must enter and leave at most once as time passes, which is not sure of %s.", text).WithHint("%s", hint)
 		}
 	}
 	// Rows come and go when their event time is long past.
@@ -68,15 +72,18 @@ const (
 func (t trend) reversed() trend { return t&rising<<1 | t&falling>>1 }
 
 func trendOf(e scalar.Expr) trend {
+	if at, ok := dayOfLocalTime(e); ok {
+		return trendOf(at)
+	}
 	switch {
 	case !e.Volatile():
 		return steady
 	case e.Type.Kind == types.Time: // It starts again each day.
 		return anyWay
+	case stepsBack(e):
+		return anyWay
 	case isNow(e):
 		return rising
-	case e.Type.Kind == types.Date && e.Op == scalar.OpCast && e.Args[0].Op == "timezone" && !e.Args[0].Args[0].Volatile():
-		return trendOf(e.Args[0].Args[1]) // Clocks are put back, but not into the day before.
 	case len(e.Args) == 0:
 		return anyWay
 	}
