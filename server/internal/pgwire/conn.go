@@ -43,12 +43,14 @@ type conn struct {
 	session    Session
 	statements PreparedByName
 	portals    map[string]*portal
+	// portalBytes is the sum of their bytes, and portalsOpened counts all that there have been.
+	portalBytes, portalsOpened int
 	// skipping is set from an error in the extended protocol until Sync.
 	skipping bool
 }
 
 func (s *Server) serve(ctx context.Context, socket net.Conn) {
-	c := &conn{server: s, socket: socket, statements: PreparedByName{}, portals: map[string]*portal{}}
+	c := &conn{server: s, socket: socket, portals: map[string]*portal{}}
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	c.inbox = newInbox(c.ctx)
 	c.decoder = pgproto3.NewBackend(c.inbox, nil)
@@ -169,7 +171,7 @@ func (c *conn) dispatch(message pgproto3.FrontendMessage) {
 
 // query runs the simple protocol. Nothing runs unless all of text parses, and an error skips the rest.
 func (c *conn) query(text string) error {
-	delete(c.statements, "")
+	c.statements.Remove("")
 	statements, err := c.parseText(text)
 	if err != nil {
 		return err
@@ -198,9 +200,7 @@ func (c *conn) parseText(text string) ([]Statement, error) {
 // ready ends a cycle of messages. Outside a transaction block, portals end with it.
 func (c *conn) ready() {
 	if c.session.Status() == Idle {
-		for name := range c.portals {
-			c.closePortal(name)
-		}
+		c.ClosePortals(0)
 	}
 	if c.ctx.Err() == nil {
 		c.fail(c.session.Sync(c.ctx))

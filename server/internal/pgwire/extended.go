@@ -36,7 +36,7 @@ func (f formats) check(what string, values int) error {
 
 func (c *conn) parse(m *pgproto3.Parse) error {
 	if m.Name == "" {
-		delete(c.statements, "")
+		c.statements.Remove("")
 	}
 	statements, err := c.parseText(m.Query)
 	if err != nil {
@@ -57,7 +57,7 @@ func (c *conn) parse(m *pgproto3.Parse) error {
 			return within(p.text, err)
 		}
 	}
-	if err := c.statements.Add(m.Name, p); err != nil {
+	if err := c.statements.Add(m.Name, m.Query, p); err != nil {
 		return err
 	}
 	c.send(&pgproto3.ParseComplete{})
@@ -81,10 +81,28 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 			return err
 		}
 	}
+	bytes := keptBytes(m, statement)
+	if c.portalBytes+bytes > maxKeptBytes {
+		return sql.Errorf(sql.ProgramLimitExceeded, "the open portals of a session can take at most %d MiB", maxKeptBytes>>20).
+			WithHint("Close the results that are no longer needed, or end the transaction.")
+	}
 	p := c.openPortal(m.DestinationPortal, statement)
-	p.values, p.formats = values, m.ResultFormatCodes
+	p.values, p.formats, p.bytes = values, m.ResultFormatCodes, bytes
+	c.portalBytes += bytes
 	c.send(&pgproto3.BindComplete{})
 	return nil
+}
+
+// keptBytes is what a portal counts towards maxKeptBytes. It keeps its statement, even if that is closed.
+func keptBytes(m *pgproto3.Bind, statement *Prepared) int {
+	if m.DestinationPortal == "" {
+		return 0
+	}
+	bytes := len(m.DestinationPortal) + len(statement.text)
+	for _, data := range m.Parameters {
+		bytes += len(data)
+	}
+	return max(leastPortalBytes, bytes)
 }
 
 // readParams copies the values out of the read buffer.
@@ -168,7 +186,7 @@ func (c *conn) execute(m *pgproto3.Execute) error {
 func (c *conn) close(m *pgproto3.Close) error {
 	switch m.ObjectType {
 	case 'S':
-		delete(c.statements, m.Name)
+		c.statements.Remove(m.Name)
 	case 'P':
 		c.closePortal(m.Name)
 	default:

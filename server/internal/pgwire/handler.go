@@ -121,7 +121,10 @@ type Client interface {
 	CopyOut(binary bool, columns int) io.WriteCloser
 	// Flush sends what has gathered, for a statement that is about to wait.
 	Flush() error
-	Prepared() PreparedByName
+	Prepared() *PreparedByName
+	// ClosePortals closes those that were opened since a PortalMark, but not the one that is running. The first mark is 0.
+	ClosePortals(since int)
+	PortalMark() int
 	// ProcessID is the number by which a cancel request names the session.
 	ProcessID() uint32
 }

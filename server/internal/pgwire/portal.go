@@ -3,6 +3,7 @@ package pgwire
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -16,6 +17,9 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
+// ErrPortalClosed is the cause with which a statement's context ends when no more of its rows are wanted.
+var ErrPortalClosed = errors.New("the portal was closed")
+
 // A portal is one execution of a statement, and its Result. Under a row limit the statement runs as a coroutine,
 // which is parked inside Rows from one Execute message to the next. So no rows are gathered.
 type portal struct {
@@ -24,6 +28,10 @@ type portal struct {
 	values  []types.Value
 	formats formats
 	columns []Column
+	// bytes is what it counts towards maxKeptBytes.
+	bytes int
+	// mark is the PortalMark from before its opening.
+	mark int
 	// simple reports that the client expects a RowDescription, as it has not asked for one.
 	simple bool
 	// last reports that it ends a simple query.
@@ -46,7 +54,8 @@ type portal struct {
 // openPortal replaces any portal of that name.
 func (c *conn) openPortal(name string, source *Prepared) *portal {
 	c.closePortal(name)
-	p := &portal{conn: c, source: source}
+	p := &portal{conn: c, source: source, mark: c.portalsOpened}
+	c.portalsOpened++
 	p.ctx, p.cancel = context.WithCancelCause(c.ctx)
 	c.portals[name] = p
 	return p
@@ -55,9 +64,22 @@ func (c *conn) openPortal(name string, source *Prepared) *portal {
 func (c *conn) closePortal(name string) {
 	if p := c.portals[name]; p != nil {
 		delete(c.portals, name)
-		p.cancel(nil)
+		c.portalBytes -= p.bytes
+		p.cancel(ErrPortalClosed)
 		if p.abandon != nil {
 			p.abandon()
+		}
+	}
+}
+
+// PortalMark implements Client.
+func (c *conn) PortalMark() int { return c.portalsOpened }
+
+// ClosePortals implements Client.
+func (c *conn) ClosePortals(since int) {
+	for name, p := range c.portals {
+		if p.mark >= since && p != c.running.Load() {
+			c.closePortal(name)
 		}
 	}
 }

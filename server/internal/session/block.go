@@ -89,7 +89,7 @@ func (s *session) useSavepoint(st *statement.Transaction) (tag string, _ error) 
 			return "", sql.Errorf(sql.ProgramLimitExceeded, "a transaction can have at most %d savepoints", maxSavepoints).
 				WithHint("Release those that are no longer needed.")
 		}
-		tx.savepoints = append(tx.savepoints, savepoint{st.Savepoint, s.settings.Mark(), len(tx.lasting), len(tx.endings)})
+		tx.savepoints = append(tx.savepoints, savepoint{st.Savepoint, s.settings.Mark(), len(tx.lasting), len(tx.endings), s.client.PortalMark()})
 		tx.work.Savepoint()
 		return "SAVEPOINT", nil
 	}

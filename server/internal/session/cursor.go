@@ -42,6 +42,8 @@ type cursor struct {
 	position int64
 	ended    bool
 	failure  error
+	// fetching is seen by others only while a fetch is paused under a row limit.
+	fetching, closed bool
 }
 
 func newCursor(name string, source rowSource) *cursor {
@@ -57,6 +59,13 @@ func (c *cursor) close() {
 		c.abandon()
 	}
 	c.release()
+	// Its transaction still refers to it.
+	c.closed, c.read, c.resume, c.abandon, c.lent, c.part = true, nil, nil, nil, nil, nil
+}
+
+func (c *cursor) fail(err error) {
+	c.close()
+	c.failure = err
 }
 
 // fetch moves as st says, and returns how many rows it gave emit.
@@ -65,6 +74,11 @@ func (c *cursor) fetch(ctx context.Context, st *statement.Fetch, emit func(*batc
 		return 0, sql.Errorf(sql.ObjectNotInPrerequisiteState, "portal %q cannot be run", c.name).
 			WithDetail("An earlier fetch failed: %s.", sql.AsError(c.failure).Message)
 	}
+	if c.fetching {
+		return 0, sql.Errorf(sql.ObjectInUse, "cursor %q is in the middle of another FETCH", c.name).WithHint("Read that result to its end first.")
+	}
+	c.fetching = true
+	defer func() { c.fetching = false }()
 	skip, take := int64(0), st.Count
 	switch onRow := c.position > 0 && !c.ended; {
 	case st.Direction != statement.Forward && c.wait != nil:
@@ -105,8 +119,7 @@ func (c *cursor) advance(ctx context.Context, count int64, timeout *time.Duratio
 	stale := c.resume != nil
 	for from := c.position; ; stale = false {
 		if err := c.pass(ctx, count-(c.position-from), emit); err != nil {
-			c.failure = err
-			c.close()
+			c.fail(err)
 			return 0, err
 		}
 		if passed := c.position - from; passed == count || c.ended || passed > 0 && !stale {
@@ -142,6 +155,9 @@ func (c *cursor) pass(ctx context.Context, count int64, emit func(*batch.Batch) 
 		rows := int(min(count, int64(c.lent.Len-c.taken)))
 		if err := emit(c.take(rows)); err != nil {
 			return err
+		}
+		if c.closed {
+			return sql.Errorf(sql.InvalidCursorName, "cursor %q was closed in the middle of a FETCH", c.name)
 		}
 		count -= int64(rows)
 	}

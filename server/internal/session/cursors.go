@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/millrace-sql/millrace/exec/batch"
@@ -106,11 +107,19 @@ func (s *session) fetch(ctx context.Context, st *statement.Fetch, result pgwire.
 	if err != nil {
 		return "", err
 	}
-	command, emit := "FETCH", result.Rows
+	gathered := gathering{emit: result.Rows}
+	command, emit := "FETCH", gathered.add
 	if st.Move {
 		command, emit = "MOVE", discard
 	}
 	rows, err := c.fetch(ctx, st, emit)
+	if err != nil {
+		return "", err
+	}
+	// The cursor must not go on past rows that were lost, unless the client chose not to read them.
+	if err = gathered.flush(); err != nil && !errors.Is(context.Cause(ctx), pgwire.ErrPortalClosed) {
+		c.fail(err)
+	}
 	return fmt.Sprintf("%s %d", command, rows), err
 }
 

@@ -20,7 +20,7 @@ type Direct struct{ session *session }
 // Direct opens a session that passes its notices to notice. It sees the effect of every earlier commit,
 // since any of them may have been made by the same script.
 func (e *Engine) Direct(who auth.Identity, notice func(*sql.Error)) (*Direct, error) {
-	opened, err := e.Open(pgwire.Startup{User: who.Name, Identity: who, Database: directName}, directClient{notice, pgwire.PreparedByName{}})
+	opened, err := e.Open(pgwire.Startup{User: who.Name, Identity: who, Database: directName}, directClient{notice, &pgwire.PreparedByName{}})
 	if err != nil {
 		return nil, err
 	}
@@ -62,15 +62,17 @@ func (d *Direct) Zone() types.Zone { return d.session.Zone() }
 
 type directClient struct {
 	notice   func(*sql.Error)
-	prepared pgwire.PreparedByName
+	prepared *pgwire.PreparedByName
 }
 
 func (c directClient) Notice(notice *sql.Error) { c.notice(notice) }
 func (directClient) Disconnect(error)           {}
+func (directClient) PortalMark() int            { return 0 }
+func (directClient) ClosePortals(int)           {}
 func (directClient) ProcessID() uint32          { return 0 }
 func (directClient) Report(_, _ string)         {}
 
-func (c directClient) Prepared() pgwire.PreparedByName { return c.prepared }
+func (c directClient) Prepared() *pgwire.PreparedByName { return c.prepared }
 
 func (directClient) Flush() error {
 	return sql.Unsupported("SUBSCRIBE without a PostgreSQL client").WithHint("Use psql, or DECLARE a cursor for it and FETCH.")

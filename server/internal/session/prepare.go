@@ -24,7 +24,7 @@ func (s *session) prepare(st *binder.Prepare) (err error) {
 	if named.Description, err = named.Statement.Describe(st.Types); err != nil {
 		return err
 	}
-	return s.client.Prepared().Add(st.Name.Text, named)
+	return s.client.Prepared().Add(st.Name.Text, st.Syntax.Text(), named)
 }
 
 // An execution is EXECUTE. It computes the arguments with a query, and then is the statement that it names.
@@ -90,6 +90,6 @@ func (s *session) deallocate(st *statement.Deallocate) (tag string, err error) {
 		return "DEALLOCATE ALL", nil
 	}
 	_, err = all.Find(st.Name.Text)
-	delete(all, st.Name.Text)
+	all.Remove(st.Name.Text)
 	return "DEALLOCATE", err
 }

@@ -34,6 +34,7 @@ type transaction struct {
 type savepoint struct {
 	name                       string
 	settings, lasting, endings int
+	portals                    int
 }
 
 func (s *session) begin() {
@@ -65,6 +66,7 @@ func (s *session) inBlock() bool { return s.tx != nil && s.tx.block }
 func (s *session) atEnd(ending func(committed bool)) { s.tx.endings = append(s.tx.endings, ending) }
 
 func (s *session) commit(ctx context.Context) error {
+	s.client.ClosePortals(0)
 	if err := s.committed(s.tx.work.Commit(ctx)); err != nil {
 		s.rollBack()
 		return s.unlessDeposed(err)
@@ -91,6 +93,7 @@ func (s *session) end() {
 
 // undoTo undoes all but the workspace.
 func (s *session) undoTo(point savepoint) {
+	s.client.ClosePortals(point.portals)
 	for _, ending := range slices.Backward(s.tx.endings[point.endings:]) {
 		ending(false)
 	}

@@ -123,7 +123,11 @@ func (s *session) mutate(ctx context.Context, m mutation, result pgwire.Result) 
 	}
 	rows := tx.work.Rows(written, m.deletes)
 	defer rows.Close()
-	return w.rows, s.engine.evaluate(ctx, m.returning.Plan, withRows{s.scanner(before), m.returning.Rows, rows}, result.Rows)
+	gathered := gathering{emit: result.Rows}
+	if err := s.engine.evaluate(ctx, m.returning.Plan, withRows{s.scanner(before), m.returning.Rows, rows}, gathered.add); err != nil {
+		return 0, err
+	}
+	return w.rows, gathered.flush()
 }
 
 // withRows serves the one scan of a virtual table, and leaves the tables of subqueries to another Scanner.

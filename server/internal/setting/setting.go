@@ -18,6 +18,8 @@ type Values struct {
 	report           func(name, value string)
 	// changes are those of the present transaction.
 	changes []change
+	// currentBytes is about how much memory current takes.
+	currentBytes int
 }
 
 // An Entry is one setting, with its name as PostgreSQL spells it.
@@ -50,19 +52,19 @@ func New(user string, asked map[string]string, report func(name, value string)) 
 // Set changes one setting.
 func (v *Values) Set(name, value string) error {
 	d, value, err := check(name, value)
-	if err == nil {
-		v.store(d, value)
+	if err != nil {
+		return err
 	}
-	return err
+	return v.storeIfRoom(d, value)
 }
 
 // Reset returns one setting to the value that the session began with.
 func (v *Values) Reset(name string) error {
 	d, err := findChangeable(name)
-	if err == nil {
-		v.store(d, v.initial[d.name])
+	if err != nil {
+		return err
 	}
-	return err
+	return v.storeIfRoom(d, v.initial[d.name])
 }
 
 // ResetAll resets every setting.
@@ -81,11 +83,32 @@ func (v *Values) ResetAll() {
 	}
 }
 
+const (
+	// maxBytes bounds a session's settings, together with the changes that its transaction could undo.
+	maxBytes = 64 << 20
+	// entryBytes is about what either takes besides its text.
+	entryBytes = 128
+)
+
+func (v *Values) storeIfRoom(d definition, value string) error {
+	if v.currentBytes+v.changedBytes()+len(d.name)+len(value) > maxBytes {
+		return sql.Errorf(sql.ProgramLimitExceeded, "the settings of a session can take at most %d MiB", maxBytes>>20).
+			WithDetail("Each value that a transaction sets counts until its end.").WithHint("Commit more often, or run RESET ALL.")
+	}
+	v.store(d, value)
+	return nil
+}
+
 func (v *Values) store(d definition, value string) {
-	if old, known := v.current[d.name]; d.reported && (!known || old != value) {
+	old, known := v.current[d.name]
+	if d.reported && (!known || old != value) {
 		v.report(d.name, value)
 	}
-	v.changes = append(v.changes, change{definition: d, before: v.current[d.name], after: value})
+	if v.currentBytes += len(value) - len(old); !known {
+		v.currentBytes += entryBytes + len(d.name)
+	}
+	bytesSoFar := v.changedBytes() + entryBytes + len(d.name) + len(old)
+	v.changes = append(v.changes, change{definition: d, before: old, after: value, bytesSoFar: bytesSoFar})
 	v.current[d.name] = value
 }
 

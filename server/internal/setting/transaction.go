@@ -27,6 +27,15 @@ type change struct {
 	definition    definition
 	before, after string
 	local         bool
+	// bytesSoFar is about how much memory this change and the earlier ones take.
+	bytesSoFar int
+}
+
+func (v *Values) changedBytes() int {
+	if len(v.changes) == 0 {
+		return 0
+	}
+	return v.changes[len(v.changes)-1].bytesSoFar
 }
 
 // Locally runs assign, and makes what it sets last only until the transaction ends.
