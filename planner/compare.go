@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/millrace-sql/millrace/planner/internal/explain"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -42,16 +43,16 @@ func (c Comparer) Compare(old, next *jobgraph.Graph) Comparison {
 		same := func(k stateKeeper) bool { return k.state == keeper.state }
 		i := slices.IndexFunc(was.keepers, same)
 		if i < 0 {
-			return Comparison{Unmatched: explain.Title(keeper.op)}
+			return unmatched(keeper)
 		}
 		heirs[was.keepers[i].op.ID] = keeper.op.ID
 		// Two that differ only in overlooked filters might get each other's state.
 		if was.keepers = slices.Delete(was.keepers, i, i+1); c.OverlookFilters && slices.ContainsFunc(was.keepers, same) {
-			return Comparison{Unmatched: explain.Title(keeper.op)}
+			return unmatched(keeper)
 		}
 	}
 	if len(was.keepers) > 0 {
-		return Comparison{Unmatched: explain.Title(was.keepers[0].op)}
+		return unmatched(was.keepers[0])
 	}
 	found := Comparison{
 		Heirs:      heirs,
@@ -64,6 +65,11 @@ func (c Comparer) Compare(old, next *jobgraph.Graph) Comparison {
 		})
 	}
 	return found
+}
+
+// unmatched calls the first phase of an aggregate by the name that the user knows.
+func unmatched(keeper stateKeeper) Comparison {
+	return Comparison{Unmatched: strings.TrimPrefix(explain.Title(keeper.op), "Partial")}
 }
 
 // rewrite returns nil if the old result lacks a row or a value that the new one needs.

@@ -112,6 +112,7 @@ func TestStateOutlivesTheRecordsThatItCameFrom(t *testing.T) {
 	k.expect(`SELECT * FROM q`, "30")
 
 	k.define(`(page text, n int)`, "")
+	k.run(`ALTER STREAMING QUERY q SET (parallelism = 3)`)
 	const filtered = `AS SELECT sum(n) * 10 AS n FROM clicks WHERE page <> 'bot'`
 	k.refuseUpgrade(filtered, "55000", "keep_history")
 	k.upgrade(keepHistory+filtered, mixed)
@@ -161,6 +162,19 @@ func TestKeptWindowsMeetThoseOfAnotherSize(t *testing.T) {
 	c.upgrade(keepHistory+windows(`sum(n) AS n`), "close after 2026-01-01 10:10:00")
 	c.run(`INSERT INTO clicks VALUES ('a', 8, '2026-01-01 10:16')`)
 	c.expect(showWindows, `10:00",1) 12:00",2) 16:00",4)`)
+
+	// A window that stays and a longer one can share their start, which is then no key, not even after a savepoint.
+	starts := func(size string) string {
+		return `SELECT window_start, sum(n) AS n FROM TUMBLE(clicks, ts, INTERVAL '` + size + `') GROUP BY window_start`
+	}
+	c.run(replaceQ + `WITH (upgrade = 'discard_history') AS ` + starts("10 minutes"))
+	c.upgrade(keepHistory+`AS `+starts("1 hour"), "may overlap")
+	c.run(fromSavepoint("copy", c.run(`ALTER STREAMING QUERY q SAVEPOINT`), "", starts("1 hour")))
+	c.run(`INSERT INTO clicks VALUES ('a', 16, '2026-01-01 11:00')`)
+	for _, table := range []string{"q", "copy"} {
+		c.expect(`SELECT n FROM `+table+` WHERE window_start = '2026-01-01 10:00' ORDER BY n`, "1, 15")
+	}
+	c.expect(`SELECT count(*) FROM pg_indexes`, "0")
 }
 
 func TestEachLossOfHistoryIsNamed(t *testing.T) {

@@ -96,7 +96,7 @@ func TestAReplacedTableReachesAQueryThatIsRunAgain(t *testing.T) {
 	const query = `AS SELECT sum(n) FROM t`
 	c.run(table("n int", "a.csv") + replaceQ + query + `; CREATE VIEW v AS SELECT n FROM t; FLUSH`)
 	c.run(table("n int, m int", "a.csv"))
-	c.noticed(`"q" keeps the options.*CREATE OR REPLACE`)
+	c.noticed(`"q" goes on reading table "t" as it was.*CREATE OR REPLACE`)
 	c.run(table("n int, m int", "*.csv"))
 	c.expect(`SELECT (SELECT * FROM q), (SELECT sum(n) FROM v), sum(m) FROM t`, "1|3|30")
 	c.run(replaceQ + query)

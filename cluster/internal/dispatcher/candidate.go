@@ -37,7 +37,7 @@ func (d *Dispatcher) catchUp(ctx context.Context, plan upgrades) (table.Seq, err
 		}
 		u.candidate.master.Hold()
 	}
-	if err := d.checkCaughtUp(plan); err != nil {
+	if err := d.checkCaughtUp(ctx, plan); err != nil {
 		return 0, err
 	}
 	prefix, release := d.reserveMoved()
@@ -162,7 +162,7 @@ func (u *upgrade) stumbled(ctx context.Context, err error) error {
 }
 
 // checkCaughtUp repeats, with every version held, the checks that time could have overtaken.
-func (d *Dispatcher) checkCaughtUp(plan upgrades) error {
+func (d *Dispatcher) checkCaughtUp(ctx context.Context, plan upgrades) (err error) {
 	view := d.store.View()
 	defer view.Release()
 	for _, u := range plan {
@@ -176,7 +176,9 @@ func (d *Dispatcher) checkCaughtUp(plan upgrades) error {
 			return plan.unrepeatable(view, u)
 		}
 		if u.status = now; len(u.lost) == 0 {
-			u.lost = u.shortfall(view)
+			if u.lost, err = u.shortfall(ctx, view); err != nil {
+				return err
+			}
 		}
 		if len(u.lost) > 0 && plan[0].choice != planner.DiscardHistory {
 			return plan.erasure(view, u)
@@ -207,7 +209,7 @@ func (d *Dispatcher) discard(plan upgrades) {
 }
 
 // dropCandidates erases those among the jobs that Recover has loaded, and returns the others.
-func (d *Dispatcher) dropCandidates(jobs []*job) (others []*job, err error) {
+func (d *Dispatcher) dropCandidates(jobs []*job) (others []*job) {
 	victims := &doomed{objects: &objects{view: d.store.View()}}
 	defer victims.view.Release()
 	for _, j := range jobs {
@@ -217,6 +219,8 @@ func (d *Dispatcher) dropCandidates(jobs []*job) (others []*job, err error) {
 			others = append(others, j)
 		}
 	}
-	_, err = d.erase(d.life, victims)
-	return others, err
+	if _, err := d.erase(d.life, victims); err != nil { // A disk that they have filled must not keep the others from starting.
+		d.logger.Warn("could not drop the new version of a query, which the next start will", "error", err)
+	}
+	return others
 }

@@ -85,10 +85,7 @@ func (d *Dispatcher) Recover() error {
 		}
 		jobs = append(jobs, j)
 	}
-	jobs, err := d.dropCandidates(jobs)
-	if err != nil {
-		return err
-	}
+	jobs = d.dropCandidates(jobs)
 	if err := d.recoverMirrors(jobs); err != nil {
 		return err
 	}

@@ -25,6 +25,8 @@ type savepoint struct {
 	Checkpoint   jobmaster.Checkpoint `json:"checkpoint"`
 	States       [][]table.Part       `json:"states"`
 	KeepsHistory bool                 `json:"keeps_history,omitempty"`
+	// LostKey reports that rows of Output, which an upgrade kept, may share the key of the query's result.
+	LostKey bool `json:"lost_key,omitempty"`
 
 	// Inputs has, by the id of its source operator, each stored or sink table as the checkpoint reflects it.
 	// Those rows are weighted, and are the sum of their parts.
@@ -110,7 +112,7 @@ type savepointWriter struct {
 func (w savepointWriter) write(objects table.Objects, spec *Spec, saved jobmaster.Saved) (s *savepoint, err error) {
 	s = &savepoint{
 		Query: spec.Name, Definition: spec.Definition, Graph: spec.Graph, Checkpoint: saved.Checkpoint, States: saved.States,
-		KeepsHistory: spec.KeepsHistory, Inputs: map[int]*savedRows{},
+		KeepsHistory: spec.KeepsHistory, LostKey: spec.lostKey(w.view.TableByID(spec.Output)), Inputs: map[int]*savedRows{},
 	}
 	for id, source := range sourcesOf(s.Graph) {
 		if source.Table.Kind != catalog.External && s.Checkpoint.Watermark != batch.EndOfTime {

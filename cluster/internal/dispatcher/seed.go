@@ -62,6 +62,9 @@ func (d *Dispatcher) WithSeed(ctx context.Context, submission Submission, url st
 	if err := s.checkFits(spec, submission); err != nil {
 		return err
 	}
+	if s.saved.LostKey && submission.Sink != nil {
+		submission.Sink.Key = nil
+	}
 	var release func()
 	s.prefix, release = d.reserveMoved()
 	defer release()

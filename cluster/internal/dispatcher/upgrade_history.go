@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-sql/millrace/cluster/internal/store"
+	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/connector"
 	"github.com/millrace-sql/millrace/planner"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
@@ -98,17 +99,33 @@ func fleeting(graph *jobgraph.Graph) (lost []string) {
 
 // shortfall notices the loss of records that no plan had listed: of a file that came and went, or from a compacted topic.
 // Both versions are held, and the new one has caught up.
-func (u *upgrade) shortfall(view *store.View) []string {
+func (u *upgrade) shortfall(ctx context.Context, view *store.View) ([]string, error) {
 	for _, was := range u.before.Graph.Sources() {
 		if was.Log() == 0 && !was.Bounded && (!was.Table.AppendOnly || sourceOf(u.after.Graph, was.Table.ID) == nil) {
-			return nil
+			return nil, nil
 		}
 	}
 	had, has := u.old.master.Status().Checkpoint.RowsFollowed, u.candidate.master.Status().Checkpoint.RowsFollowed
-	if has+view.Stats(u.candidate.Rejected).Rows >= had || !u.hasHistory() {
-		return nil
+	if has >= had || !u.hasHistory() {
+		return nil, nil
 	}
-	return []string{fmt.Sprintf("The query has read %d rows from Kafka or followed files, where only %d are left.", had, has)}
+	// A record that is bad in a column which only the new version reads is there, but is not counted as read.
+	rejected := view.TableByID(u.candidate.Rejected)
+	if rejected == nil {
+		return nil, u.interrupted()
+	}
+	err := scanAll(ctx, view, rejected, func(b *batch.Batch) error {
+		for row := range b.Len {
+			if b.Cols[rejected.ColumnIndex("reason")].Value(row).Text != "late" {
+				has++
+			}
+		}
+		return nil
+	})
+	if err != nil || has >= had {
+		return nil, err
+	}
+	return []string{fmt.Sprintf("The query has read %d rows from Kafka or followed files, where only %d are left.", had, has)}, nil
 }
 
 func (plan upgrades) subject(u *upgrade) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-sql/millrace/planner"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
+	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
 // planCarry reports whether the state can carry over, with the rows that are out still matching what it will retract.
@@ -41,14 +42,16 @@ func (u *upgrade) planCarry(view *store.View, overlookFilters bool) bool {
 		return false
 	}
 	u.method, u.Comparison, u.convert, u.mixes = carry, found, convert, mixes
-	if u.result != nil && (mixes && !found.SameKey || u.lostKey()) {
+	if u.result != nil && (mixes && !found.SameKey || u.before.lostKey(u.output)) {
 		u.result.Key = nil
 	}
 	return true
 }
 
 // lostKey reports that an earlier upgrade left rows in the table that may share the key of the query's.
-func (u *upgrade) lostKey() bool { return len(u.output.Key) == 0 && len(u.before.Graph.ResultKey) > 0 }
+func (s *Spec) lostKey(output *catalog.Table) bool {
+	return output.Kind == catalog.Sink && len(output.Key) == 0 && len(s.Graph.ResultKey) > 0
+}
 
 // canRewrite reports whether the table has all the rows to convert, and its readers can take the change.
 func (u *upgrade) canRewrite(view *store.View, found planner.Comparison) bool {
@@ -89,7 +92,7 @@ func (u *upgrade) planKeeping(view *store.View) error {
 	case u.result != nil:
 		if u.convert = byName(u.output, u.result, true); u.convert == nil {
 			obstacle = "A column keeps its name but not its type. Under a new name it would be NULL in the rows that stay."
-		} else if regrids || u.lostKey() || !sameKeyNames(u.output, u.result) {
+		} else if regrids || u.before.lostKey(u.output) || !sameKeyNames(u.output, u.result) {
 			u.result.Key = nil // A row that stays may share it with another.
 		}
 	}

@@ -22,7 +22,8 @@ const userSchema = "public"
 // schemas is the binder's catalog.
 type schemas struct {
 	view *cluster.View
-	// older are tables as a streaming query knew them. Columns that came later are hidden.
+	// older are tables as a streaming query knew them. Columns that came later are hidden, and so is the
+	// replacement of an external table.
 	older []*catalog.Table
 	// missed is the last name that was not among the users' tables.
 	missed string
@@ -39,7 +40,11 @@ func (c *schemas) Table(schema, name string) *catalog.Table {
 			return nil
 		}
 		for _, old := range c.older {
-			if old.ID == t.ID && len(old.Columns) < len(t.Columns) {
+			switch {
+			case old.ID != t.ID:
+			case t.Kind == catalog.External:
+				t = old
+			case len(old.Columns) < len(t.Columns):
 				t = new(*t)
 				t.Columns = t.Columns[:len(old.Columns)]
 			}

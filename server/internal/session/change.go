@@ -45,11 +45,14 @@ func (s *session) alterQuery(ctx context.Context, st *statement.AlterQuery, resu
 }
 
 func (s *session) alteration(definition string, graph *jobgraph.Graph, changes []statement.Option) (a cluster.Alteration, _ error) {
-	var inputs []*catalog.Table
+	var known []*catalog.Table
 	for _, source := range graph.Sources() {
-		inputs = append(inputs, source.Table)
+		known = append(known, source.Table)
 	}
-	query, altered, err := s.rebind(definition, inputs...)
+	if written := graph.ExternalTable(); written != nil {
+		known = append(known, written)
+	}
+	query, altered, err := s.rebind(definition, known...)
 	if err != nil {
 		return a, err
 	}

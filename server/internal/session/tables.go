@@ -85,6 +85,8 @@ func (s *session) renewLoginsAtCommit(ctx context.Context, altered *catalog.Tabl
 	})
 }
 
+const applyAgain = "To apply the change, run its definition again with CREATE OR REPLACE."
+
 // renewLogins passes on to a table's queries what they can take of its new options.
 func (s *session) renewLogins(ctx context.Context, altered *catalog.Table) {
 	for _, q := range s.engine.Cluster.Queries() {
@@ -95,10 +97,12 @@ func (s *session) renewLogins(ctx context.Context, altered *catalog.Table) {
 		case err != nil:
 			s.notify(sql.Errorf(sql.Warning, "streaming query %q did not get the new options of table %q: %v", q.Name, altered.Name, err).
 				WithHint("Run the statement again."))
-		case !current || !readsAsDefined(q, altered):
+		case !readsAsDefined(q, altered):
+			s.notify(noticef("streaming query %q goes on reading table %q as it was defined before", q.Name, altered.Name).WithHint(applyAgain))
+		case !current:
 			s.notify(noticef("streaming query %q keeps the options that table %q had when the query was created", q.Name, altered.Name).
 				WithDetail("A query takes only new users, passwords, TLS settings and transaction timeouts for the same address.").
-				WithHint("To apply the change, run its definition again with CREATE OR REPLACE."))
+				WithHint(applyAgain))
 		}
 	}
 }
@@ -108,7 +112,7 @@ func readsAsDefined(q cluster.Query, t *catalog.Table) bool {
 	return !slices.ContainsFunc(q.Graph.Sources(), func(source *jobgraph.Source) bool {
 		kept := *source.Table
 		kept.Options = t.Options
-		return kept.ID == t.ID && !sameTable(&kept, t)
+		return kept.ID == t.ID && t.Kind == catalog.External && !sameTable(&kept, t)
 	})
 }
 
