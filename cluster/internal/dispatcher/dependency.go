@@ -168,6 +168,11 @@ func (d *doomed) addDependents() (reasons []string) {
 	return reasons
 }
 
+// sameObjects overlooks the columns that a table has gained, so that a script which adds one can be run again.
+func sameObjects(was, is []catalog.Dependency) bool {
+	return slices.EqualFunc(was, is, func(a, b catalog.Dependency) bool { return a.Table == b.Table && a.Function == b.Function })
+}
+
 // checkReplaceable refuses a definition for o that would need itself, or that a running query would not follow.
 func (all *objects) checkReplaceable(o object, needs []catalog.Dependency) error {
 	affected := doomed{objects: all}

@@ -61,6 +61,9 @@ func (d *Dispatcher) CreateFunction(ctx context.Context, f *catalog.Function, or
 			return err
 		}
 		if err := all.checkReplaceable(functionObject(f), f.Dependencies); err != nil {
+			if old := all.functions[i]; sameObjects(old.Dependencies, f.Dependencies) && old.Definition == f.Definition {
+				return nil
+			}
 			return err
 		}
 		all.functions[i] = f

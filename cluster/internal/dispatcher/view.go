@@ -32,8 +32,14 @@ func (d *Dispatcher) CreateView(ctx context.Context, desc *catalog.Table, orRepl
 		if err := checkSameColumns(old, desc); err != nil {
 			return err
 		}
+		if err := all.checkReplaceable(tableObject(old), desc.Dependencies); err != nil {
+			if replacement.Dependencies = old.Dependencies; sameObjects(old.Dependencies, desc.Dependencies) && reflect.DeepEqual(old, &replacement) {
+				return nil
+			}
+			return err
+		}
 		tx.AlterTable(&replacement)
-		return all.checkReplaceable(tableObject(old), desc.Dependencies)
+		return nil
 	})
 }
 
