@@ -1,9 +1,12 @@
 package connector
 
 import (
+	"cmp"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
@@ -37,4 +40,21 @@ func WithLoginOf(kept, now *catalog.Table) *catalog.Table {
 		return nil
 	}
 	return &renewed
+}
+
+// withoutLogin keeps the user of a PostgreSQL URL that has no path, since the database may then be named after it.
+func withoutLogin(address string) string {
+	u, err := url.Parse(strings.TrimPrefix(address, "jdbc:"))
+	if err != nil {
+		return address
+	}
+	query := u.Query()
+	if strings.Trim(u.Path, "/") == "" {
+		u.User = url.User(cmp.Or(query.Get("user"), u.User.Username()))
+	} else {
+		u.User = nil
+	}
+	maps.DeleteFunc(query, func(key string, _ []string) bool { return loginKey.MatchString(key) })
+	u.RawQuery = query.Encode()
+	return u.String()
 }

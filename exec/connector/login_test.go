@@ -28,3 +28,25 @@ func TestOnlyALoginForTheSameSystemIsTaken(t *testing.T) {
 		}
 	}
 }
+
+func TestALoginInsideAURLIsNoPartOfThePlace(t *testing.T) {
+	at := func(url string) *catalog.Table {
+		return &catalog.Table{Options: map[string]string{"connector": "postgres", "url": url}}
+	}
+	for _, c := range []struct {
+		was, is string
+		same    bool
+	}{
+		{"postgres://a:old@h/shop", "postgres://b:new@h/shop", true},
+		{"jdbc:postgresql://h/shop?password=old", "jdbc:postgresql://h/shop?password=new&sslmode=require", true},
+		{"postgres://a:old@h", "postgres://a:new@h", true},
+		{"postgres://a@h", "postgres://b@h", false},
+		{"postgres://h?user=a", "postgres://h?user=b", false},
+		{"postgres://a@h/shop", "postgres://a@h/other", false},
+		{"postgres://a@h/shop", "postgres://a@h/shop?host=other", false},
+	} {
+		if was, is := at(c.was), at(c.is); (Origin(was) == Origin(is)) != c.same || (Destination(was) == Destination(is)) != c.same {
+			t.Errorf("%s and %s: want the same place to be %v", c.was, c.is, c.same)
+		}
+	}
+}

@@ -45,6 +45,9 @@ func placeOptions(t *catalog.Table) map[string]string {
 	maps.DeleteFunc(options, func(key, _ string) bool {
 		return loginKey.MatchString(key) || s3LoginKey.MatchString(key) || slices.Contains(timingKeys, key)
 	})
+	if address, set := options["url"]; set {
+		options["url"] = withoutLogin(address)
+	}
 	return options
 }
 
