@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,25 +14,37 @@ import (
 	"github.com/millrace-sql/millrace/sql/catalog"
 )
 
-var timingKeys = []string{"max_future", "idle_timeout", "idle_advance"}
+var (
+	timingKeys = []string{"max_future", "idle_timeout", "idle_advance", "discovery_interval", "scan.topic-partition-discovery.interval"}
+	// kafkaStartKey matches, in every spelling, the options that say which partitions are read, and from where.
+	kafkaStartKey = regexp.MustCompile(`^(topic|topic.pattern|start|scan\.startup\..*)$|group.id$|offset\.reset$`)
+)
 
 // Origin sums up all about an external table that says which records it has, and what a place among them means.
 // The columns of a log in Kafka are no part of that, since its offsets hold whatever is read.
 func Origin(t *catalog.Table) string {
 	if connectorName(t) == "kafka" && t.AppendOnly {
-		return Beginning(t)
+		return summary(recordOptions(t))
 	}
-	return summary(Beginning(t), t.Columns, t.Key, t.AppendOnly)
+	return summary(recordOptions(t), t.Columns, t.Key, t.AppendOnly)
 }
 
 // Beginning sums up all about an external table on which the splits that Recall returns depend.
-// Kafka may move to another address, since splits know their topic by its id.
 func Beginning(t *catalog.Table) string {
+	options := recordOptions(t)
+	if strings.HasSuffix(connectorName(t), "kafka") {
+		maps.DeleteFunc(options, func(key, _ string) bool { return !kafkaStartKey.MatchString(key) })
+	}
+	return summary(options)
+}
+
+// recordOptions lets Kafka move to another address, since splits know their topic by its id.
+func recordOptions(t *catalog.Table) map[string]string {
 	options := placeOptions(t)
 	if strings.HasSuffix(connectorName(t), "kafka") {
 		maps.DeleteFunc(options, func(key, _ string) bool { return addressKey.MatchString(key) })
 	}
-	return summary(options)
+	return options
 }
 
 // Destination sums up all about an external table that says where rows are written, and in what form.
