@@ -82,7 +82,7 @@ func TestAnUpgradeDoesNotEraseWhatKafkaHasForgotten(t *testing.T) {
 
 	k.expireBefore(4)
 	next := windows(`sum(n * 10) AS n, max(page) AS page`)
-	k.refuseUpgrade(next, "55000", `offsets 1 to 3 of partition clicks-0 have been deleted. Of the 2 rows in table "q"`)
+	k.refuseUpgrade(next, "55000", `offsets 1 to 3 of partition clicks-0 have been deleted. The rows of table "q" (2 in all)`)
 	k.refuseUpgrade(`WITH (upgrade = 'rebuild') `+next, "55000", `upgrade = 'keep_history'`)
 	k.upgrade(keepHistory+next, `windows that close after 2026-01-01 10:02:10.*Column "page" is NULL`)
 	k.click("b", 16, "02:20")
@@ -108,6 +108,8 @@ func TestStateOutlivesTheRecordsThatItCameFrom(t *testing.T) {
 	k.click("a", 1, "00:00")
 	k.click("bot", 2, "00:00")
 	k.expireBefore(2)
+	k.upgrade(`AS SELECT sum(n) % 2 AS n FROM clicks`, keptState)
+	k.refuseWith(replaceQ+`AS SELECT 1 / (sum(n) - 3) AS n FROM clicks`, "55000", "as one fails: division by zero")
 	k.upgrade(`AS SELECT sum(n) * 10 AS n FROM clicks`, keptState)
 	k.expect(`SELECT * FROM q`, "30")
 
@@ -191,17 +193,25 @@ func TestEachLossOfHistoryIsNamed(t *testing.T) {
 	appendTo(t, later, "n\n2\n")
 	c.upgrade(`AS SELECT sum(n) FROM logs`, rebuilt)
 	c.expect(`SELECT * FROM q`, "3")
-	passing := filepath.Join(dir, "passing.csv")
+	const other = `AS SELECT max(n) FROM logs`
+	passing, rotating := filepath.Join(dir, "passing.csv"), filepath.Join(dir, "rotating.csv")
 	appendTo(t, passing, "n\n4\n")
+	appendTo(t, rotating, "n\n8\n")
 	c.run(`FLUSH`)
+	if err := os.Rename(rotating, rotating+".1"); err != nil {
+		t.Fatal(err)
+	}
+	appendTo(t, rotating, "n\n16\n")
+	c.run(`FLUSH; ALTER STREAMING QUERY q PAUSE`)
+	c.refuseUpgrade(other, "55000", `rotating.csv" has been replaced`)
 	remove(passing)
-	c.refuseWith(replaceQ+`AS SELECT max(n) FROM logs`, "55000", "read 3 rows from Kafka or followed files, where only 2 are left")
 	remove(later)
-	c.refuseUpgrade(`AS SELECT max(n) FROM logs`, "55000", `later.csv" is gone`)
 	remove(first)
-	appendTo(t, first, "n\n8\n")
-	c.refuseWith(replaceQ+`AS SELECT max(n) FROM logs`, "55000", `first.csv" has been replaced`)
-	c.expect(`SELECT * FROM q`, "7")
+	appendTo(t, first, "n\n0\n0\n0\n0\n0\n0\n")
+	for _, loss := range []string{`passing.csv" is gone`, `later.csv" is gone`, `first.csv" has been replaced`} {
+		c.refuseUpgrade(other, "55000", loss)
+	}
+	c.expect(`SELECT * FROM q`, "31")
 
 	c.run(`DROP STREAMING QUERY q; CREATE TABLE clicks ` + clickColumns + ` WITH (retention = '1 day');` + replaceQ + `AS SELECT count(*) FROM clicks;
 		FLUSH; INSERT INTO clicks VALUES ('a', 1, '2020-01-01')`)
@@ -210,4 +220,15 @@ func TestEachLossOfHistoryIsNamed(t *testing.T) {
 
 	c.run(`DROP STREAMING QUERY q;` + ordersSchema + replaceQ + `AS SELECT id, proctime() AS seen FROM orders`)
 	c.refuseUpgrade(`AS SELECT id, who, proctime() AS seen FROM orders`, "55000", "times at which rows were processed")
+}
+
+func TestRecordsThatAreMissingUnseenAreCounted(t *testing.T) {
+	t.Parallel()
+	c, before, after := newClient(t), t.TempDir(), t.TempDir()
+	appendTo(t, filepath.Join(before, "a.csv"), "n\n1\n2\n3\n")
+	appendTo(t, filepath.Join(after, "a.csv"), "n\n1\nbad\n")
+	const script = `CREATE OR REPLACE TABLE logs (n int) WITH (connector = 'file', path = '%s/*.csv', follow = true);` + replaceQ + `AS SELECT sum(n) FROM logs; FLUSH`
+	c.run(fmt.Sprintf(script, before))
+	c.refuseWith(fmt.Sprintf(script, after), "55000", "read 3 rows from Kafka or followed files, where only 2 are left")
+	c.expect(`SELECT * FROM q`, "6")
 }

@@ -113,7 +113,7 @@ func TestAReplacedTableReachesAQueryThatIsRunAgain(t *testing.T) {
 
 func TestStateCarriesOverAndRowsAreConverted(t *testing.T) {
 	t.Parallel()
-	c := newClient(t)
+	c := connect(t, startRestartable(t, variant{parallelism: 2, spill: true}).running)
 	const sums = `SELECT who, sum(amount) AS total, count(*) AS n FROM orders GROUP BY who`
 	c.run(ordersSchema + replaceQ + `AS ` + sums + `; FLUSH; UPDATE orders SET amount = amount + 1`)
 	for round, version := range [][2]string{
@@ -121,6 +121,8 @@ func TestStateCarriesOverAndRowsAreConverted(t *testing.T) {
 		{``, `SELECT who AS customer, sum(amount) AS total, count(*) AS n FROM orders GROUP BY who`},
 		{``, `SELECT who, sum(amount) AS total, count(*) AS n, sum(amount) / count(*) AS mean FROM orders GROUP BY who`},
 		{``, sums + ` HAVING sum(amount) > 5`},
+		{`WITH (parallelism = 3)`, `SELECT upper(who) AS who, sum(amount) % 2 AS odd, count(*) AS n FROM orders GROUP BY who`},
+		{``, sums},
 	} {
 		read := c.run(`FLUSH; SELECT rows_read FROM millrace.queries`)
 		c.upgrade(version[0]+` AS `+version[1], keptState)
@@ -129,10 +131,10 @@ func TestStateCarriesOverAndRowsAreConverted(t *testing.T) {
 		c.run(fmt.Sprintf(`UPDATE orders SET amount = (amount + %d) %% 9`, round+2))
 		c.expectBatch("q", version[1])
 	}
-	// The table lacks the groups that HAVING kept out, whose retractions would match nothing.
-	c.upgrade(`AS `+sums, rebuilt)
-	c.run(`DELETE FROM orders WHERE id > 2`)
-	c.expectBatch("q", sums)
+	// Neither the table nor any state has the rows that the filter kept out, whose retractions would match nothing.
+	c.run(replaceQ + `AS SELECT id FROM orders WHERE id < 3`)
+	c.upgrade(`AS SELECT id FROM orders`, rebuilt)
+	c.expect(`DELETE FROM orders WHERE id = 3; SELECT * FROM q ORDER BY 1`, "1, 2, 4")
 }
 
 func TestTheStateOfEveryOperatorCarriesOver(t *testing.T) {
@@ -159,8 +161,17 @@ func TestARowThatTheOldLogicRejectedIsNotLeftOut(t *testing.T) {
 	c.run(ordersSchema + replaceQ + `AS SELECT id, amount, 10 / (amount - 1) AS ratio FROM orders`)
 	c.upgrade(`AS SELECT id, amount FROM orders`, rebuilt)
 	c.expect(`SELECT count(*), (SELECT count(*) FROM millrace.rejected_rows) FROM q`, "4|0")
-	c.refuseWith(replaceQ+`AS SELECT id, 10 / (amount - 1) AS ratio FROM orders`, "22012", "upgrade = 'rebuild'")
-	c.expect(`DELETE FROM orders WHERE id = 2; SELECT sum(amount) FROM q`, "27")
+	const failing = `AS SELECT id, 10 / (amount - 1) AS ratio FROM orders`
+	c.refuseWith(replaceQ+keepHistory+failing, "22012", "NULLIF")
+	c.run(replaceQ + failing)
+	c.noticed(rebuilt)
+	c.expect(`SELECT count(*), (SELECT count(*) FROM millrace.rejected_rows) FROM q`, "3|1")
+	c.refuseWith(replaceQ+`WITH (on_error = 'fail') `+failing, "22012", "did not catch up")
+	c.upgrade(failing+` WHERE id <> 2`, "must judge again")
+	c.expect(`SELECT count(*), (SELECT count(*) FROM millrace.rejected_rows) FROM q`, "3|0")
+
+	c.run(`DROP STREAMING QUERY q;` + replaceQ + failing + `;` + replaceQ + `AS SELECT id FROM orders`)
+	c.expect(`SELECT count(*) FROM q`, "4")
 }
 
 func TestATableThatMixesLogicSaysSo(t *testing.T) {

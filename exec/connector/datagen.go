@@ -71,11 +71,14 @@ func (s *datagenSource) Plan(_ context.Context, _ []int, subtasks int) ([]jobgra
 }
 
 // Recall gives up on a stream that keeps to a rate, which would take as long again to make its rows.
-func (s *datagenSource) Recall(_ context.Context, planned []jobgraph.Split) ([]jobgraph.Split, []string, error) {
+func (s *datagenSource) Recall(_ context.Context, known []driver.Place) (splits []jobgraph.Split, lost []string, _ error) {
 	if s.Rows == datagen.Endless {
 		return nil, []string{"an endless datagen table keeps none of its rows"}, nil
 	}
-	return planned, nil, nil
+	for _, place := range known {
+		splits = append(splits, place.Split)
+	}
+	return splits, nil, nil
 }
 
 func (s *datagenSource) Start(_ context.Context, reading driver.Reading) (driver.Session, error) {

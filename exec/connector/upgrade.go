@@ -84,16 +84,16 @@ func ApplyTiming(source *jobgraph.Source) error {
 	return o.Failure()
 }
 
-// Recall looks at whether the external table of a prepared source still holds all that it has had since the source began.
-// The splits, if there are any, read it again from that start, or from as near as is left. Otherwise Prepare does that.
+// Recall looks at whether an external table still holds all that the known splits have had. It serves package exec alone.
+// The splits, if there are any, read it again from their start, or from as near as is left. Otherwise Prepare does that.
 // Each of lost is a clause about the table.
-func Recall(ctx context.Context, source *jobgraph.Source) (splits []jobgraph.Split, lost []string, _ error) {
-	s, _, err := configureSource(source.Table)
+func Recall(ctx context.Context, t *catalog.Table, known []driver.Place) (splits []jobgraph.Split, lost []string, _ error) {
+	s, _, err := configureSource(t)
 	recaller, forgets := s.(driver.Recaller)
 	if err != nil || !forgets {
 		return nil, nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerWait)
 	defer cancel()
-	return recaller.Recall(ctx, source.Splits)
+	return recaller.Recall(ctx, known)
 }

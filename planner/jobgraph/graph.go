@@ -97,6 +97,21 @@ func (g *Graph) Sink() *Operator {
 	return nil
 }
 
+// BeforeCalcs returns the last operator ahead of the sink that is no Calc.
+func (g *Graph) BeforeCalcs() *Operator {
+	op := g.Sink()
+	for op.Sink != nil || op.Calc != nil {
+		op = g.Operator(op.Inputs[0].Operator)
+	}
+	return op
+}
+
+// HasResultInState reports whether the job's whole result follows from the groups that its last aggregate keeps.
+func (g *Graph) HasResultInState() bool {
+	op := g.BeforeCalcs()
+	return op.Aggregate != nil && op.Aggregate.Closing == nil && !op.Aggregate.Once && op.StateTTL == 0
+}
+
 // Sources returns the job's source operators. Each is the first of its task.
 func (g *Graph) Sources() []*Source {
 	var sources []*Source

@@ -38,9 +38,6 @@ func (d *Dispatcher) carryOver(ctx context.Context, u *upgrade) (table.Seq, erro
 		}
 	}
 	u.after.Graph.Sink().Sink.ClosedUpTo = u.before.Graph.Sink().Sink.ClosedUpTo
-	if err := u.old.master.SaveWork(ctx); err != nil {
-		return 0, err
-	}
 	defer u.old.master.Hold()()
 	prefix, release := d.reserveMoved()
 	defer release()
@@ -65,9 +62,15 @@ func (d *Dispatcher) prepareHandover(ctx context.Context, u *upgrade, prefix str
 	if u.candidate != nil {
 		giver = u.candidate.Spec
 	}
-	if view.TableByID(u.before.Rejected) == nil || view.TableByID(giver.Rejected) == nil ||
-		u.convert != nil && u.convert == u.Rewrite && u.Forgives && hasRejected(view, u.before) {
+	if view.TableByID(u.before.Rejected) == nil || view.TableByID(giver.Rejected) == nil {
 		return nil, u.interrupted()
+	}
+	if u.method == carry && !u.failures && u.mindsFailures() {
+		if failures, err := hasFailures(ctx, view, u.before); err != nil {
+			return nil, err
+		} else if failures {
+			return nil, unconvertible{u.interrupted(), "the old version has just rejected it"}
+		}
 	}
 	if h.saved, err = loadSaved(view, giver); err != nil {
 		return nil, err
@@ -81,7 +84,7 @@ func (d *Dispatcher) prepareHandover(ctx context.Context, u *upgrade, prefix str
 			return nil, err
 		}
 	}
-	h.changes, err = u.changeOfOutput(tableRows{ctx, view, d.store.Objects(), prefix})
+	h.changes, err = u.changeOfOutput(tableRows{ctx, view, d.store.Objects(), prefix}, h.saved.States)
 	if u.method == splice && h.saved.Checkpoint.Watermark < u.closedUpTo {
 		u.after.Graph.Sink().Sink.ClosedUpTo = &u.closedUpTo
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-sql/millrace/exec"
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/table"
+	"github.com/millrace-sql/millrace/exec/task"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
 	"github.com/millrace-sql/millrace/sql/catalog"
@@ -46,7 +47,7 @@ type tableRows struct {
 
 // changesRows reports whether the take-over may change any row.
 func (u *upgrade) changesRows() bool {
-	return u.method != carry || !u.keepsTable() || u.convert != nil && !keepsAsIs(u.convert)
+	return u.method != carry || u.recomputes || !u.keepsTable() || u.convert != nil && !keepsAsIs(u.convert)
 }
 
 func keepsAsIs(calc *jobgraph.Calc) bool {
@@ -58,8 +59,8 @@ func keepsAsIs(calc *jobgraph.Calc) bool {
 	return len(calc.Filters) == 0
 }
 
-// changeOfOutput returns what leads from the rows that the old version has written to those of the new.
-func (u *upgrade) changeOfOutput(t tableRows) ([]table.Part, error) {
+// changeOfOutput returns what leads from the rows that the old version has written to those of the new, which has the given states.
+func (u *upgrade) changeOfOutput(t tableRows, states [][]table.Part) ([]table.Part, error) {
 	if !u.changesRows() {
 		return nil, nil
 	}
@@ -69,7 +70,10 @@ func (u *upgrade) changeOfOutput(t tableRows) ([]table.Part, error) {
 	}
 	switch u.method {
 	case carry:
-		wanted = u.converted(t, nil)
+		if wanted = u.converted(t, nil); u.recomputes {
+			saved := task.Saved{Graph: u.after.Graph, States: states, Objects: t.objects}
+			wanted = u.explainFailure(func(visit func(*batch.Batch) error) error { return saved.Result(t.ctx, visit) })
+		}
 	case rebuild:
 		wanted = t.read(t.view.TableByID(u.candidate.Output))
 	case splice:
@@ -88,14 +92,26 @@ func (u *upgrade) changeOfOutput(t tableRows) ([]table.Part, error) {
 // converted returns the rows of the old version that pass the filters, with the columns of the new.
 func (u *upgrade) converted(t tableRows, filters []scalar.Expr) rowSet {
 	calc := cmp.Or(u.convert, &jobgraph.Calc{Exprs: columnsOf(u.output)})
-	rows := t.compute(u.output, slices.Concat(filters, calc.Filters), calc.Exprs)
+	return u.explainFailure(t.compute(u.output, slices.Concat(filters, calc.Filters), calc.Exprs))
+}
+
+// unconvertible is the error for a result on which an expression fails.
+type unconvertible struct {
+	error
+	cause string
+}
+
+func (e unconvertible) Unwrap() error { return e.error }
+
+func (u *upgrade) explainFailure(rows rowSet) rowSet {
 	return func(visit func(*batch.Batch) error) error {
 		err := rows(visit)
 		if err == nil || !strings.HasPrefix(string(sql.AsError(err).Code), dataExceptions) {
 			return err
 		}
-		return u.refusal(sql.AsError(err).Code, "the new logic fails for a row of its table: %s", sql.AsError(err).Message).
-			WithHint("To have such rows rejected, compute the result again WITH (upgrade = 'rebuild').")
+		cause := sql.AsError(err)
+		return unconvertible{u.refusal(cause.Code, "the new logic fails for a row of its result: %s", cause.Message).
+			WithHint("Guard the expression with CASE or NULLIF."), cause.Message}
 	}
 }
 

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/millrace-sql/millrace/cluster/internal/jobmaster"
@@ -38,6 +39,9 @@ type upgrade struct {
 	readers    []*job
 	dependents []string
 
+	// failures reports that the old version has rejected rows, and not just for being late or early.
+	failures bool
+
 	choice planner.Upgrade
 	method method
 	// reason says why the state is not carried over.
@@ -46,6 +50,8 @@ type upgrade struct {
 	// convert, if set, turns the rows that stay into the new version's. mixes reports that their logic remains the old.
 	convert *jobgraph.Calc
 	mixes   bool
+	// recomputes reports that the new version's rows are made from the state instead.
+	recomputes bool
 	// lost says what the sources no longer hold, and starts has the splits that read them from the old start.
 	lost   []string
 	starts map[catalog.TableID][]jobgraph.Split
@@ -73,6 +79,26 @@ func (d *Dispatcher) Replace(ctx context.Context, s Submission, choice planner.U
 		return done, err
 	}
 	defer old.altering.Unlock()
+	if err := old.master.SaveWork(ctx); err != nil {
+		return done, err
+	}
+	graph, err := s.Graph.Clone()
+	if err != nil {
+		return done, err
+	}
+	done, err = d.replace(ctx, old, s, choice)
+	if fault, is := errors.AsType[unconvertible](err); is && choice == "" {
+		// A rebuild rejects such rows as any run of the new version would.
+		s.Graph = graph
+		if done, err = d.replace(ctx, old, s, planner.Rebuild); err != nil {
+			refusal := sql.AsError(err)
+			err = refusal.WithDetail("Its rows cannot be converted, as one fails: %s. %s", fault.cause, refusal.Detail)
+		}
+	}
+	return done, err
+}
+
+func (d *Dispatcher) replace(ctx context.Context, old *job, s Submission, choice planner.Upgrade) (done Upgraded, err error) {
 	plan, err := d.planUpgrades(ctx, old, s, choice)
 	if err != nil {
 		return done, err
@@ -132,6 +158,9 @@ func (d *Dispatcher) planUpgrades(ctx context.Context, old *job, s Submission, c
 			WithHint("Create the new version under another name, and then drop this one.")
 	}
 	if err := u.checkOutput(all); err != nil {
+		return nil, err
+	}
+	if u.failures, err = hasFailures(ctx, all.view, u.before); err != nil {
 		return nil, err
 	}
 	carries := (choice == "" || choice == planner.KeepHistory) && u.planCarry(all.view, false)

@@ -3,12 +3,12 @@ package dispatcher
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/millrace-sql/millrace/cluster/internal/store"
-	"github.com/millrace-sql/millrace/exec/batch"
-	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/exec/task"
 	"github.com/millrace-sql/millrace/planner"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
@@ -45,11 +45,13 @@ func (u *upgrade) hasWritten(rows int64) bool {
 // recall finds what the old version's result came from, and cannot be had again.
 func (u *upgrade) recall(ctx context.Context, view *store.View) {
 	u.starts = map[catalog.TableID][]jobgraph.Split{}
-	for _, source := range u.before.Graph.Sources() {
+	sources := sourcesOf(u.before.Graph)
+	for _, id := range slices.Sorted(maps.Keys(sources)) {
+		source := sources[id]
 		if source.Log() != 0 {
 			continue
 		}
-		splits, lost, err := connector.Recall(ctx, source)
+		splits, lost, err := u.recallSource(ctx, view, id)
 		if err != nil {
 			lost = []string{sql.AsError(err).Message}
 		}
@@ -67,6 +69,14 @@ func (u *upgrade) recall(ctx context.Context, view *store.View) {
 	if !u.hasHistory() {
 		u.lost = nil
 	}
+}
+
+func (u *upgrade) recallSource(ctx context.Context, view *store.View, id int) (splits []jobgraph.Split, lost []string, _ error) {
+	stored, saved, err := readJob(view, u.before.specKey())
+	if err != nil {
+		return nil, nil, err
+	}
+	return task.Saved{Graph: stored.Graph, States: saved.States, Objects: u.old.storage.dispatcher.store.Objects()}.Recall(ctx, id)
 }
 
 func (u *upgrade) hasHistory() bool {
@@ -97,7 +107,7 @@ func fleeting(graph *jobgraph.Graph) (lost []string) {
 	return slices.Compact(lost)
 }
 
-// shortfall notices the loss of records that no plan had listed: of a file that came and went, or from a compacted topic.
+// shortfall notices the loss of records that recall cannot see: from a compacted topic, or since the plan was made.
 // Both versions are held, and the new one has caught up.
 func (u *upgrade) shortfall(ctx context.Context, view *store.View) ([]string, error) {
 	for _, was := range u.before.Graph.Sources() {
@@ -110,18 +120,8 @@ func (u *upgrade) shortfall(ctx context.Context, view *store.View) ([]string, er
 		return nil, nil
 	}
 	// A record that is bad in a column which only the new version reads is there, but is not counted as read.
-	rejected := view.TableByID(u.candidate.Rejected)
-	if rejected == nil {
-		return nil, u.interrupted()
-	}
-	err := scanAll(ctx, view, rejected, func(b *batch.Batch) error {
-		for row := range b.Len {
-			if b.Cols[rejected.ColumnIndex("reason")].Value(row).Text != "late" {
-				has++
-			}
-		}
-		return nil
-	})
+	counts, err := countRejections(ctx, view, u.candidate.Spec)
+	has += counts["parse"] + counts["expression"] + counts["future"]
 	if err != nil || has >= had {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (plan upgrades) subject(u *upgrade) string {
 func (plan upgrades) erasure(view *store.View, u *upgrade) error {
 	at := ""
 	if u.before.keepsResult() {
-		at = fmt.Sprintf(" Of the %d rows in table %q, those that came from there would be lost or come out different.", view.Stats(u.output.ID).Rows, u.output.Name)
+		at = fmt.Sprintf(" The rows of table %q (%d in all) that came from there would be lost or come out different.", u.output.Name, view.Stats(u.output.ID).Rows)
 	}
 	return plan[0].refusal(sql.ObjectNotInPrerequisiteState, "%s would lose history, as its sources no longer reach back to its start", plan.subject(u)).
 		WithDetail("%s%s", strings.Join(u.lost, " "), at).

@@ -1,10 +1,13 @@
 package dispatcher
 
 import (
+	"context"
 	"slices"
 
 	"github.com/millrace-sql/millrace/cluster/internal/store"
+	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/connector"
+	"github.com/millrace-sql/millrace/exec/table"
 	"github.com/millrace-sql/millrace/planner"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 	"github.com/millrace-sql/millrace/sql"
@@ -19,16 +22,22 @@ func (u *upgrade) planCarry(view *store.View, overlookFilters bool) bool {
 		u.reason = "its " + found.Unmatched + ", or what feeds that, has changed"
 		return false
 	}
+	if u.failures && u.strandsRejections(found.SameResult) {
+		u.reason = "it has rejected rows, which the new version must judge again"
+		return false
+	}
 	u.reason = "the rows that it has written cannot be turned into the new version's"
 	if old.Sink().Sink.ClosedUpTo != nil && next.ResultClosing == nil || retracts(next) && u.redirected() {
 		return false
 	}
 	var convert *jobgraph.Calc
-	mixes := overlookFilters
+	mixes, recomputes := overlookFilters, false
 	switch {
 	case found.SameResult:
-	case found.Rewrite != nil && u.canRewrite(view, found):
+	case found.Rewrite != nil && u.canRewrite(view) && (!found.Forgives || !u.failures && !view.Expired(u.before.Rejected)):
 		convert = found.Rewrite
+	case next.HasResultInState() && u.canRewrite(view):
+		recomputes = true
 	case retracts(old) || retracts(next) || u.before.Exclusive && !found.SameKey:
 		return false
 	case u.result != nil:
@@ -41,7 +50,7 @@ func (u *upgrade) planCarry(view *store.View, overlookFilters bool) bool {
 	if mixes && u.finished() { // No row is left for the new logic to apply to.
 		return false
 	}
-	u.method, u.Comparison, u.convert, u.mixes = carry, found, convert, mixes
+	u.method, u.Comparison, u.convert, u.mixes, u.recomputes = carry, found, convert, mixes, recomputes
 	if u.result != nil && (mixes && !found.SameKey || u.before.lostKey(u.output)) {
 		u.result.Key = nil
 	}
@@ -53,14 +62,47 @@ func (s *Spec) lostKey(output *catalog.Table) bool {
 	return output.Kind == catalog.Sink && len(output.Key) == 0 && len(s.Graph.ResultKey) > 0
 }
 
-// canRewrite reports whether the table has all the rows to convert, and its readers can take the change.
-func (u *upgrade) canRewrite(view *store.View, found planner.Comparison) bool {
-	return u.before.keepsResult() && len(u.inflexibleReaders()) == 0 && (len(u.readers) == 0 || !view.Expired(u.output.ID)) &&
-		(!found.Forgives || !hasRejected(view, u.before))
+// canRewrite reports whether the job keeps its table, and the readers of that can take the change.
+func (u *upgrade) canRewrite(view *store.View) bool {
+	return u.before.keepsResult() && len(u.inflexibleReaders()) == 0 && (len(u.readers) == 0 || !view.Expired(u.output.ID))
 }
 
-func hasRejected(view *store.View, spec *Spec) bool {
-	return view.Stats(spec.Rejected).Rows > 0 || view.Expired(spec.Rejected)
+// hasFailures reports whether a job has rejected a row that it could not compute, or one that it could not parse
+// and that may yet be retracted.
+func hasFailures(ctx context.Context, view *store.View, spec *Spec) (bool, error) {
+	counts, err := countRejections(ctx, view, spec)
+	changing := slices.ContainsFunc(spec.Graph.Sources(), func(s *jobgraph.Source) bool { return !s.Table.AppendOnly })
+	return counts["expression"] > 0 || changing && counts["parse"] > 0, err
+}
+
+// countRejections counts a job's rejected rows by their reason.
+func countRejections(ctx context.Context, view *store.View, spec *Spec) (map[string]int64, error) {
+	counts, rejected := map[string]int64{}, view.TableByID(spec.Rejected)
+	if rejected == nil {
+		return nil, NoSuchQuery(spec.Name)
+	}
+	rows, err := view.Scan(ctx, table.Scan{Table: rejected, Columns: []int{rejected.ColumnIndex("reason")}})
+	if err != nil {
+		return nil, err
+	}
+	return counts, visitAll(ctx, rows, func(b *batch.Batch) error {
+		for row := range b.Len {
+			counts[b.Cols[0].Value(row).Text]++
+		}
+		return nil
+	})
+}
+
+// mindsFailures reports that rejected rows would make a carry-over wrong.
+func (u *upgrade) mindsFailures() bool {
+	return u.convert != nil && u.convert == u.Rewrite && u.Forgives || u.strandsRejections(u.SameResult)
+}
+
+// strandsRejections reports that the retraction of a rejected row might no longer withdraw it, or would fail the job.
+// Whoever asks to keep history takes that on.
+func (u *upgrade) strandsRejections(sameResult bool) bool {
+	old, next := u.before.Graph, u.after.Graph
+	return u.choice != planner.KeepHistory && retracts(old) && (!sameResult || next.FailOnError && !old.FailOnError)
 }
 
 // redirected reports that the job's external table has been given another address or form.
@@ -97,8 +139,11 @@ func (u *upgrade) planKeeping(view *store.View) error {
 		}
 	}
 	if obstacle != "" {
-		return u.refusal(sql.FeatureNotSupported, "its history cannot be kept under the new version").WithDetail("%s", obstacle).
-			WithHint("Create the new version under another name, or compute the whole result again WITH (upgrade = 'rebuild').")
+		hint := "Create the new version under another name."
+		if u.before.keepsResult() {
+			hint += " Or leave out the option, to compute the whole result again."
+		}
+		return u.refusal(sql.FeatureNotSupported, "its history cannot be kept under the new version").WithDetail("%s", obstacle).WithHint("%s", hint)
 	}
 	u.method, u.mixes = splice, true
 	return nil
@@ -127,10 +172,7 @@ func gridsOf(graph *jobgraph.Graph) (grids []grid) {
 
 // waitsForWindows reports whether a job writes the rows of a window only when that closes.
 func waitsForWindows(graph *jobgraph.Graph) bool {
-	op := graph.Sink()
-	for op.Sink != nil || op.Calc != nil {
-		op = graph.Operator(op.Inputs[0].Operator)
-	}
+	op := graph.BeforeCalcs()
 	return op.Aggregate != nil && op.Aggregate.Once || op.Join != nil && op.Join.Once || op.TopN != nil && op.TopN.Once ||
 		op.Over != nil && op.Over.Once || op.Session != nil && !op.Session.Updates
 }

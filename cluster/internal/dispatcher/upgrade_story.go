@@ -75,12 +75,12 @@ func (u *upgrade) aboutRows() (about []string) {
 		}
 	case u.mixes:
 		about = append(about, fmt.Sprintf("Table %q mixes old and new logic: what has been read or written so far stays as the old version had it.", name))
-	case u.method == carry && u.convert != nil:
+	case u.method == carry && (u.convert != nil || u.recomputes):
 		about = append(about, fmt.Sprintf("The rows of table %q are converted to the new logic.", name))
 	}
 	if u.mixes && u.result != nil {
 		for _, column := range u.result.Columns {
-			if u.output.ColumnIndex(column.Name) < 0 && !u.SameResult && u.convert != u.Rewrite {
+			if u.output.ColumnIndex(column.Name) < 0 && u.convert != nil && u.convert != u.Rewrite {
 				about = append(about, fmt.Sprintf("Column %q is NULL in the rows that stay.", column.Name))
 			}
 		}

@@ -250,6 +250,24 @@ func (r *results) Advance(watermark int64) error {
 	case r.updates:
 		return r.Flush()
 	}
+	return r.emitAll()
+}
+
+// EmitSaved emits the present row of each group that load restores to env.State.
+func EmitSaved(env operator.Env, load func() error) error {
+	op, err := New(env)
+	if err == nil {
+		err = load()
+	}
+	if err != nil {
+		return err
+	}
+	r := op.(*results)
+	r.Restored()
+	return r.emitAll()
+}
+
+func (r *results) emitAll() error {
 	r.ensureGlobalGroup()
 	for id := range r.table.All() {
 		if err := r.emitGroup(id); err != nil {

@@ -44,9 +44,15 @@ type Source interface {
 
 // A Recaller is a Source that may lose records once they have been read.
 type Recaller interface {
-	// Recall takes what Plan once returned, and says in clauses what has been lost since. It returns splits that
+	// Recall takes the splits that a query has been reading, and says in clauses what has been lost since. It returns splits that
 	// start there again, or as near as is left, unless a new Plan would.
-	Recall(ctx context.Context, planned []jobgraph.Split) (splits []jobgraph.Split, lost []string, err error)
+	Recall(ctx context.Context, known []Place) (splits []jobgraph.Split, lost []string, err error)
+}
+
+// A Place is a split, and what its Reader last gave as its Position, if anything.
+type Place struct {
+	jobgraph.Split
+	Position []byte
 }
 
 // A Reading says what to read.

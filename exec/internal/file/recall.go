@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -11,17 +12,13 @@ import (
 )
 
 // Recall implements driver.Recaller. It returns no splits, since Plan starts at the beginning of every file.
-func (c *Config) Recall(ctx context.Context, planned []jobgraph.Split) (_ []jobgraph.Split, lost []string, _ error) {
+func (c *Config) Recall(ctx context.Context, known []driver.Place) (_ []jobgraph.Split, lost []string, _ error) {
 	files, err := c.Reach()
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, split := range slices.CompactFunc(slices.Clone(planned), func(a, b jobgraph.Split) bool { return a.Name == b.Name }) {
-		r, err := c.plannedRange(split)
-		if err == nil && r != nil {
-			err = r.stillThere(ctx, files)
-		}
-		switch {
+	for _, split := range slices.CompactFunc(slices.Clone(known), func(a, b driver.Place) bool { return a.Name == b.Name }) {
+		switch err := c.recallSplit(ctx, files, split); {
 		case place.Missing(err):
 			lost = append(lost, fmt.Sprintf(`file "%s" is gone`, split.Name))
 		case isChange(err):
@@ -33,15 +30,32 @@ func (c *Config) Recall(ctx context.Context, planned []jobgraph.Split) (_ []jobg
 	return nil, lost, nil
 }
 
-// plannedRange returns nil for a followed file that had no records yet.
-func (c *Config) plannedRange(split jobgraph.Split) (*Range, error) {
+func (c *Config) recallSplit(ctx context.Context, files place.Place, split driver.Place) error {
 	if c.Follow == nil {
-		r := &Range{}
-		return r, driver.DecodeSpec(split, r)
+		var r Range
+		if err := driver.DecodeSpec(split.Split, &r); err != nil {
+			return err
+		}
+		return r.stillThere(ctx, files)
 	}
 	var spec followed
-	err := driver.DecodeSpec(split, &spec)
-	return spec.Planned.Range, err
+	if err := driver.DecodeSpec(split.Split, &spec); err != nil {
+		return err
+	}
+	var mark bookmark
+	if len(split.Position) == 0 {
+		mark = spec.Planned
+	}
+	switch {
+	case len(split.Position) > 0 && json.Unmarshal(split.Position, &mark) != nil:
+		return damagedPosition(split.Name)
+	case mark.Succeeds || mark.Range != nil && mark.Range.Path != spec.Path:
+		return (&Range{Path: spec.Path}).replaced()
+	case mark.Range == nil: // It has had no records.
+		return nil
+	default:
+		return mark.Range.stillThere(ctx, files)
+	}
 }
 
 func (r *Range) stillThere(ctx context.Context, files place.Place) error {

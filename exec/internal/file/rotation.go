@@ -155,7 +155,7 @@ func (t *tail) afterRotation(rotated *candidate, beside []place.Entry) (*candida
 		return rotated, err // It is being rotated right now. The next look will find it.
 	}
 	rotated.close()
-	t.mark, c.final = bookmark{}, c.Path != t.spec.Path
+	t.mark, c.final = bookmark{Succeeds: true}, c.Path != t.spec.Path
 	return c, nil
 }
 
@@ -193,7 +193,7 @@ func (t *tail) afterLoss(w *watch) (*candidate, error) {
 		return nil, driver.ErrGone
 	case c == nil:
 	case t.Follow.Reread || wasDeleted && readOut || t.mark.At.Next == r.Start && readOut:
-		t.mark = bookmark{}
+		t.mark = bookmark{Succeeds: true}
 	default:
 		c.close()
 		return nil, r.changed(sql.DataCorrupted, "has been truncated or replaced").WithHint(

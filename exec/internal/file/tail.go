@@ -38,6 +38,8 @@ type bookmark struct {
 	At    position `json:"at"`
 	// Drained reports that all the whole records of Range have been read.
 	Drained bool `json:"drained,omitempty"`
+	// Succeeds reports that another file was read under the split's name before this one.
+	Succeeds bool `json:"succeeds,omitempty"`
 }
 
 func (t *tail) Reached() int64 { return t.reached }
@@ -118,7 +120,7 @@ func (t *tail) extend(found *candidate, growing bool) (bool, error) {
 	}
 	if old == nil || t.mark.At.Next == old.Start {
 		// Until a record has been read, more text may show another layout.
-		t.mark = bookmark{}
+		t.mark = bookmark{Succeeds: t.mark.Succeeds}
 		r, err := t.inspect(t.file, t.split.Name, found.Entry, growing)
 		if err == nil {
 			err = t.checkColumns(r, t.reading.Source.Columns)
@@ -126,7 +128,7 @@ func (t *tail) extend(found *candidate, growing bool) (bool, error) {
 		if err != nil || r.FileSize == 0 {
 			return false, err
 		}
-		t.mark = bookmark{Range: r, Inode: found.Inode, At: startOf(r)}
+		t.mark = bookmark{Range: r, Inode: found.Inode, At: startOf(r), Succeeds: t.mark.Succeeds}
 		return true, nil
 	}
 	r := *old

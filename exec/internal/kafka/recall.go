@@ -6,14 +6,15 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/millrace-sql/millrace/exec/internal/driver"
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
-// Recall implements driver.Recaller. A partition that was not planned began at offset 0, as in a survey.
-func (c *connector) Recall(ctx context.Context, planned []jobgraph.Split) (splits []jobgraph.Split, lost []string, _ error) {
+// Recall implements driver.Recaller. A partition that is not known began at offset 0, as in a survey.
+func (c *connector) Recall(ctx context.Context, known []driver.Place) (splits []jobgraph.Split, lost []string, _ error) {
 	began := map[string]spec{}
-	for _, split := range planned {
-		s, err := resume(split, nil)
+	for _, split := range known {
+		s, err := resume(split.Split, nil)
 		if err != nil {
 			return nil, nil, err
 		}

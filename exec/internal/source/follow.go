@@ -132,8 +132,16 @@ func (s *splits) update(extents []driver.Extent) {
 }
 
 // forget keeps the state from growing with every file there ever was. A split that takes the name is a new one.
+// Only the last name stays, by which Recall knows that there has been a loss.
 func (s *splits) forget(sp *split) {
 	delete(s.known, sp.Name)
+	if len(sp.position) > 0 {
+		var first uint8
+		for !s.owns(first) {
+			first++
+		}
+		s.saved.SetValue(s.saved.Upsert(append([]byte(goneTag), first), first), []byte(sp.Name))
+	}
 	if !sp.found {
 		sp.status, sp.position = splitGone, nil
 		s.save(sp)

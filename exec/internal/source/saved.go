@@ -12,16 +12,18 @@ import (
 	"github.com/millrace-sql/millrace/planner/jobgraph"
 )
 
-// The state of splits has three kinds of entry. Each lies in a key group, and so moves when parallelism changes.
+// The state of splits has four kinds of entry. Each lies in a key group, and so moves when parallelism changes.
 //
 //	key                     value
 //	uvarint(number)         position                         a split of the plan
 //	foundTag, name          uvarint(len(spec)) spec position a split that a survey found
 //	floorTag, key group                                      where a new split of that key group would start
+//	goneTag, key group      name                             a subtask's last split to be read and forgotten
 const (
-	// No uvarint starts with either tag.
+	// No uvarint starts with a tag.
 	foundTag = "\x80\x00"
 	floorTag = "\x81\x00"
+	goneTag  = "\x82\x00"
 )
 
 // The words of an entry.

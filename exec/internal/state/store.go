@@ -20,6 +20,9 @@ import (
 //	put:       2 × key length, key, each word (signed), value length, value
 //	tombstone: 2 × key length + 1, key
 type Store struct {
+	// Wants, if set, makes Restore take only some key groups, and only of the tables that there are.
+	Wants func(keyGroup uint8) bool
+
 	// tables holds those that are saved.
 	tables []*Table
 	paged  []*PagedTable
@@ -127,6 +130,9 @@ func (s *Store) Restore(data []byte) error {
 		operator, number, keyGroup := int(r.uvarint()), int(r.uvarint()), uint8(r.uvarint())
 		records := reader{rest: r.bytes(r.uvarint())}
 		i := slices.IndexFunc(s.tables, func(t *Table) bool { return t.operator == operator && t.number == number })
+		if !r.overrun && s.Wants != nil && (i < 0 || !s.Wants(keyGroup)) {
+			continue
+		}
 		if r.overrun || i < 0 {
 			return fmt.Errorf("%w: operator %d, table %d", errMalformed, operator, number)
 		}
