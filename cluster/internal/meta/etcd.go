@@ -154,8 +154,10 @@ func (e *Etcd) read(ctx context.Context, key string, options ...clientv3.OpOptio
 
 // Close implements Store. A leader resigns, so that a standby need not wait for the lease to run out.
 func (e *Etcd) Close() error {
-	if closed := e.client.Ctx().Err() != nil; closed {
+	select {
+	case <-e.client.Ctx().Done(): // It is closed already.
 		return nil
+	default:
 	}
 	if e.term != nil {
 		e.term.end(errors.New("it is shutting down"))
