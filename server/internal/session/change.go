@@ -45,14 +45,18 @@ func (s *session) alterQuery(ctx context.Context, st *statement.AlterQuery, resu
 }
 
 func (s *session) alteration(definition string, graph *jobgraph.Graph, changes []statement.Option) (a cluster.Alteration, _ error) {
-	var inputs []*catalog.Table
+	var known []*catalog.Table
 	for _, source := range graph.Sources() {
-		inputs = append(inputs, source.Table)
+		known = append(known, source.Table)
 	}
-	query, altered, err := s.rebind(definition, inputs...)
+	if written := graph.ExternalTable(); written != nil {
+		known = append(known, written)
+	}
+	query, altered, err := s.rebind(definition, known...)
 	if err != nil {
 		return a, err
 	}
+	query.Options = planner.MergeOptions(query.Options, altered)
 	if a.Graph, err = planner.Alter(graph, query.Options, changes); err != nil {
 		return a, err
 	}
@@ -74,7 +78,7 @@ func (s *session) alteration(definition string, graph *jobgraph.Graph, changes [
 	return a, nil
 }
 
-// rebind returns the query that a stored definition makes, with all its options, and those of them that ALTER set.
+// rebind returns the query that a stored definition makes, and the options that ALTER has set since.
 // Nothing has a position, since that would be in a text that the client did not send.
 func (s *session) rebind(definition string, older ...*catalog.Table) (query *statement.CreateQuery, altered []statement.Option, _ error) {
 	parsed, err := binder.Parse(definition)
@@ -98,9 +102,10 @@ func (s *session) rebind(definition string, older ...*catalog.Table) (query *sta
 			altered = st.Options
 		}
 	}
-	query.Options = planner.MergeOptions(query.Options, altered)
-	for i := range query.Options {
-		query.Options[i].Pos = 0
+	for _, options := range [][]statement.Option{query.Options, altered} {
+		for i := range options {
+			options[i].Pos = 0
+		}
 	}
 	return query, altered, nil
 }
