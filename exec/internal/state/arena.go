@@ -25,7 +25,7 @@ func (a *arena) add(first, second []byte) place { return a.addWithRoom(first, se
 func (a *arena) addWithRoom(first, second []byte, spare int) place {
 	last, length := len(a.chunks)-1, len(first)+len(second)+spare
 	if last < 0 || cap(a.chunks[last])-len(a.chunks[last]) < length {
-		a.chunks = append(a.chunks, allocate[byte](0, max(length, min(2*a.size+leastChunk, greatestChunk))))
+		a.chunks = append(a.chunks, make([]byte, 0, max(length, min(2*a.size+leastChunk, greatestChunk))))
 		last++
 		a.capacity += cap(a.chunks[last])
 	}

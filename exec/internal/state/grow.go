@@ -1,18 +1,11 @@
 package state
 
-// allocate is make for what may be large.
-func allocate[T any](length, capacity int) []T {
-	s := make([]T, length, capacity)
-	adviseHugePages(s)
-	return s
-}
-
 // grow doubles, where append would add a quarter and copy a large table five times as often.
 func grow[T any](s []T, more int) []T {
 	if cap(s)-len(s) >= more {
 		return s
 	}
-	return append(allocate[T](0, len(s)+max(more, len(s))), s...)
+	return append(make([]T, 0, len(s)+max(more, len(s))), s...)
 }
 
 // Reach extends a slice, which has never been cut short, with zeros until it holds an ID.

@@ -103,7 +103,7 @@ func (w *partWriter) reserve(bytes int) {
 		w.flush()
 	}
 	if w.framed == nil {
-		w.framed = allocate[byte](frame.HeaderBytes, frame.HeaderBytes+bytes)
+		w.framed = make([]byte, frame.HeaderBytes, frame.HeaderBytes+bytes)
 	}
 	w.framed = grow(w.framed, bytes)
 }
