@@ -309,7 +309,7 @@ func (t *Table) vacate(slot uint64) {
 
 func (t *Table) growSlots() {
 	old := t.slots
-	t.slots = make([]uint64, 2*len(old), 2*len(old))
+	t.slots = make([]uint64, 2*len(old))
 	for _, slot := range old {
 		if slot != 0 {
 			t.occupy(slot)
