@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace-sql/millrace/internal/lobby"
+	"github.com/millrace-sql/millrace/cluster/lobby"
 	"github.com/millrace-sql/millrace/server"
 )
 

@@ -17,7 +17,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/millrace-sql/millrace/internal/lobby"
+	"github.com/millrace-sql/millrace/cluster/lobby"
 )
 
 const (

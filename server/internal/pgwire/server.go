@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/millrace-sql/millrace/internal/lobby"
+	"github.com/millrace-sql/millrace/cluster/lobby"
 	"github.com/millrace-sql/millrace/server/internal/auth"
 	"github.com/millrace-sql/millrace/sql"
 )

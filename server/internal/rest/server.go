@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/millrace-sql/millrace/internal/lobby"
+	"github.com/millrace-sql/millrace/cluster/lobby"
 )
 
 const (
