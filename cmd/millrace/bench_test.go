@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -20,10 +21,14 @@ func runBench(t *testing.T, args ...string) (string, error) {
 func TestBenchGivesTheTrueAnswers(t *testing.T) {
 	t.Parallel()
 	// The slow set has more windows, and splits the sessions of q11.
-	for name, set := range map[string][]string{"200k": nil, "200k-slow": {"--rate", "500", "--seed", "2"}} {
+	for name, set := range map[string]string{
+		"200k":                           "--events 200000",
+		"200k-slow":                      "--events 200000 --rate 500 --seed 2",
+		"irregular, on two TaskManagers": "--events 20000 --rate 500 --seed 2 --irregular --taskmanagers 2",
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			out, err := runBench(t, append([]string{"--events", "200000", "--runs", "0"}, set...)...)
+			out, err := runBench(t, strings.Fields(set+" --runs 0")...)
 			if correct := regexp.MustCompile(`(?m)^q\d+ .* correct$`).FindAllString(out, -1); err != nil || len(correct) != 23 {
 				t.Errorf("%d of 23 queries are correct: %v\n%s", len(correct), err, out)
 			}
@@ -62,6 +67,21 @@ func TestBenchReportsNoFigureThatItCannotVouchFor(t *testing.T) {
 	text[strings.LastIndex(string(text), `"price":`)+len(`"price":`)] = 'x'
 	writeFile(t, bids, text)
 	mustFail("was rejected (parse)", "--check=false", "q0")
+}
+
+func TestBenchRepeatsBidsIntoATableAndProfilesThat(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("a process cannot be interrupted")
+	}
+	profiles := filepath.Join(t.TempDir(), "profiles")
+	out, err := runBench(t, "--events", "1000", "--check=false", "--repeat", "3", "--into-table", "--profiles", profiles, "q17")
+	if err != nil || !regexp.MustCompile(`(?m)^q17 +\d`).MatchString(out) {
+		t.Fatalf("got %v\n%s", err, out)
+	}
+	if info, err := os.Stat(filepath.Join(profiles, "q17.pprof")); err != nil || info.Size() == 0 {
+		t.Errorf("the profile is missing or empty: %v", err)
+	}
 }
 
 func writeFile(t *testing.T, path string, content []byte) {

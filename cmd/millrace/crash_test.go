@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime/pprof"
 	"slices"
 	"strings"
 	"testing"
@@ -22,19 +21,9 @@ var (
 	crashSeed  = flag.Uint64("seed", 1, "the seed of the crash tests' statements and moments")
 )
 
-// profileVariable names a file for the CPU profile of a server, which must then end by a signal that it can catch.
-const profileVariable = "MILLRACE_TEST_PROFILE"
-
 // TestMain lets the test binary stand in for millrace, so that package child starts real servers with no second build.
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
-		if path := os.Getenv(profileVariable); path != "" {
-			profile, err := os.Create(path)
-			if err != nil || pprof.StartCPUProfile(profile) != nil {
-				panic("cannot write a profile to " + path)
-			}
-			defer pprof.StopCPUProfile()
-		}
 		main()
 		return
 	}

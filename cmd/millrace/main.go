@@ -23,14 +23,17 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	root := newRootCommand()
 	// Only here is a command the whole process.
+	var profile cpuProfile
+	root.PersistentFlags().StringVar(&profile.path, "cpu-profile", "", "a `file` for a CPU profile of this process, written when it ends")
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
-		err := prepare(cmd, args)
-		if err == nil {
-			logProcessTo(loggerOf(cmd))
+		if err := prepare(cmd, args); err != nil {
+			return err
 		}
-		return err
+		logProcessTo(loggerOf(cmd))
+		return profile.start()
 	}
-	if cmd, err := root.ExecuteContextC(ctx); err != nil {
+	cmd, err := root.ExecuteContextC(ctx)
+	if err = errors.Join(err, profile.stop()); err != nil {
 		reportFailure(cmd, err)
 		if errors.Is(err, errInterrupted) {
 			os.Exit(interruptedStatus)

@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/internal/source"
@@ -116,16 +117,25 @@ func (s *Subtask) runSource(ctx context.Context) error {
 			}
 			continue
 		}
-		outer := s.head.Enter(0, 0)
-		busy, err := s.source.Step(ctx, granted)
-		if s.head.Leave(outer); err == nil && !busy {
-			err = s.pause(ctx)
-		}
-		if err != nil {
+		if err := s.step(ctx, granted); err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// step reads about a batch, or else waits for something to do.
+func (s *Subtask) step(ctx context.Context, granted table.Seq) error {
+	if delay := s.member.delay(); delay > 0 {
+		return s.pause(ctx, time.After(delay))
+	}
+	outer := s.head.Enter(0, 0)
+	busy, err := s.source.Step(ctx, granted)
+	if s.head.Leave(outer); err != nil || busy {
+		return err
+	}
+	s.member.ranDry()
+	return s.pause(ctx, nil)
 }
 
 // tickSource lets time pass for the source, if there is one, and notes how its splits stand.
@@ -150,8 +160,8 @@ func (a *Ack) wantTick(at int64) {
 	}
 }
 
-// pause sends part-filled batches, then waits for something to do.
-func (s *Subtask) pause(ctx context.Context) error {
+// pause sends part-filled batches, then waits to be woken, or until the given time.
+func (s *Subtask) pause(ctx context.Context, until <-chan time.Time) error {
 	if err := s.sendAll(nil); err != nil {
 		return err
 	}
@@ -160,6 +170,9 @@ func (s *Subtask) pause(ctx context.Context) error {
 	case <-s.mail.wake:
 		s.gauge.Resume(resume)
 		return s.chain.Relieve()
+	case <-until:
+		s.gauge.Resume(resume)
+		return nil
 	case <-ctx.Done():
 		return nil
 	}

@@ -16,6 +16,7 @@ type Network struct {
 	// outgoing holds the edges that leave each operator, for each of its subtasks.
 	outgoing map[int][][]edge
 	channels []*channel
+	convoy   convoy
 }
 
 // A place names a subtask.

@@ -26,6 +26,7 @@ type Subtask struct {
 	chain   *chain.Chain
 	head    *chain.Node
 	source  source.Source
+	member  *member
 	senders []*sender
 	sink    *sink
 	rejects *rejects
@@ -121,7 +122,11 @@ func (s *Subtask) buildSource(task *jobgraph.Task, env operator.Env) {
 	s.source = source.New(source.Config{
 		Env: env, Index: s.config.Index, Parallelism: task.Parallelism, Wake: s.mail.notify,
 		Tables: s.config.Tables, Seq: s.config.Seq, Fresh: !s.config.Restored,
+		OnRead: func(rows int, watermark int64) { s.member.read(rows, watermark) },
 	})
+	if _, external := s.source.(source.Endless); external && env.Spec.Source.EventTime {
+		s.member = s.config.Network.convoy.join(s.mail.notify)
+	}
 }
 
 func (s *Subtask) sendAll(barrier *Barrier) error {

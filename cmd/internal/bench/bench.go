@@ -28,17 +28,28 @@ type Benchmark struct {
 	Queries            []string
 	Parallelism, Runs  int
 	CheckpointInterval time.Duration
+	// IntoTable times each query into a sink table in place of a blackhole.
+	IntoTable bool
+	// TaskManagers, if not zero, is how many processes share the slots, beside a JobManager.
+	TaskManagers int
+	// Repeat is how many times a timed run reads the bids.
+	Repeat int
+	// Profiles, if set, is a folder for the CPU profile of each query's last timed run.
+	Profiles string
 	// Check compares each result with the answers in the file Expected, or else with the set's own.
 	Check    bool
 	Expected string
 }
 
-const tableRow = "%-6s %8s %10s %8s %8s  %s\n"
+const tableRow = "%-14s %8s %10s %8s %8s  %s\n"
 
 // Run prints a line for each query as it ends. A query that fails does not stop the others, but is an error.
 func (b Benchmark) Run(ctx context.Context, out io.Writer) error {
 	if b.Runs < 0 || b.Runs == 0 && !b.Check {
 		return errors.New("--runs must be at least 1, or 0 to check the answers alone")
+	}
+	if b.Repeat < 1 || b.TaskManagers < 0 {
+		return errors.New("--repeat must be at least 1, and --taskmanagers at least 0")
 	}
 	queries, err := nexmark.Queries(b.Queries...)
 	if err != nil {
@@ -57,9 +68,13 @@ func (b Benchmark) Run(ctx context.Context, out io.Writer) error {
 	if err := b.Set.Ensure(b.DataDir); err != nil {
 		return err
 	}
+	if b.Profiles != "" {
+		if err := os.MkdirAll(b.Profiles, 0o755); err != nil {
+			return err
+		}
+	}
 
-	fmt.Fprintf(out, "# %d events, parallelism %d, checkpoints every %v, median of %d\n",
-		b.Set.Events, b.Parallelism, b.CheckpointInterval, b.Runs)
+	fmt.Fprintln(out, "#", b)
 	fmt.Fprintf(out, tableRow, "query", "seconds", "events/s", "CPU_s", "peak_MB", "answer")
 	var failures []error
 	for _, q := range queries {
@@ -72,15 +87,21 @@ func (b Benchmark) Run(ctx context.Context, out io.Writer) error {
 		}
 		reason, refused := refusal(err)
 		if refused {
-			fmt.Fprintf(out, "%-6s refused: %s\n", q.Name, reason)
+			fmt.Fprintf(out, "%-14s refused: %s\n", q.Name, reason)
 		} else {
-			fmt.Fprintf(out, "%-6s failed\n", q.Name)
+			fmt.Fprintf(out, "%-14s failed\n", q.Name)
 		}
 		if !refused || len(b.Queries) > 0 {
 			failures = append(failures, fmt.Errorf("%s: %w", q.Name, err))
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// String returns the flags that decide b's figures.
+func (b Benchmark) String() string {
+	return fmt.Sprintf("%v --repeat %d --parallelism %d --taskmanagers %d --checkpoint-interval %v --into-table=%v --runs %d",
+		b.Set, b.Repeat, b.Parallelism, b.TaskManagers, b.CheckpointInterval, b.IntoTable, b.Runs)
 }
 
 // answers fails unless every query that is to be checked has a true answer.
@@ -153,10 +174,10 @@ func (b Benchmark) report(ctx context.Context, out io.Writer, q nexmark.Query, w
 	slices.SortFunc(runs, func(x, y measurement) int { return cmp.Compare(x.elapsed, y.elapsed) })
 	median := runs[len(runs)/2]
 	seconds, peak := median.elapsed.Seconds(), "-"
-	if median.PeakMemory > 0 {
-		peak = strconv.FormatInt(median.PeakMemory/1e6, 10)
+	if median.peakMemory > 0 {
+		peak = strconv.FormatInt(median.peakMemory/1e6, 10)
 	}
-	_, err := fmt.Fprintf(out, tableRow, q.Name, fmt.Sprintf("%.3f", seconds), fmt.Sprintf("%.0f", float64(b.Set.Events)/seconds),
-		fmt.Sprintf("%.2f", median.CPU.Seconds()), peak, verdict)
+	_, err := fmt.Fprintf(out, tableRow, q.Name, fmt.Sprintf("%.3f", seconds), fmt.Sprintf("%.0f", float64(b.Set.EventsWith(b.Repeat))/seconds),
+		fmt.Sprintf("%.2f", median.cpu.Seconds()), peak, verdict)
 	return err
 }

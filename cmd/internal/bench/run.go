@@ -13,24 +13,30 @@ import (
 	"github.com/millrace-sql/millrace/cmd/internal/nexmark"
 )
 
-// A measurement is one timed run. CPU time and memory are those of the server's whole life, start-up included.
+// A measurement is one timed run.
 type measurement struct {
-	child.Exit
+	usage
 	elapsed time.Duration
 }
 
-// measure times q into a blackhole or its files, from CREATE to the end of FLUSH.
+// measure times q into a blackhole, a sink table or its files, from CREATE to the end of FLUSH.
 func (b Benchmark) measure(ctx context.Context, q nexmark.Query) (m measurement, err error) {
-	m.Exit, err = b.onFreshServer(ctx, func(conn *pgconn.PgConn, scratch string) error {
-		createSink := "CREATE TABLE result WITH (connector = 'blackhole')"
+	var profile string
+	if b.Profiles != "" {
+		profile = filepath.Join(b.Profiles, q.Name)
+	}
+	m.usage, err = b.onFreshServer(ctx, b.Repeat, profile, func(conn *pgconn.PgConn, scratch string) error {
+		into, createSink := "INTO result", []string{"CREATE TABLE result WITH (connector = 'blackhole')"}
 		if q.WritesFiles() {
-			createSink = nexmark.CreateFileSink("result", scratch)
+			createSink = []string{nexmark.CreateFileSink("result", scratch)}
+		} else if b.IntoTable {
+			into, createSink = "", nil
 		}
-		if err := execute(ctx, conn, createSink); err != nil {
+		if err := child.Execute(ctx, conn, createSink...); err != nil {
 			return err
 		}
 		start := time.Now()
-		err := execute(ctx, conn, b.create(q, "INTO result"), "FLUSH")
+		err := child.Execute(ctx, conn, b.create(q, into), "FLUSH")
 		m.elapsed = time.Since(start)
 		return err
 	})
@@ -39,12 +45,12 @@ func (b Benchmark) measure(ctx context.Context, q nexmark.Query) (m measurement,
 
 // digest runs q into a sink table or its files, and reads that through the wire.
 func (b Benchmark) digest(ctx context.Context, q nexmark.Query) (d nexmark.Digest, err error) {
-	_, err = b.onFreshServer(ctx, func(conn *pgconn.PgConn, scratch string) error {
+	_, err = b.onFreshServer(ctx, 1, "", func(conn *pgconn.PgConn, scratch string) error {
 		table, statements := q.Name, []string{b.create(q, ""), "FLUSH"}
 		if q.WritesFiles() {
 			table, statements = "result", []string{nexmark.CreateFileSink("result", scratch), b.create(q, "INTO result"), "FLUSH"}
 		}
-		if err := execute(ctx, conn, statements...); err != nil {
+		if err := child.Execute(ctx, conn, statements...); err != nil {
 			return err
 		}
 		rows := conn.ExecParams(ctx, "SELECT * FROM "+table, nil, nil, nil, nil)
@@ -64,33 +70,39 @@ func (b Benchmark) create(q nexmark.Query, into string) string {
 
 // onFreshServer calls work with a session on a server that knows only the Nexmark tables, and a folder for its output.
 // It fails if any row was rejected, since such a run did less than the whole job.
-func (b Benchmark) onFreshServer(ctx context.Context, work func(conn *pgconn.PgConn, scratch string) error) (exit child.Exit, err error) {
+func (b Benchmark) onFreshServer(
+	ctx context.Context, repeat int, profile string, work func(conn *pgconn.PgConn, scratch string) error,
+) (used usage, err error) {
 	dir, err := os.MkdirTemp("", "millrace-bench-")
 	if err != nil {
-		return exit, err
+		return used, err
 	}
 	defer os.RemoveAll(dir)
-	server, err := child.Start(ctx, filepath.Join(dir, "data"))
-	if err != nil {
-		return exit, err
+	events := b.DataDir
+	if repeat > 1 {
+		events = filepath.Join(dir, "events")
+		if err := nexmark.RepeatBids(events, b.DataDir, repeat); err != nil {
+			return used, err
+		}
 	}
+	running := engine{profile: profile}
 	defer func() {
-		if exit = server.Kill(); err != nil && exit.Log != "" {
-			err = fmt.Errorf("%w\nThe server logged:\n%s", err, exit.Log)
+		if used = running.stop(); err != nil && used.log != "" {
+			err = fmt.Errorf("%w\nThe server logged:\n%s", err, used.log)
 		}
 	}()
-	conn, err := server.Connect(ctx)
+	conn, err := running.start(ctx, dir, b.TaskManagers, b.Parallelism)
 	if err != nil {
-		return exit, err
+		return used, err
 	}
 	defer conn.Close(ctx)
-	if err := execute(ctx, conn, nexmark.CreateTables(b.DataDir)...); err != nil {
-		return exit, err
+	if err := child.Execute(ctx, conn, nexmark.CreateTables(events)...); err != nil {
+		return used, err
 	}
 	if err := work(conn, dir); err != nil {
-		return exit, err
+		return used, err
 	}
-	return exit, noneRejected(ctx, conn)
+	return used, noneRejected(ctx, conn)
 }
 
 func noneRejected(ctx context.Context, conn *pgconn.PgConn) error {
@@ -101,13 +113,4 @@ func noneRejected(ctx context.Context, conn *pgconn.PgConn) error {
 	}
 	row := result.Rows[0]
 	return fmt.Errorf("a row of %s was rejected (%s): %s", row[0], row[1], row[2])
-}
-
-func execute(ctx context.Context, conn *pgconn.PgConn, statements ...string) error {
-	for _, statement := range statements {
-		if err := conn.Exec(ctx, statement).Close(); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -120,6 +120,17 @@ func (s *Server) Connect(ctx context.Context) (*pgconn.PgConn, error) {
 	return pgconn.Connect(ctx, url)
 }
 
+// Execute runs statements one after another, and names the one that fails.
+func Execute(ctx context.Context, conn *pgconn.PgConn, statements ...string) error {
+	for _, statement := range statements {
+		if err := conn.Exec(ctx, statement).Close(); err != nil {
+			first, _, _ := strings.Cut(statement, "\n")
+			return fmt.Errorf("%s: %w", first, err)
+		}
+	}
+	return nil
+}
+
 // An Exit describes a process that has ended.
 type Exit struct {
 	// CPU is user and system time since the process started.
@@ -133,9 +144,12 @@ type Exit struct {
 }
 
 // Kill ends the process as kill -9 does, and waits for it. It may be called again.
-func (s *Server) Kill() Exit {
-	peak := peakMemory(s.cmd.Process.Pid)
-	_ = s.cmd.Process.Kill() // This fails only if the process has already ended.
+func (s *Server) Kill() Exit { return s.End(os.Kill) }
+
+// End sends a signal that ends the process, and waits for it.
+func (s *Server) End(signal os.Signal) Exit {
+	peak := s.PeakMemory()
+	_ = s.Signal(signal) // This fails only if the process has already ended.
 	exit := s.Wait()
 	exit.PeakMemory = peak
 	return exit
@@ -146,13 +160,4 @@ func (s *Server) Wait() Exit {
 	<-s.exited
 	state := s.cmd.ProcessState
 	return Exit{CPU: state.UserTime() + state.SystemTime(), Code: state.ExitCode(), Log: s.stderr.String()}
-}
-
-// peakMemory asks /proc about a live process. The figure in its rusage would be at least its parent's own peak.
-func peakMemory(pid int) int64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, figure, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes int64
-	_, _ = fmt.Sscan(figure, &kibibytes)
-	return kibibytes << 10
 }

@@ -55,13 +55,15 @@ func ParseAnswers(text string) (Answers, error) {
 var expected embed.FS
 
 var answerFiles = map[Set]string{
-	{200_000, DefaultRate, DefaultSeed}:   "200k.tsv",
-	{200_000, 500, 2}:                     "200k-slow.tsv",
-	{2_000_000, DefaultRate, DefaultSeed}: "2m.tsv",
-	{5_000_000, DefaultRate, DefaultSeed}: "5m.tsv",
+	{Events: 200_000, Rate: DefaultRate, Seed: DefaultSeed}:                    "200k.tsv",
+	{Events: 200_000, Rate: 500, Seed: 2}:                                      "200k-slow.tsv",
+	{Events: 20_000, Rate: 500, Seed: 2, Irregular: true}:                      "20k-slow-irregular.tsv",
+	{Events: 2_000_000, Rate: DefaultRate, Seed: DefaultSeed}:                  "2m.tsv",
+	{Events: 5_000_000, Rate: DefaultRate, Seed: DefaultSeed}:                  "5m.tsv",
+	{Events: 5_000_000, Rate: DefaultRate, Seed: DefaultSeed, Irregular: true}: "5m-irregular.tsv",
 }
 
-// Answers returns what DuckDB computed for s. There are none unless s is one of four known sets.
+// Answers returns what DuckDB computed for s. There are none unless s is one of the known sets.
 func (s Set) Answers() (Answers, error) {
 	name, known := answerFiles[s]
 	if !known {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,6 +42,7 @@ func (s Set) writeEvents(persons, auctions, bids *partFiles) {
 	}
 	m := newMarket(s.Seed, s.Rate)
 	delayed := map[int][]row{} // by the event number at which they are written
+	rough := roughener{rng: rand.New(rand.NewPCG(s.Seed, 1))}
 	var line []byte
 	for n := 0; n < s.Events || len(delayed) > 0; n++ {
 		for _, r := range delayed[n] {
@@ -59,11 +61,15 @@ func (s Set) writeEvents(persons, auctions, bids *partFiles) {
 		default:
 			to, line = bids, m.bid(line[:0], n)
 		}
+		written := line
+		if s.Irregular {
+			written = rough.roughen(line)
+		}
 		if m.rng.IntN(delayedOneIn) == 0 {
 			due := n + 1 + m.rng.IntN(maxDelaySec*s.Rate)
-			delayed[due] = append(delayed[due], row{to, slices.Clone(line)})
+			delayed[due] = append(delayed[due], row{to, slices.Clone(written)})
 		} else {
-			to.write(line)
+			to.write(written)
 		}
 	}
 }

@@ -75,10 +75,25 @@ func TestEnsureOverwritesNothingElse(t *testing.T) {
 	}
 }
 
+func TestRepeatBidsRepeatsNothingElse(t *testing.T) {
+	from, dir, set := t.TempDir(), t.TempDir(), Set{Events: 500, Rate: 100, Seed: 1}
+	ensure(t, set, from)
+	if err := RepeatBids(dir, from, 3); err != nil {
+		t.Fatal(err)
+	}
+	lines := 0
+	for _, name := range must(filepath.Glob(filepath.Join(dir, dataFiles))) {
+		lines += strings.Count(string(must(os.ReadFile(name))), "\n")
+	}
+	if want := 10 + 30 + 3*460; lines != want+sideInputRows || set.EventsWith(3) != want {
+		t.Errorf("there are %d lines and %d events, want %d events", lines, set.EventsWith(3), want)
+	}
+}
+
 func TestEveryKnownSetAnswersEveryQuery(t *testing.T) {
 	queries := must(Queries())
-	if len(queries) != 23 {
-		t.Errorf("found %d queries, want 23", len(queries))
+	if len(queries) != 29 {
+		t.Errorf("found %d queries, want 23 and 6 scans", len(queries))
 	}
 	for set := range answerFiles {
 		answers := must(set.Answers())

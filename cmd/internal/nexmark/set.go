@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 )
 
@@ -24,14 +25,20 @@ type Set struct {
 	// Rate is events per second of event time.
 	Rate int    `json:"rate"`
 	Seed uint64 `json:"seed"`
+	// Irregular shuffles the keys of each line, and adds spaces, escapes and nulls.
+	Irregular bool `json:"irregular,omitempty"`
 }
 
 // String returns the flags that choose s.
 func (s Set) String() string {
-	return fmt.Sprintf("--events %d --rate %d --seed %d", s.Events, s.Rate, s.Seed)
+	flags := fmt.Sprintf("--events %d --rate %d --seed %d", s.Events, s.Rate, s.Seed)
+	if s.Irregular {
+		flags += " --irregular"
+	}
+	return flags
 }
 
-const labelFile = "set.json"
+const labelFile, dataFiles = "set.json", "*/*.jsonl"
 
 // A label says which set a folder holds. Bytes is zero until the files are whole.
 type label struct {
@@ -95,9 +102,31 @@ func writeLabel(dir string, l label) error {
 	return os.WriteFile(filepath.Join(dir, labelFile), text, 0o644)
 }
 
+// RepeatBids fills the new folder dir with links to the set in from, in which each file of bids occurs several times.
+func RepeatBids(dir, from string, times int) error {
+	from, err := filepath.Abs(from)
+	if err != nil {
+		return err
+	}
+	names, err := fs.Glob(os.DirFS(from), dataFiles)
+	for _, name := range names {
+		table, file := path.Dir(name), path.Base(name)
+		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, table), 0o755))
+		for i := 0; i == 0 || table == "bid" && i < times; i++ {
+			err = errors.Join(err, os.Symlink(filepath.Join(from, name), filepath.Join(dir, table, fmt.Sprint(i, "-", file))))
+		}
+	}
+	return err
+}
+
+// EventsWith returns about how many events there are after RepeatBids.
+func (s Set) EventsWith(times int) int {
+	return s.Events + (times-1)*s.Events/cycle*(cycle-1-auctionsPerCycle)
+}
+
 func dataBytes(dir string) (int64, error) {
 	folder := os.DirFS(dir)
-	names, err := fs.Glob(folder, "*/*.jsonl")
+	names, err := fs.Glob(folder, dataFiles)
 	if err != nil {
 		return 0, err
 	}

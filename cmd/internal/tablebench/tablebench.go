@@ -106,20 +106,11 @@ func (b Benchmark) onPostgres(ctx context.Context, out io.Writer, w workload) (_
 	if row := settings.Rows[0]; w.rows == b.Rows {
 		fmt.Fprintf(out, "# PostgreSQL %s, fsync %s, synchronous_commit %s, shared_buffers %s\n", row[0], row[1], row[2], row[3])
 	}
-	if err := execute(ctx, owner, "CREATE SCHEMA "+schema); err != nil {
+	if err := child.Execute(ctx, owner, "CREATE SCHEMA "+schema); err != nil {
 		return nil, err
 	}
 	defer func() {
-		err = errors.Join(err, execute(context.WithoutCancel(ctx), owner, "DROP SCHEMA "+schema+" CASCADE"))
+		err = errors.Join(err, child.Execute(context.WithoutCancel(ctx), owner, "DROP SCHEMA "+schema+" CASCADE"))
 	}()
 	return w.run(ctx)
-}
-
-func execute(ctx context.Context, conn *pgconn.PgConn, statements ...string) error {
-	for _, statement := range statements {
-		if err := conn.Exec(ctx, statement).Close(); err != nil {
-			return fmt.Errorf("%s: %w", statement, err)
-		}
-	}
-	return nil
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-sql/millrace/cmd/internal/child"
 )
 
 // A dialect is the statements that prepare a measurement. They are not timed.
@@ -79,14 +81,14 @@ func (w workload) copyOrders(ctx context.Context) ([]figure, error) {
 	for id := range w.rows {
 		text = fmt.Appendf(text, "%d\t%d\t%d\torder %x\n", id, customerOf(id), amountOf(id), id)
 	}
-	if err := execute(ctx, w.conn, "CREATE TABLE orders (id bigint, customer int, amount int, note text)"); err != nil {
+	if err := child.Execute(ctx, w.conn, "CREATE TABLE orders (id bigint, customer int, amount int, note text)"); err != nil {
 		return nil, err
 	}
 	start := time.Now()
 	if _, err := w.conn.CopyFrom(ctx, bytes.NewReader(text), "COPY orders FROM STDIN"); err != nil {
 		return nil, err
 	}
-	return []figure{{"COPY, million rows/s", float64(w.rows) / 1e6 / time.Since(start).Seconds()}}, execute(ctx, w.conn, w.afterCopy...)
+	return []figure{{"COPY, million rows/s", float64(w.rows) / 1e6 / time.Since(start).Seconds()}}, child.Execute(ctx, w.conn, w.afterCopy...)
 }
 
 func (w workload) scan(ctx context.Context) ([]figure, error) {
@@ -99,7 +101,7 @@ func (w workload) scan(ctx context.Context) ([]figure, error) {
 }
 
 func (w workload) pointReads(ctx context.Context) ([]figure, error) {
-	if err := execute(ctx, w.conn, w.makeTotals...); err != nil {
+	if err := child.Execute(ctx, w.conn, w.makeTotals...); err != nil {
 		return nil, err
 	}
 	random := rand.New(rand.NewPCG(1, 0))
@@ -115,7 +117,7 @@ func (w workload) lastHour(ctx context.Context) ([]figure, error) {
 	step := year.Microseconds() / int64(w.rows)
 	load := fmt.Sprintf(`INSERT INTO clicks SELECT i %% 20, TIMESTAMP '2025-01-01' + i * INTERVAL '%d microseconds'
 		FROM generate_series(0, %d) AS i`, step, w.rows-1)
-	if err := execute(ctx, w.conn, slices.Concat(w.beforeClicks, []string{load}, w.afterClicks)...); err != nil {
+	if err := child.Execute(ctx, w.conn, slices.Concat(w.beforeClicks, []string{load}, w.afterClicks)...); err != nil {
 		return nil, err
 	}
 	earlier := int(((year - time.Hour).Microseconds() + step - 1) / step)
@@ -152,7 +154,7 @@ func check(result *pgconn.Result, want int) error {
 
 func (w workload) inserts(ctx context.Context) ([]figure, error) {
 	const connections, insert = 32, "INSERT INTO singles VALUES ($1, 'one row')"
-	if err := execute(ctx, w.conn, "CREATE TABLE singles (id bigint PRIMARY KEY, note text)"); err != nil {
+	if err := child.Execute(ctx, w.conn, "CREATE TABLE singles (id bigint PRIMARY KEY, note text)"); err != nil {
 		return nil, err
 	}
 	var conns []*pgconn.PgConn

@@ -230,39 +230,3 @@ func position(s, part string) int64 {
 	}
 	return 0
 }
-
-// field returns the nth piece of s, counted from 0. An empty delimiter does not split.
-func field(s, delimiter string, n int64) (string, bool) {
-	for ; delimiter != "" && n >= 0; n-- {
-		piece, rest, more := strings.Cut(s, delimiter)
-		if n == 0 || !more {
-			return piece, n == 0
-		}
-		s = rest
-	}
-	return s, n == 0
-}
-
-func splitPart(c *call, row int) (string, error) {
-	s, delimiter, n := c.args[0].texts[row], c.args[1].texts[row], c.args[2].ints[row]
-	switch {
-	case n == 0:
-		return "", errFieldZero
-	case n < 0 && delimiter == "":
-		n += 2
-	case n < 0:
-		n += int64(strings.Count(s, delimiter)) + 2
-	}
-	if piece, ok := field(s, delimiter, n-1); ok {
-		return piece, nil
-	}
-	return "", nil
-}
-
-func splitIndex(c *call, row int) (string, error) {
-	s := c.args[0].texts[row]
-	if piece, ok := field(s, c.args[1].texts[row], c.args[2].ints[row]); ok && s != "" {
-		return piece, nil
-	}
-	return "", errNull
-}

@@ -44,6 +44,8 @@ type Config struct {
 	Index, Parallelism int
 	// Wake may be called from any goroutine, to say that Step has something at hand again.
 	Wake func()
+	// OnRead, if set, is told of each batch of an external table, and of its split's watermark after it.
+	OnRead func(rows int, watermark int64)
 
 	Tables table.Log
 	// Seq is the last commit that has been read, or, if Fresh is set, the one whose snapshot is read first.

@@ -275,7 +275,9 @@ func (s *splits) read(sp *split) (bool, error) {
 		}
 	}
 	sp.dry = false
-	s.post(sp, b.Len)
+	if s.post(sp, b.Len); s.OnRead != nil {
+		s.OnRead(b.Len, s.clock.watermark(sp.greatest))
+	}
 	return true, s.Emit(b)
 }
 

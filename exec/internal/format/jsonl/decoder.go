@@ -1,8 +1,8 @@
 // Package jsonl encodes and decodes JSON Lines: one object on each line.
 //
-// The lines of a file nearly always repeat the same text between their values. A line that the jx library
-// has parsed teaches the decoder that text, and later lines only need comparing with it. Either way a line
-// is checked in full, and gives the same fields. Converting them is left to format.Builder.
+// The lines of a file nearly always repeat the same text between their values. A line that has been parsed teaches the
+// decoder that text, and later lines only need comparing with it. Other lines are scanned key by key, and the jx library
+// takes what the scan cannot. Each way checks a line in full, and gives the same fields. Converting them is left to format.Builder.
 package jsonl
 
 import (
@@ -58,11 +58,13 @@ func (d *Decoder) Decode(data []byte, offset int64) int {
 	at := 0
 	for at < len(data) && d.out.HasRoom() {
 		end := d.match(data, at)
-		if end < 0 {
+		if end >= 0 {
+			d.out.Accept(at, end)
+		} else if end = d.scan(data, at); end >= 0 {
+			d.accept(data[:end], at)
+		} else {
 			end = lineEnd(data, at)
 			d.parse(data[:end], at)
-		} else {
-			d.out.Accept(at, end)
 		}
 		at = end
 	}
@@ -75,13 +77,11 @@ func lineEnd(data []byte, at int) int { return at + bytes.IndexByte(data[at:], '
 
 // parse takes the last line of data, which starts at from and has no known shape.
 func (d *Decoder) parse(data []byte, from int) {
-	d.out.Unset()
+	d.startLine()
 	line := bytes.TrimLeft(bytes.TrimPrefix(data[from:], []byte(format.ByteOrderMark)), whitespace)
 	if len(line) == 0 {
 		return
 	}
-	d.members = d.members[:0]
-	clear(d.named)
 	d.parser.ResetBytes(line)
 	err := d.parser.ObjBytes(func(parser *jx.Decoder, key []byte) error {
 		slot := d.slot(key)
@@ -98,6 +98,18 @@ func (d *Decoder) parse(data []byte, from int) {
 		d.out.Reject(from, len(data), malformed(line))
 		return
 	}
+	d.accept(data, from)
+}
+
+// startLine forgets what an earlier try has found.
+func (d *Decoder) startLine() {
+	d.out.Unset()
+	d.members = d.members[:0]
+	clear(d.named)
+}
+
+// accept ends the last line of data, whose members are listed.
+func (d *Decoder) accept(data []byte, from int) {
 	d.shapes.learn(data, from, d.members)
 	d.out.Accept(from, len(data))
 }

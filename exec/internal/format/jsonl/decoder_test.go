@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -30,10 +31,13 @@ func padded(text string) []byte {
 }
 
 // decodeAll returns the row, or "bad", at each position.
-func decodeAll(text string) (map[int64]string, *Decoder) {
+func decodeAll(text string) (map[int64]string, *Decoder) { return decodeFrom(shapes{}, text) }
+
+func decodeFrom(known shapes, text string) (map[int64]string, *Decoder) {
 	out := format.NewBuilder(textTable, []int{0, 1, 2}, format.Spelling{})
 	out.Reset(len(text))
 	d, data := NewDecoder(textTable, out), padded(text)
+	d.shapes = known
 	for at := 0; at < len(data); {
 		at += d.Decode(data[at:], int64(at))
 	}
@@ -104,6 +108,9 @@ func oracle(t *testing.T, line string) string {
 
 func compareWithOracle(t *testing.T, text string) {
 	got, _ := decodeAll(text)
+	if scanned, _ := decodeFrom(shapes{resting: len(text)}, text); !maps.Equal(scanned, got) {
+		t.Errorf("without shapes the rows are %v, and with them %v", scanned, got)
+	}
 	position := int64(0)
 	for line := range strings.Lines(text) {
 		if want := oracle(t, line); got[position] != want {
@@ -124,7 +131,7 @@ var (
 		`"a\"b"`, `"\\"`, `"\n\t\/"`, `"\u00e9"`, `"\ud83d\ude00"`, `"\ud83d"`, `"\u0000"`, "\"\xff\"", "\"\x7f\"", `"},"`,
 		`"` + strings.Repeat("long ", 40) + `"`, `[]`, `{}`, `[1, "]", {"a": null}]`, `{"a":{"b":"}"}}`,
 	}
-	sampleFaults = []string{"", `"`, `\`, ",", ":", "{", "}", "[", "]", "0", "-", ".", "e", " ", "\t", "\r", "\n", "\x00", "\x80", "n", "null"}
+	sampleFaults = []string{"", `"`, `\`, ",", ":", "{", "}", "[", "]", "0", "-", ".", "e", " ", "\t", "\r", "\n", "\x00", "\x80", "\xa0", "\x89", "E", "n", "null"}
 )
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
@@ -135,9 +142,9 @@ func randomLines(random *rand.Rand) string {
 	for i := range shapes {
 		members := make([]string, random.IntN(5))
 		for m := range members {
-			members[m] = pick(random, sampleKeys) + pick(random, []string{":", ":", ": ", " : "}) + "@"
+			members[m] = pick(random, sampleKeys) + pick(random, []string{":", ":", ": ", " : ", "\t:          "}) + "@"
 		}
-		shapes[i] = "{" + strings.Join(members, pick(random, []string{",", ", "})) + pick(random, []string{"}\n", "}\r\n", " } \n"})
+		shapes[i] = "{" + strings.Join(members, pick(random, []string{",", ", ", " \t,\t"})) + pick(random, []string{"}\n", "}\r\n", " } \n"})
 	}
 	var text strings.Builder
 	for range 300 {
@@ -182,14 +189,39 @@ func TestKnownShapesNeedNoParser(t *testing.T) {
 	}
 }
 
+func TestKeysInAnyOrderNeedNoParser(t *testing.T) {
+	_, d := decodeAll("")
+	for _, value := range sampleValues {
+		for _, line := range []string{`{"b":` + value + `,"A":` + value + "}\n", "\t{ \"other\"  :\t" + value + " } \r\n"} {
+			data := padded(line)
+			if d.stops = markStops(d.stops, data); d.scan(data, 0) != len(line) {
+				t.Errorf("%q was not scanned", line)
+			}
+		}
+	}
+}
+
+func TestShapesAreLearntAgainAfterARest(t *testing.T) {
+	const line = `{"a":1}` + "\n"
+	for lines, want := range map[int]bool{3: false, 4: true} {
+		if _, d := decodeFrom(shapes{resting: 3}, strings.Repeat(line, lines)); (d.shapes.first != nil) != want {
+			t.Errorf("after %d lines, having a shape is %v", lines, !want)
+		}
+	}
+}
+
 func TestChangingKeysKeepTheTreeSmall(t *testing.T) {
 	var text strings.Builder
 	for i := range 2 * relearnAfter {
 		fmt.Fprintf(&text, `{"k%d":0,"k%d":0,"k%d":0,"a":%d}`+"\n", i%13, i%17, i, i)
 	}
 	compareWithOracle(t, text.String())
-	if _, d := decodeAll(text.String()); d.shapes.steps > maxSteps {
+	lines := strings.SplitAfter(text.String(), "\n")
+	if _, d := decodeAll(strings.Join(lines[:relearnAfter], "")); d.shapes.steps == 0 || d.shapes.steps > maxSteps {
 		t.Errorf("the tree has %d steps", d.shapes.steps)
+	}
+	if _, d := decodeAll(text.String()); d.shapes.resting == 0 {
+		t.Error("the decoder still tries shapes")
 	}
 }
 

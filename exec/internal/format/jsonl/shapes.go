@@ -15,6 +15,8 @@ const (
 	maxStepBytes = 1024
 	// relearnAfter is how many lines that did not fit the tree make it start again.
 	relearnAfter = 4096
+	// restLines is how many go by before it does. Matching is wasted on lines that are all different.
+	restLines = 16 * relearnAfter
 
 	stepWordBytes = 16
 )
@@ -33,8 +35,8 @@ type step struct {
 
 // shapes is a tree of steps. Each path from first to a leaf was a valid line, and stays valid with any other values.
 type shapes struct {
-	first          *step
-	steps, refused int
+	first                   *step
+	steps, refused, resting int
 }
 
 func newStep(text []byte, slot *format.Slot) *step {
@@ -51,11 +53,15 @@ func newStep(text []byte, slot *format.Slot) *step {
 
 // learn adds the shape of the last line of data, which starts at from.
 func (t *shapes) learn(data []byte, from int, members []member) {
+	if t.resting > 0 {
+		t.resting--
+		return
+	}
 	if t.add(data, from, append(members, member{from: len(data)})) {
 		return
 	}
 	if t.refused++; t.refused == relearnAfter {
-		*t = shapes{}
+		*t = shapes{resting: restLines}
 	}
 }
 

@@ -1,0 +1,77 @@
+package task
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// leaderAndLaggard returns a member that is at time 200 and waits for another, at 50, to reach 100.
+func leaderAndLaggard(t *testing.T) (leader, laggard *member, wakes *int) {
+	var c convoy
+	wakes = new(int)
+	leader, laggard = c.join(func() { *wakes++ }), c.join(func() { t.Error("the slowest was woken") })
+	laggard.read(1, 50)
+	if leader.read(stretchRows, 100); leader.delay() != 0 {
+		t.Fatal("a member waits after its first stretch")
+	}
+	if leader.read(stretchRows, 200); leader.delay() != patience {
+		t.Fatalf("the leader waits %v", leader.delay())
+	}
+	return leader, laggard, wakes
+}
+
+func TestALeaderWaitsForTheSlowestThatHasRows(t *testing.T) {
+	for name, release := range map[string]func(*member){"catches up": func(m *member) { m.read(1, 100) }, "runs dry": (*member).ranDry} {
+		synctest.Test(t, func(t *testing.T) {
+			leader, laggard, wakes := leaderAndLaggard(t)
+			if laggard.read(2*stretchRows, 99); leader.delay() == 0 || laggard.delay() != 0 || *wakes != 0 {
+				t.Error("the wrong member waits")
+			}
+			if release(laggard); leader.delay() != 0 || *wakes != 1 {
+				t.Errorf("the slowest %s, and the leader waits %v after %d wakes", name, leader.delay(), *wakes)
+			}
+		})
+	}
+}
+
+func TestALeaderThatIsFarAheadWaitsOnlyOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		leader, laggard, _ := leaderAndLaggard(t)
+		time.Sleep(patience)
+		for at := int64(300); at < 1000; at += 100 {
+			if leader.delay() != 0 {
+				t.Fatalf("it still waits at %d", at)
+			}
+			leader.read(stretchRows, at)
+		}
+		laggard.read(1, 900)
+		leader.read(stretchRows, 1000)
+		if leader.read(stretchRows, 1100); leader.delay() == 0 {
+			t.Error("it does not wait again once the other has caught up")
+		}
+	})
+}
+
+func TestSomeMemberCanAlwaysRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var c convoy
+		for range 4 {
+			c.join(func() {})
+		}
+		random, waits := rand.New(rand.NewPCG(1, 2)), 0
+		for step := range 10_000 {
+			free := slices.DeleteFunc(slices.Clone(c.members), func(m *member) bool { return m.delay() > 0 })
+			if waits += len(c.members) - len(free); len(free) == 0 {
+				t.Fatalf("all wait at step %d", step)
+			}
+			// Times go back and forth, as they do when a subtask has several splits.
+			free[random.IntN(len(free))].read(random.IntN(stretchRows), random.Int64N(1000))
+		}
+		if waits == 0 {
+			t.Error("none ever waited")
+		}
+	})
+}
