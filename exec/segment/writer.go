@@ -103,6 +103,7 @@ func (w *Writer) Finish() (data []byte, inserts, retractions int64, err error) {
 	if len(data) < cap(data)/4 {
 		// A small segment may be kept for long, and must not keep a large buffer with it.
 		data = bytes.Clone(data)
+		Recycle(w.out.Bytes())
 	}
 	frame.Seal(kind, version, data)
 	inserts, retractions = w.inserts, w.retractions
@@ -138,7 +139,7 @@ func (w *Writer) count(b *batch.Batch) {
 
 func (w *Writer) start() {
 	if w.out.Len() == 0 {
-		w.out.Grow(w.expected + w.expected/8)
+		w.out = newBuffer(w.expected + w.expected/8)
 		w.out.Write(make([]byte, frame.HeaderBytes))
 	}
 }

@@ -60,6 +60,7 @@ type Log interface {
 // Objects is a store of immutable, named byte strings. It is safe for concurrent use.
 type Objects interface {
 	// Put stores data whole or not at all, and it is durable on return. Names are slash-separated and never reused.
+	// Once it has succeeded, the caller may change data.
 	Put(ctx context.Context, name string, data []byte) error
 	// Get returns bytes that the caller owns.
 	Get(ctx context.Context, name string) ([]byte, error)
@@ -92,12 +93,21 @@ type Part struct {
 	Bounds []byte `json:"bounds,omitempty"`
 }
 
-// Save makes a part of data, which it keeps: inline if it is small, or else the object of the given name.
-func Save(ctx context.Context, objects Objects, name string, data []byte) (Part, error) {
+// PartOf makes a part of data: inline if it is small, or else the object of the given name, which is yet to be Put.
+func PartOf(name string, data []byte) Part {
 	if len(data) <= InlineBytes {
-		return Part{Inline: data, Bytes: int64(len(data))}, nil
+		return Part{Inline: data, Bytes: int64(len(data))}
 	}
-	return Part{Object: name, Bytes: int64(len(data))}, objects.Put(ctx, name, data)
+	return Part{Object: name, Bytes: int64(len(data))}
+}
+
+// Save is PartOf, and stores the object.
+func Save(ctx context.Context, objects Objects, name string, data []byte) (Part, error) {
+	part := PartOf(name, data)
+	if part.Object == "" {
+		return part, nil
+	}
+	return part, objects.Put(ctx, name, data)
 }
 
 // Load returns the part's bytes, which the caller must not change.

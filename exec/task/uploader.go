@@ -3,41 +3,46 @@ package task
 import (
 	"context"
 	"fmt"
+	"sync"
+	"sync/atomic"
 
-	"github.com/millrace-sql/millrace/exec/batch"
 	"github.com/millrace-sql/millrace/exec/contain"
 	"github.com/millrace-sql/millrace/exec/gauge"
 	"github.com/millrace-sql/millrace/exec/internal/state"
 	"github.com/millrace-sql/millrace/exec/segment"
 	"github.com/millrace-sql/millrace/exec/table"
-	"github.com/millrace-sql/millrace/sql/types"
 )
 
-// segmentBytes is large enough to make an object's sync cheap, and small enough to read whole.
-const segmentBytes = 8 << 20
+// segmentsInFlight lets one segment be written while another is synced.
+const segmentsInFlight = 2
 
-// An uploader stores a subtask's segments and snapshots in the background, in the order given,
-// so that an Ack follows all that it names. Its first error fails the subtask.
+// An uploader stores a subtask's segments and snapshots in the background, and sends each Ack after all that it names.
+// Its first error fails the subtask.
 type uploader struct {
 	ctx    context.Context
 	config Config
 	gauge  *gauge.Gauge
 	// One piece of work may wait while another runs. Past that, a slow store is backpressure.
 	work chan func() error
-	done chan struct{}
+	// inFlight has a token for each segment that is being stored.
+	inFlight chan struct{}
+	running  sync.WaitGroup
+	fail     context.CancelCauseFunc
+	objects  atomic.Int64
+	// state belongs to the goroutine that does the work.
+	state state.Chain
 
-	// The rest belongs to the background goroutine.
-	objects        int
-	state          state.Chain
+	// The rest is for the next Ack, and belongs to the subtask.
 	rows, rejected []table.Part
+	storing        *sync.WaitGroup
 }
 
 func startUploader(ctx context.Context, config Config, gauge *gauge.Gauge, fail context.CancelCauseFunc) *uploader {
-	u := &uploader{ctx: ctx, config: config, gauge: gauge, state: config.State, work: make(chan func() error, 1), done: make(chan struct{})}
-	go func() {
-		defer close(u.done)
-		fail(contain.Run(u.run))
-	}()
+	u := &uploader{
+		ctx: ctx, config: config, gauge: gauge, state: config.State, fail: fail,
+		work: make(chan func() error, 1), inFlight: make(chan struct{}, segmentsInFlight), storing: new(sync.WaitGroup),
+	}
+	u.running.Go(func() { fail(contain.Run(u.run)) })
 	return u
 }
 
@@ -55,14 +60,17 @@ func (u *uploader) run() error {
 }
 
 // wait returns once the uploader has stopped, which it does when its context ends.
-func (u *uploader) wait() { <-u.done }
+func (u *uploader) wait() { u.running.Wait() }
 
-func (u *uploader) enqueue(work func() error) error {
-	if len(u.work) == cap(u.work) {
+func (u *uploader) enqueue(work func() error) error { return hand(u, u.work, work) }
+
+// hand sends on a channel that is full while the store is slow.
+func hand[T any](u *uploader, to chan T, value T) error {
+	if len(to) == cap(to) {
 		defer u.gauge.Resume(u.gauge.Storing())
 	}
 	select {
-	case u.work <- work:
+	case to <- value:
 		return nil
 	case <-u.ctx.Done():
 		return context.Cause(u.ctx)
@@ -70,8 +78,30 @@ func (u *uploader) enqueue(work func() error) error {
 }
 
 func (u *uploader) nextName(kind string) string {
-	u.objects++
-	return fmt.Sprintf("%s%d-%d-%d.%s", u.config.ObjectPrefix, u.config.Task, u.config.Index, u.objects, kind)
+	return fmt.Sprintf("%s%d-%d-%d.%s", u.config.ObjectPrefix, u.config.Task, u.config.Index, u.objects.Add(1), kind)
+}
+
+// storeSegment returns the part that data, which it keeps, will be by the time of the next Ack.
+func (u *uploader) storeSegment(data []byte) (table.Part, error) {
+	part := table.PartOf(u.nextName("seg"), data)
+	if part.Object == "" {
+		return part, nil
+	}
+	if err := hand(u, u.inFlight, struct{}{}); err != nil {
+		return part, err
+	}
+	storing := u.storing
+	storing.Add(1)
+	u.running.Go(func() {
+		defer storing.Done()
+		if err := contain.Run(func() error { return u.config.Objects.Put(u.ctx, part.Object, data) }); err != nil {
+			u.fail(fmt.Errorf("saving rows: %w", err))
+			return
+		}
+		segment.Recycle(data)
+		<-u.inFlight
+	})
+	return part, nil
 }
 
 // acknowledge saves a store, and then sends the Ack. As far as the budget can lend the memory, it copies all parts of the
@@ -98,13 +128,19 @@ func (u *uploader) acknowledge(ack Ack, store *state.Store) error {
 	if err != nil {
 		return err
 	}
+	ack.Rows, ack.Rejected, u.rows, u.rejected = u.rows, u.rejected, nil, nil
+	segments := u.storing
+	u.storing = new(sync.WaitGroup)
 	return u.enqueue(func() error {
 		err := u.extend(parts)
 		if store.Repay(borrowed); err != nil {
 			return err
 		}
+		// A segment that could not be stored has ended the context.
+		if segments.Wait(); u.ctx.Err() != nil {
+			return nil
+		}
 		ack.State = u.state
-		ack.Rows, ack.Rejected, u.rows, u.rejected = u.rows, u.rejected, nil, nil
 		ack.Changed = ack.Changed || ack.RowsRead+ack.RowsWritten > 0 || len(ack.Rows)+len(ack.Rejected) > 0
 		u.config.OnAck(ack)
 		return nil
@@ -117,43 +153,4 @@ func (u *uploader) extend(parts []state.Snapshot) (err error) {
 		parts[i] = state.Snapshot{} // The collector may have it.
 	}
 	return err
-}
-
-// A stager turns batches into the segments of one list in the next Ack.
-type stager struct {
-	uploads *uploader
-	parts   *[]table.Part
-	writer  *segment.Writer
-}
-
-func (u *uploader) newStager(columnTypes []types.Type, parts *[]table.Part) stager {
-	return stager{uploads: u, parts: parts, writer: segment.NewWriter(columnTypes)}
-}
-
-func (s stager) add(b *batch.Batch) error {
-	if err := s.writer.Add(b); err != nil || s.writer.Size() < segmentBytes {
-		return err
-	}
-	return s.flush()
-}
-
-func (s stager) flush() error {
-	if s.writer.Size() == 0 {
-		return nil
-	}
-	bounds := s.writer.Bounds()
-	data, inserts, retractions, err := s.writer.Finish()
-	if err != nil {
-		return err
-	}
-	u := s.uploads
-	return u.enqueue(func() error {
-		part, err := table.Save(u.ctx, u.config.Objects, u.nextName("seg"), data)
-		if err != nil {
-			return fmt.Errorf("saving rows: %w", err)
-		}
-		part.Inserts, part.Retractions, part.Bounds = inserts, retractions, bounds
-		*s.parts = append(*s.parts, part)
-		return nil
-	})
 }

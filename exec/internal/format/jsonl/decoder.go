@@ -21,6 +21,7 @@ const whitespace = " \t\r\n"
 type Decoder struct {
 	out    *format.Builder
 	names  *format.Names
+	keys   keyMemo
 	parser jx.Decoder
 	shapes shapes
 	// stops has a bit for each byte of the input, as markStops sets them.
@@ -84,7 +85,7 @@ func (d *Decoder) parse(data []byte, from int) {
 	}
 	d.parser.ResetBytes(line)
 	err := d.parser.ObjBytes(func(parser *jx.Decoder, key []byte) error {
-		slot := d.slot(key)
+		slot := d.slot(d.names.Find(key))
 		raw, err := parser.Raw()
 		if err != nil {
 			return err
@@ -124,8 +125,7 @@ func endsAfterObject(data []byte, from int, members []member) bool {
 }
 
 // slot says where a key's value goes. The last of a repeated key counts, but an exact name beats a similar one.
-func (d *Decoder) slot(key []byte) *format.Slot {
-	column, exact := d.names.Find(key)
+func (d *Decoder) slot(column int, exact bool) *format.Slot {
 	if exact {
 		d.named[column] = true
 	} else if column != format.NoColumn && d.named[column] {

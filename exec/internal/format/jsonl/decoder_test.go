@@ -201,6 +201,21 @@ func TestKeysInAnyOrderNeedNoParser(t *testing.T) {
 	}
 }
 
+func TestKeysThatShareAPlaceInTheMemoKeepTheirMeanings(t *testing.T) {
+	table := &catalog.Table{}
+	for i := range 1000 {
+		table.Columns = append(table.Columns, catalog.Column{Name: strings.Repeat("k", i%16) + fmt.Sprint(i/16)})
+	}
+	var memo keyMemo
+	names, random := format.NewNames(table), rand.New(rand.NewPCG(1, 0))
+	for range 10_000 {
+		want := random.IntN(len(table.Columns))
+		if got, exact := memo.find(names, padded(table.Columns[want].Name)); got != want || !exact {
+			t.Fatalf("%q means column %d, want %d", table.Columns[want].Name, got, want)
+		}
+	}
+}
+
 func TestShapesAreLearntAgainAfterARest(t *testing.T) {
 	const line = `{"a":1}` + "\n"
 	for lines, want := range map[int]bool{3: false, 4: true} {

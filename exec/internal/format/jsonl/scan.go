@@ -33,7 +33,7 @@ func (d *Decoder) scan(data []byte, at int) int {
 				return -1
 			}
 		}
-		slot := d.slot(data[key:keyEnd])
+		slot := d.slot(d.keys.find(d.names, data[key:keyEnd]))
 		d.out.Set(slot, cell)
 		d.members = append(d.members, member{from: from, to: to, slot: slot})
 		at = blanksEnd(base, to)
