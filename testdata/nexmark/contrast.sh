@@ -18,7 +18,7 @@ bench() { "$scratch/millrace" bench "$@"; }
 contrast() {
   printf '\n| Query | %s, s | %s, s | Ratio | %s, MB | %s, MB |\n|---|--:|--:|--:|--:|--:|\n' "$1" "$2" "$1" "$2"
   for name in ${QUERIES:-${*:3}}; do first "$name" && second "$name" || exit; done | awk '
-    $1 !~ /^q/ { next }
+    $1 !~ /^q[0-9]/ { next }
     ++lines % 2 { seconds = $2; peak = $5; next }
     { printf "| %s | %.2f | %.2f | %.2f | %s | %s |\n", $1, seconds, $2, $2 / seconds, peak, $5; sum += log($2 / seconds); fflush() }
     END { if (lines > 1) printf "| Geometric mean | | | %.2f | | |\n", exp(sum / int(lines / 2)) }'
@@ -57,7 +57,7 @@ checkpoints() {
   bench "${tenfold[@]}" --generate-only
   long() { bench "${tenfold[@]}" --check=false --runs 1 "$@"; }
   first() {
-    repeat=$(long "$1" | awk '$1 ~ /^q/ { print int(75 / $2) + 1 }') && long --repeat "$repeat" "$1"
+    repeat=$(long "$1" | awk '$1 ~ /^q[0-9]/ { print int(75 / $2) + 1 }') && long --repeat "$repeat" "$1"
   }
   second() { long --repeat "$repeat" --checkpoint-interval 1s "$1"; }
   contrast "Every 10 s" "Every second" q0 q5 q17 q18
