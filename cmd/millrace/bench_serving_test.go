@@ -17,7 +17,7 @@ func TestBenchServingGivesEveryFigure(t *testing.T) {
 	err := root.ExecuteContext(t.Context())
 	const times = `, ms: p50 [0-9.]+, p99 [0-9.]+, worst [0-9.]+, of `
 	want := regexp.MustCompile(`^start on .*` + times + `5\n5 idle queries: [0-9.]+% of a core, peak [1-9]\d* MB\nstart with 5 .*` + times + `5\n` +
-		`.* writer` + times + `50\n.* subscriber` + times + `50\n$`)
+		`.* writer` + times + `50\n.* subscriber with checkpoints every 10 ms` + times + `50\n$`)
 	if err != nil || !want.MatchString(out.String()) {
 		t.Errorf("got %v\n%s", err, &out)
 	}

@@ -81,7 +81,7 @@ func BenchmarkKafkaWindow(b *testing.B) {
 		if counted := run("SELECT sum(n) FROM views"); counted != fmt.Sprint(*kafkaEvents) {
 			b.Fatalf("%s events were counted, of %d", counted, *kafkaEvents)
 		}
-		if os.Getenv(profileVariable) != "" {
+		if os.Getenv("MILLRACE_CPU_PROFILE") != "" {
 			k.check(server.Signal(os.Interrupt))
 			server.Wait()
 		}

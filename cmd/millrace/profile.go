@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/pprof"
@@ -10,6 +12,8 @@ import (
 type cpuProfile struct {
 	path string
 	file *os.File
+	// out keeps the first error of a write, which pprof drops.
+	out *bufio.Writer
 }
 
 func (p *cpuProfile) start() (err error) {
@@ -19,7 +23,8 @@ func (p *cpuProfile) start() (err error) {
 	if p.file, err = os.Create(p.path); err != nil {
 		return fmt.Errorf("--cpu-profile: %w", err)
 	}
-	return pprof.StartCPUProfile(p.file)
+	p.out = bufio.NewWriter(p.file)
+	return pprof.StartCPUProfile(p.out)
 }
 
 func (p *cpuProfile) stop() error {
@@ -27,5 +32,8 @@ func (p *cpuProfile) stop() error {
 		return nil
 	}
 	pprof.StopCPUProfile()
-	return p.file.Close()
+	if err := errors.Join(p.out.Flush(), p.file.Close()); err != nil {
+		return fmt.Errorf("--cpu-profile: %w", err)
+	}
+	return nil
 }

@@ -10,8 +10,10 @@ import (
 const (
 	// stretchRows is how many rows a source reads between looks at the others. It may be one or two stretches ahead of them.
 	stretchRows = 16 << 10
-	// patience is how long it waits. Sources that are further apart than that, such as the files of two days,
-	// would otherwise be read one after the other.
+	// reach is how many stretches behind a source may be and still be waited for. Sources that are further apart,
+	// such as the files of two days, would otherwise be read one after the other.
+	reach = 4
+	// patience is how long it waits for one that has stopped.
 	patience = time.Second
 )
 
@@ -27,13 +29,14 @@ type member struct {
 	convoy *convoy
 	wake   func()
 	// at is the watermark of the split last read, or batch.EndOfTime while there are none at hand.
-	// awaits is the time that all must reach for the member to go on, or batch.NoWatermark. The convoy's lock guards both.
-	at, awaits int64
+	// awaits is the time that all must reach for the member to go on, or batch.NoWatermark.
+	// span is the event time that its last stretch covered. The convoy's lock guards all three.
+	at, awaits, span int64
 
 	// rows counts those of this stretch, which began at the time in began.
 	rows  int
 	began int64
-	// givesUp ends the wait that is under way, or is zero. astray is set from then until the others have caught up.
+	// givesUp ends the wait that is under way, or is zero. astray is set from then until a stretch ends with no cause to wait.
 	givesUp time.Time
 	astray  bool
 }
@@ -53,12 +56,17 @@ func (c *convoy) release() int64 {
 		slowest = min(slowest, m.at)
 	}
 	for _, m := range c.members {
-		if m.awaits != batch.NoWatermark && m.awaits <= slowest {
+		if m.awaits != batch.NoWatermark && !m.waitsFor(slowest, m.awaits) {
 			m.awaits = batch.NoWatermark
 			m.wake()
 		}
 	}
 	return slowest
+}
+
+// waitsFor reports whether the slowest is short of due, but within reach. One that has yet to read anything may be.
+func (m *member) waitsFor(slowest, due int64) bool {
+	return slowest < due && (slowest == batch.NoWatermark || (due-slowest)/reach < m.span)
 }
 
 // read notes a batch. After a stretch, the member waits for the others to reach the time at which that began.
@@ -74,7 +82,8 @@ func (m *member) read(rows int, watermark int64) {
 		return
 	}
 	// Time goes back when another split is read. The slowest must never wait.
-	if due := min(m.began, m.at); due <= slowest {
+	due := min(m.began, m.at)
+	if m.span = m.at - due; !m.waitsFor(slowest, due) {
 		m.astray = false
 	} else if !m.astray {
 		m.awaits, m.givesUp = due, time.Now().Add(patience)

@@ -24,7 +24,9 @@ func leaderAndLaggard(t *testing.T) (leader, laggard *member, wakes *int) {
 }
 
 func TestALeaderWaitsForTheSlowestThatHasRows(t *testing.T) {
-	for name, release := range map[string]func(*member){"catches up": func(m *member) { m.read(1, 100) }, "runs dry": (*member).ranDry} {
+	for name, release := range map[string]func(*member){
+		"catches up": func(m *member) { m.read(1, 100) }, "runs dry": (*member).ranDry, "goes out of reach": func(m *member) { m.read(1, -300) },
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			leader, laggard, wakes := leaderAndLaggard(t)
 			if laggard.read(2*stretchRows, 99); leader.delay() == 0 || laggard.delay() != 0 || *wakes != 0 {
@@ -37,7 +39,7 @@ func TestALeaderWaitsForTheSlowestThatHasRows(t *testing.T) {
 	}
 }
 
-func TestALeaderThatIsFarAheadWaitsOnlyOnce(t *testing.T) {
+func TestALeaderWaitsOnlyOnceForOneThatHasStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		leader, laggard, _ := leaderAndLaggard(t)
 		time.Sleep(patience)
@@ -53,6 +55,28 @@ func TestALeaderThatIsFarAheadWaitsOnlyOnce(t *testing.T) {
 			t.Error("it does not wait again once the other has caught up")
 		}
 	})
+}
+
+// Each of two members reads every other file, at the same speed, and the files follow each other in time.
+func TestFilesThatFollowEachOtherAreReadSideBySide(t *testing.T) {
+	const files, batchRows = 12, 2048
+	for _, fileRows := range []int{batchRows, stretchRows, 8 * stretchRows, 100 * stretchRows} {
+		var c convoy
+		members, read, turns := []*member{c.join(func() {}), c.join(func() {})}, make([]int, 2), 0
+		for ; min(read[0], read[1]) < files/2*fileRows; turns++ {
+			for i, m := range members {
+				if read[i] == files/2*fileRows {
+					m.ranDry()
+				} else if m.delay() == 0 {
+					m.read(batchRows, int64((read[i]/fileRows*2+i)*fileRows+read[i]%fileRows))
+					read[i] += batchRows
+				}
+			}
+		}
+		if least := files / 2 * fileRows / batchRows; turns > least*5/4 {
+			t.Errorf("files of %d rows took %d turns, and need %d", fileRows, turns, least)
+		}
+	}
 }
 
 func TestSomeMemberCanAlwaysRead(t *testing.T) {

@@ -2,13 +2,14 @@
 # Times millrace against itself with one thing changed, and prints a table for each contrast.
 #   contrast.sh DIR [CONTRAST...]   DIR keeps the data sets; the default is every contrast
 # The contrasts are table, cores, taskmanagers, scale and checkpoints. The last two need ten times the events.
-# EVENTS   the size of the data set (5000000)
-# QUERIES  names in place of each contrast's own
+# EVENTS     the size of the data set (5000000)
+# IRREGULAR  as for compare.sh
+# QUERIES    names in place of each contrast's own
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 source "$here/workspace.sh"
-usual=(--events "$events" --data "$(folder "$events")")
-tenfold=(--events "${events}0" --data "$(folder "${events}0")")
+usual=(--events "$events" --data "$(folder "$events")" ${IRREGULAR:+--irregular})
+tenfold=(--events "${events}0" --data "$(folder "${events}0")" ${IRREGULAR:+--irregular})
 every=$(printf 'q%s ' {0..9} 11 {13..23})
 
 bench() { "$scratch/millrace" bench "$@"; }
@@ -52,7 +53,8 @@ scale() {
   contrast "$events events" "Ten times as many" q5 q7 q8 q11
 }
 
-# No set that fits in memory lasts a minute, so each query reads the bids as often as it takes.
+# No set that fits in memory lasts a minute, so each query first reads the bids as often as that takes.
+# Repeated bids bring no new keys, so the queries whose state grows are then timed on one pass.
 checkpoints() {
   bench "${tenfold[@]}" --generate-only
   long() { bench "${tenfold[@]}" --check=false --runs 1 "$@"; }
@@ -61,6 +63,9 @@ checkpoints() {
   }
   second() { long --repeat "$repeat" --checkpoint-interval 1s "$1"; }
   contrast "Every 10 s" "Every second" q0 q5 q17 q18
+  first() { bench "${tenfold[@]}" --check=false "$1"; }
+  second() { bench "${tenfold[@]}" --check=false --checkpoint-interval 1s "$1"; }
+  contrast "One pass, every 10 s" "Every second" q4 q9 q17 q18 q20
 }
 
 for name in ${*:-table cores taskmanagers scale checkpoints}; do

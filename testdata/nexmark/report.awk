@@ -43,24 +43,25 @@ function printScans(    i, s) {
   for (i = 1; i <= scanCount; i++) { s = scans[i]; printf "| %s | %s | %s | %.2f |\n", s, cell(flink, s), cell(duckdb, s), millrace[s] }
 }
 
-# lessScans returns a query's time without that of its scans, or 0 if one of them was not timed.
+# lessScans returns a query's time without that of its scans, or "" if one of them was not timed.
 function lessScans(times, q,    names, i, left) {
   left = times[q]
   for (i = split(reads[q], names); i > 0; i--) {
-    if (!(names[i] in times)) return 0
+    if (!(names[i] in times)) return ""
     left -= times[names[i]]
   }
   return left
 }
 
-# A query that took no longer than its scans, on either engine, has no ratio.
+# A query that took no longer than its scans, on either engine, keeps its row but has no ratio.
 function printOperators(    i, q, theirs, ours, both, sum, n) {
   print "\n| Query | Scans taken off | Flink, s | millrace, s | Flink ÷ millrace |\n|---|---|--:|--:|--:|"
   for (i = 1; i <= queryCount; i++) {
     if (!((q = queries[i]) in reads) || !(q in flink)) continue
     theirs = lessScans(flink, q); ours = lessScans(millrace, q)
+    if (theirs == "" || ours == "") continue
     if (both = theirs > 0 && ours > 0) { sum += log(theirs / ours); n++ }
-    printf "| %s | %s | %.2f | %.2f | %s |\n", q, reads[q], theirs, ours, both ? sprintf("%.1f", theirs / ours) : ""
+    printf "| %s | %s | %.2f | %.2f | %s |\n", q, reads[q], theirs, ours, both ? sprintf("%.1f", theirs / ours) : "none"
   }
-  if (n) printf "| Geometric mean of %d | | | | %.1f |\n", n, exp(sum / n)
+  if (n) printf "| Geometric mean of the %d with a ratio | | | | %.1f |\n", n, exp(sum / n)
 }

@@ -70,7 +70,7 @@ func (b Benchmark) Run(ctx context.Context, out io.Writer) error {
 	}
 	if b.Profiles != "" {
 		if err := os.MkdirAll(b.Profiles, 0o755); err != nil {
-			return err
+			return fmt.Errorf("--profiles: %w", err)
 		}
 	}
 
@@ -173,11 +173,13 @@ func (b Benchmark) report(ctx context.Context, out io.Writer, q nexmark.Query, w
 	}
 	slices.SortFunc(runs, func(x, y measurement) int { return cmp.Compare(x.elapsed, y.elapsed) })
 	median := runs[len(runs)/2]
-	seconds, peak := median.elapsed.Seconds(), "-"
+	seconds, rate, peak := median.elapsed.Seconds(), "-", "-"
+	if b.Repeat == 1 {
+		rate = fmt.Sprintf("%.0f", float64(b.Set.Events)/seconds)
+	}
 	if median.peakMemory > 0 {
 		peak = strconv.FormatInt(median.peakMemory/1e6, 10)
 	}
-	_, err := fmt.Fprintf(out, tableRow, q.Name, fmt.Sprintf("%.3f", seconds), fmt.Sprintf("%.0f", float64(b.Set.EventsWith(b.Repeat))/seconds),
-		fmt.Sprintf("%.2f", median.cpu.Seconds()), peak, verdict)
+	_, err := fmt.Fprintf(out, tableRow, q.Name, fmt.Sprintf("%.3f", seconds), rate, fmt.Sprintf("%.2f", median.cpu.Seconds()), peak, verdict)
 	return err
 }

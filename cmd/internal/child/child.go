@@ -149,7 +149,9 @@ func (s *Server) Kill() Exit { return s.End(os.Kill) }
 // End sends a signal that ends the process, and waits for it.
 func (s *Server) End(signal os.Signal) Exit {
 	peak := s.PeakMemory()
-	_ = s.Signal(signal) // This fails only if the process has already ended.
+	if s.Signal(signal) != nil { // Windows can only kill.
+		_ = s.Signal(os.Kill) // This fails only if the process has already ended.
+	}
 	exit := s.Wait()
 	exit.PeakMemory = peak
 	return exit

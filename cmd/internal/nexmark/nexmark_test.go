@@ -85,8 +85,8 @@ func TestRepeatBidsRepeatsNothingElse(t *testing.T) {
 	for _, name := range must(filepath.Glob(filepath.Join(dir, dataFiles))) {
 		lines += strings.Count(string(must(os.ReadFile(name))), "\n")
 	}
-	if want := 10 + 30 + 3*460; lines != want+sideInputRows || set.EventsWith(3) != want {
-		t.Errorf("there are %d lines and %d events, want %d events", lines, set.EventsWith(3), want)
+	if want := 10 + 30 + 3*460; lines != want+sideInputRows {
+		t.Errorf("there are %d lines, want %d", lines, want+sideInputRows)
 	}
 }
 

@@ -119,11 +119,6 @@ func RepeatBids(dir, from string, times int) error {
 	return err
 }
 
-// EventsWith returns about how many events there are after RepeatBids.
-func (s Set) EventsWith(times int) int {
-	return s.Events + (times-1)*s.Events/cycle*(cycle-1-auctionsPerCycle)
-}
-
 func dataBytes(dir string) (int64, error) {
 	folder := os.DirFS(dir)
 	names, err := fs.Glob(folder, dataFiles)

@@ -51,7 +51,7 @@ func (b Benchmark) ownReads(ctx context.Context, out io.Writer, dir string) erro
 
 // subscriber has another session wait for the results, which it gets once for each checkpoint.
 func (b Benchmark) subscriber(ctx context.Context, out io.Writer, dir string) error {
-	const name, options = "INSERT to its result, sent to a subscriber", "WITH (checkpoint_interval = '10 milliseconds')"
+	const name, options = "INSERT to its result, sent to a subscriber with checkpoints every 10 ms", "WITH (checkpoint_interval = '10 milliseconds')"
 	return b.underLoad(ctx, out, dir, name, options, func(server *child.Server, l *load) error {
 		both, ctx := errgroup.WithContext(ctx)
 		both.Go(func() error { return l.follow(ctx, server) })

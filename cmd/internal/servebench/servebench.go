@@ -24,8 +24,14 @@ type Benchmark struct {
 	For time.Duration
 }
 
+// mostRows bounds the memory that their delays take.
+const mostRows = 100_000_000
+
 // Run prints a line for each measurement as it ends.
 func (b Benchmark) Run(ctx context.Context, out io.Writer) error {
+	if b.For.Seconds()*float64(b.Rate) > mostRows {
+		return fmt.Errorf("--rate and --for ask for more than %d rows", mostRows)
+	}
 	if b.Queries < 1 || b.Rate < 1 || b.rows() < 1 {
 		return errors.New("--queries and --rate must be at least 1, and --for long enough for one row")
 	}
