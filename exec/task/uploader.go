@@ -138,7 +138,7 @@ func (u *uploader) acknowledge(ack Ack, store *state.Store) error {
 		}
 		// A segment that could not be stored has ended the context.
 		if segments.Wait(); u.ctx.Err() != nil {
-			return nil
+			return context.Cause(u.ctx)
 		}
 		ack.State = u.state
 		ack.Changed = ack.Changed || ack.RowsRead+ack.RowsWritten > 0 || len(ack.Rows)+len(ack.Rejected) > 0
