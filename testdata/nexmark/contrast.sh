@@ -64,9 +64,10 @@ scale() {
 checkpoints() {
   bench "${tenfold[@]}" --generate-only
   long() { bench "${tenfold[@]}" --check=false --runs 1 "$@"; }
+  # Later passes cost less than the first four, so aiming at 110 s gives over a minute.
   declare -A repeats
   first() {
-    [[ -v repeats[$1] ]] || repeats[$1]=$(long --runs 3 "$1" | awk '$1 ~ /^q[0-9]/ { print int(75 / $2) + 1 }')
+    [[ -v repeats[$1] ]] || repeats[$1]=$(long --repeat 4 "$1" | awk '$1 ~ /^q[0-9]/ { print int(4 * 110 / $2) + 1 }')
     long --repeat "${repeats[$1]}" "$1"
   }
   second() { long --repeat "${repeats[$1]}" --checkpoint-interval 1s "$1"; }
