@@ -22,3 +22,11 @@ func TestBenchServingGivesEveryFigure(t *testing.T) {
 		t.Errorf("got %v\n%s", err, &out)
 	}
 }
+
+func TestBenchServingRefusesTooManyRows(t *testing.T) {
+	root := newRootCommand()
+	root.SetArgs([]string{"bench", "serving", "--rate", "2000000000", "--for", "1h"})
+	if err := root.ExecuteContext(t.Context()); err == nil || !strings.Contains(err.Error(), "--rate and --for ask for more than") {
+		t.Errorf("got %v", err)
+	}
+}
